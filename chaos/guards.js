@@ -13,12 +13,12 @@ export const guards = {
     becomes: '',
   },
   'growth-limit': {
-    file: 'src/growth/plan.ts',
+    file: 'src/growth/plan/plan.ts',
     text: 'smaller(wantedBytes, rules.limitBytes)',
     becomes: 'wantedBytes',
   },
   'growth-budget': {
-    file: 'src/growth/obstacles.ts',
+    file: 'src/growth/plan/obstacles.ts',
     text: '!budget || nowMs >= freeAtMs',
     becomes: 'true',
   },
@@ -28,7 +28,7 @@ export const guards = {
     becomes: '!changes.has(clusterID)) return undefined;',
   },
   ownership: {
-    file: 'src/drivers/ownership.ts',
+    file: 'src/drivers/sync/ownership.ts',
     text: 'claimed !== undefined && claimed !== keyOf(object)',
     becomes: 'false',
   },
@@ -43,12 +43,12 @@ export const guards = {
     becomes: 'if (!blockageOf(claim) && !blockage) return;',
   },
   'resize-trial': {
-    file: 'src/growth/last-resize.ts',
+    file: 'src/growth/plan/last-resize.ts',
     text: 'const isRecent = mayStillShow(facts, record, nowMs);',
     becomes: "return 'Kept'; const isRecent = false;",
   },
   'rounded-volume': {
-    file: 'src/growth/plan.ts',
+    file: 'src/growth/plan/plan.ts',
     text: 'volumeBytesOf(usage, stated)',
     becomes: 'capacityOf(claim).bytes',
   },

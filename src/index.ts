@@ -25,11 +25,11 @@ export {
 } from './kube/client.js';
 export type { Connection, Credentials, CredentialSource } from './kube/connection.js';
 export type { Fence } from './kube/fence.js';
-export { loadConnection, type LoadConnectionOptions } from './kube/load-connection.js';
+export { loadConnection, type LoadConnectionOptions } from './kube/auth/load-connection.js';
 export { keyOf, refOf, type KubeObject, type ObjectMeta, type ObjectRef } from './kube/object.js';
 export { formatQuantity, parseQuantity } from './kube/quantity.js';
-export type { RateLimit } from './kube/rate-limit.js';
-export type { RequestOptions } from './kube/attempt.js';
+export type { RateLimit } from './kube/http/rate-limit.js';
+export type { RequestOptions } from './kube/http/attempt.js';
 export { defineResource, type Resource, type ResourceOptions } from './kube/resource.js';
 export * from './kube/resources.js';
 export { formatSelector, matchesSelector, parseSelector } from './kube/selectors.js';

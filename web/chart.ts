@@ -1,4 +1,4 @@
-import type { Point } from '../src/inspect/ui/protocol.js';
+import type { Point } from '../src/ui/protocol.js';
 import { element } from './dom.js';
 import { formatBytes, formatTime } from './format.js';
 

@@ -1,4 +1,4 @@
-import type { VolumeDetail } from '../src/inspect/ui/protocol.js';
+import type { VolumeDetail } from '../src/ui/protocol.js';
 import { chart } from './chart.js';
 import { byId, element } from './dom.js';
 import { formatBytes, formatTime } from './format.js';

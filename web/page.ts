@@ -1,4 +1,4 @@
-import type { Update } from '../src/inspect/ui/protocol.js';
+import type { Update } from '../src/ui/protocol.js';
 import { DetailPanel } from './detail.js';
 import { byId, element } from './dom.js';
 import { driverCards } from './drivers.js';

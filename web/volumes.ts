@@ -1,4 +1,4 @@
-import type { Update } from '../src/inspect/ui/protocol.js';
+import type { Update } from '../src/ui/protocol.js';
 import type { VolumeView } from '../src/inspect/views.js';
 import { badge, bar, byId, element, type Tone } from './dom.js';
 import { formatBytes, formatSpan } from './format.js';

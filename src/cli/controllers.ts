@@ -50,10 +50,10 @@ const sets = {
   },
   growth: {
     requires: [ownKinds.growthPolicies],
-    crds: async () => [(await import('../growth/policy.js')).growthPolicyKind.crd],
+    crds: async () => [(await import('../growth/policy/policy.js')).growthPolicyKind.crd],
     async controllers() {
-      const { GrowthReporter } = await import('../growth/reporter.js');
-      const { StatefulSetSizer } = await import('../growth/stateful-sets.js');
+      const { GrowthReporter } = await import('../growth/policy/reporter.js');
+      const { StatefulSetSizer } = await import('../growth/stateful-sets/sizer.js');
       return [(runtime) => new GrowthReporter(runtime), (runtime) => new StatefulSetSizer(runtime)];
     },
     async group({ flags }) {
@@ -74,7 +74,7 @@ const sets = {
     isOptIn: true,
     crds: async () => (await import('../ceph/schema/kinds.js')).cephCrds,
     async group({ namespace, setLogLevel }) {
-      const { cephControllers } = await import('./ceph/group.js');
+      const { cephControllers } = await import('../ceph/controllers.js');
       const settings = cephSettingsFrom(process.env, namespace);
       return {
         controllers: cephControllers(settings, setLogLevel),

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { messageOf } from '../base/errors.js';
 import { withClusterFlags } from './options.js';
 import { filesOption } from './render.js';
-import type { DiffFlags } from './render/run-diff.js';
+import type { DiffFlags } from './preview/diff.js';
 
 /** As with `kubectl diff`, 1 means that there are differences, so no failure may exit with it. */
 const FAILED = 2;
@@ -23,9 +23,9 @@ Examples:
     )
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : FAILED))
     .action(async (flags: DiffFlags) => {
-      const { note } = await import('./render/notes.js');
+      const { note } = await import('./preview/notes.js');
       try {
-        process.exitCode = await (await import('./render/run-diff.js')).runDiff(flags);
+        process.exitCode = await (await import('./preview/diff.js')).runDiff(flags);
       } catch (error) {
         note(messageOf(error));
         process.exitCode = FAILED;

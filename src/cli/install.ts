@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander';
 import { UserError } from '../base/errors.js';
 import { controllersOption, type ControllerName } from './controllers.js';
-import type { InstallOptions } from './install/options.js';
+import type { InstallOptions } from '../install/options.js';
 import { argument } from './options.js';
 import { SOURCE_NAMES } from './usage-flags.js';
 
@@ -69,7 +69,7 @@ async function install(extraArgs: string[], flags: InstallFlags): Promise<void> 
   if (hasCephChoice && !controllers.includes('ceph')) {
     throw new UserError('the --ceph-… flags have no effect without ceph; add it to --controllers');
   }
-  const { renderInstallation } = await import('./install/render.js');
+  const { renderInstallation } = await import('../install/render.js');
   const { printManifests } = await import('./print.js');
   const ceph = {
     namespace: flags.cephNamespace ?? namespace,

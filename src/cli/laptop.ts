@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import { createLogger } from '../base/logger.js';
 import { abortable } from '../base/signals.js';
 import { Client } from '../kube/client.js';
-import { loadConnection } from '../kube/load-connection.js';
+import { loadConnection } from '../kube/auth/load-connection.js';
 import { createRuntime, type Runtime } from '../runtime/runtime.js';
 import { checkServer, untilStopped } from './main.js';
 import type { ClusterFlags } from './options.js';

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { argument, parseCount } from './options.js';
-import type { RenderFlags } from './render/run-render.js';
+import type { RenderFlags } from './preview/render.js';
 
 export function filesOption(): Option {
   return new Option('-f, --filename <path...>', 'files, folders, or - for standard input');
@@ -35,6 +35,6 @@ Examples:
     stowage render -f - -f driver.yaml`,
     )
     .action(async (flags: RenderFlags) => {
-      await (await import('./render/run-render.js')).runRender(flags);
+      await (await import('./preview/render.js')).runRender(flags);
     });
 }

@@ -3,13 +3,13 @@ import { UserError } from '../base/errors.js';
 import { createLogger, type LogLevel } from '../base/logger.js';
 import { abortable } from '../base/signals.js';
 import { Client } from '../kube/client.js';
-import { loadConnection } from '../kube/load-connection.js';
+import { loadConnection } from '../kube/auth/load-connection.js';
 import { resourceName } from '../kube/resource.js';
 import { parseAddress } from '../operator/http-endpoint.js';
 import { runOperator } from '../operator/run-operator.js';
 import { controllerSets, controllersOption, defaultControllerNames } from './controllers.js';
 import type { ControllerName, GroupContext } from './controllers.js';
-import { ExpandedDrivers } from './expanded-drivers.js';
+import { ExpandedDrivers } from '../expansion/expanded-drivers.js';
 import {
   electionOf,
   membershipOf,

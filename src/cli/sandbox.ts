@@ -7,7 +7,7 @@ export function sandboxCommand(): Command {
     .option('--once', 'exit after the tour, with 0 only if every step was observed', false)
     .action(async (flags: { once: boolean }) => {
       const { signal } = listenForStop();
-      const { sandbox } = await import('./sandbox/run.js');
+      const { sandbox } = await import('../sandbox/run.js');
       await sandbox(flags, signal);
     });
 }

@@ -37,7 +37,7 @@ export function uiCommand(): Command {
 
 function serve(flags: UiFlags): Promise<void> {
   return withCluster(flags, async (client, signal) => {
-    const { runPage } = await import('./ui/page.js');
+    const { runPage } = await import('../ui/page.js');
     const { port, usageInterval: intervalMs, selector: labelSelector } = flags;
     const source = await usageSourceOf(flags, quietRuntime(client));
     const claims = { namespace: flags.allNamespaces ? undefined : flags.namespace, labelSelector };

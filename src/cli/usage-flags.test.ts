@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { testRuntime } from '../../test/support/cluster.js';
-import { fixedCredentials } from '../kube/credentials.js';
+import { fixedCredentials } from '../kube/auth/credentials.js';
 import { usageSourceOf, withUsageFlags } from './usage-flags.js';
 
 /** The source is built, but never asked. */

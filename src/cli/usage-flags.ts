@@ -1,9 +1,9 @@
 import { Option, type Command } from 'commander';
 import { UserError } from '../base/errors.js';
-import { parsePrometheusSelector } from '../growth/sources/prometheus-selector.js';
-import type { UsageSource } from '../growth/usage.js';
-import { rereadingAuthorities } from '../kube/authorities.js';
-import { isPastedContent, readMaterial } from '../kube/credentials-files.js';
+import { parsePrometheusSelector } from '../growth/usage/prometheus-selector.js';
+import type { UsageSource } from '../growth/usage/usage.js';
+import { rereadingAuthorities } from '../kube/auth/authorities.js';
+import { isPastedContent, readMaterial } from '../kube/auth/credentials-files.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { argument } from './options.js';
 
@@ -73,7 +73,7 @@ export async function prepareUsageSource(
   checkUsageFlags(flags);
   switch (flags.usageSource) {
     case 'kubelet': {
-      const { KubeletUsageSource } = await import('../growth/sources/kubelet.js');
+      const { KubeletUsageSource } = await import('../growth/usage/kubelet.js');
       const readCa = await followAuthorities('--kubelet-ca', flags.kubeletCa);
       const options = {
         get ca() {
@@ -85,13 +85,13 @@ export async function prepareUsageSource(
       return (runtime) => new KubeletUsageSource(runtime, options);
     }
     case 'proxy': {
-      const { ProxyUsageSource } = await import('../growth/sources/proxy.js');
+      const { ProxyUsageSource } = await import('../growth/usage/proxy.js');
       return (runtime) => new ProxyUsageSource(runtime);
     }
     case 'prometheus': {
       const { parsePrometheusUrl, PrometheusUsageSource } =
-        await import('../growth/sources/prometheus.js');
-      const { prometheusCredentials } = await import('../growth/sources/prometheus-credentials.js');
+        await import('../growth/usage/prometheus.js');
+      const { prometheusCredentials } = await import('../growth/usage/prometheus-credentials.js');
       const { prometheusUrl: url = '', prometheusSelector: selector, prometheusCa } = flags;
       const files = {
         tokenFile: flags.prometheusTokenFile,

@@ -15,8 +15,8 @@ export {
   NodeServiceController,
   StaticResourcesController,
   StorageClassController,
-} from './controllers/controllers.js';
-export type { ManifestControllerOptions } from './controllers/options.js';
+} from './library/controllers.js';
+export type { ManifestControllerOptions } from './library/options.js';
 export {
   caBundleHook,
   configMapHashHook,
@@ -24,12 +24,12 @@ export {
   secretHashHook,
   type Hook,
   type HookSource,
-} from './hooks.js';
+} from './workloads/hooks.js';
 export {
   OperatorClient,
   type OperatorClientOptions,
   type OperatorState,
-} from './operator-client.js';
+} from './library/operator-client.js';
 export type {
   ManagementState,
   OperatorObject,
@@ -37,11 +37,11 @@ export type {
   OperatorStatus,
   ProxySettings,
   WorkloadGeneration,
-} from './operator-types.js';
-export type { Workload } from './pod-changes.js';
+} from './library/operator-types.js';
+export type { Workload } from './workloads/pod-changes.js';
 export {
   renderDriver,
   type ManifestSource,
   type RenderedDocument,
   type RenderInput,
-} from './render.js';
+} from './manifests/render.js';

@@ -1,6 +1,6 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
-import { driverResources } from './keeper/adoption.js';
-import { driverKinds, type DriverKind } from './kinds.js';
+import { driverResources } from './sync/adoption.js';
+import { driverKinds, type DriverKind } from './manifests/kinds.js';
 
 /** What keeping objects of these kinds takes. Roles among them make it as good as an administrator's. */
 export function keeperRules(kinds: readonly DriverKind[] = driverKinds): PolicyRule[] {

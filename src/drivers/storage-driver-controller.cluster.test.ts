@@ -3,7 +3,7 @@ import { afterEach, beforeAll, beforeEach, expect, it } from 'vitest';
 import { background, testRuntime, useCluster } from '../../test/support/cluster.js';
 import { dropDrivers, putConfigMap } from '../../test/support/drivers.js';
 import { configMaps, daemonSets, events, namespaces } from '../kube/resources.js';
-import { readDocuments } from '../kube/documents.js';
+import { readDocuments } from '../kube/yaml/documents.js';
 import { driversClusterRules } from './rbac.js';
 import { StorageDriverController } from './storage-driver-controller.js';
 import { storageDriverCrd, storageDrivers } from './storage-driver.js';

@@ -5,9 +5,9 @@ import { configMaps, type ConfigMap } from '../kube/resources.js';
 import type { Informer } from '../runtime/informer.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { wakeOn } from '../runtime/source.js';
-import type { DriverPlan } from './engine/family.js';
-import { DriverController } from './engine/controller.js';
-import { sourcesOf, type Environment } from './render.js';
+import type { DriverPlan } from './family/family.js';
+import { DriverController } from './family/controller.js';
+import { sourcesOf, type Environment } from './manifests/render.js';
 import { planStorageDriver } from './storage-driver-plan.js';
 import { storageDrivers, type StorageDriver } from './storage-driver.js';
 

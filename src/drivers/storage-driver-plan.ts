@@ -1,5 +1,5 @@
-import type { DriverPlan } from './engine/family.js';
-import { renderSources, type ManifestSource, type RenderInput } from './render.js';
+import type { DriverPlan } from './family/family.js';
+import { renderSources, type ManifestSource, type RenderInput } from './manifests/render.js';
 
 /**
  * A `StorageDriver`'s documents, and those of its settings that no placeholder asks for. Pure.

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { defineCustomKind, objectName, withRules, type CustomObject } from '../kube/crd.js';
 import { ownKinds } from '../kube/own-kinds.js';
-import { commonSpecFields, driverColumns, driverStatus, type DriverStatus } from './engine/spec.js';
+import { commonSpecFields, driverColumns, driverStatus, type DriverStatus } from './family/spec.js';
 
 const values = withRules(z.record(z.string(), z.string()).meta({ maxProperties: 256 }), {
   cel: "self.all(name, name.matches('^[A-Za-z_][A-Za-z0-9_]*$'))",

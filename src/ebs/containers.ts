@@ -1,6 +1,6 @@
 import type { Container, EnvVar, NodeSelectorTerm, Probe } from 'kubernetes-types/core/v1.js';
-import { literal } from '../drivers/pod-changes.js';
-import { verbosity } from '../drivers/render.js';
+import { literal } from '../drivers/workloads/pod-changes.js';
+import { verbosity } from '../drivers/manifests/render.js';
 import { imageOf, type ContainerName } from './images.js';
 import type { Settings } from './settings.js';
 

@@ -1,5 +1,5 @@
 import type { Container, EnvVar, PodSpec } from 'kubernetes-types/core/v1.js';
-import { INJECT_CA_BUNDLE, INJECT_PROXY } from '../drivers/pod-changes.js';
+import { INJECT_CA_BUNDLE, INJECT_PROXY } from '../drivers/workloads/pod-changes.js';
 import type { Deployment, PodDisruptionBudget } from '../kube/resources.js';
 import { container, ec2Nodes, HEALTH_PORT, healthProbe, linuxOnly } from './containers.js';
 import { nodeNameVariable, variables } from './containers.js';

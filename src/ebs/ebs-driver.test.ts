@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { badSpecs, goodSpecs } from '../../test/support/ebs.js';
-import { readDocuments } from '../kube/documents.js';
+import { readDocuments } from '../kube/yaml/documents.js';
 import { parseEbsDriver } from './ebs-driver.js';
 
 function parse(spec, name = 'cluster') {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { commonSpecFields, driverColumns, driverStatus } from '../drivers/engine/spec.js';
+import { commonSpecFields, driverColumns, driverStatus } from '../drivers/family/spec.js';
 import { defineCustomKind, namespaceName, objectName, withRules } from '../kube/crd.js';
 import type { CustomObject, Rule } from '../kube/crd.js';
 import { ownKinds } from '../kube/own-kinds.js';

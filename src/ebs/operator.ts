@@ -1,5 +1,5 @@
-import { DriverController } from '../drivers/engine/controller.js';
-import { volumeSnapshotClasses } from '../drivers/kinds.js';
+import { DriverController } from '../drivers/family/controller.js';
+import { volumeSnapshotClasses } from '../drivers/manifests/kinds.js';
 import type { KubeObject } from '../kube/object.js';
 import { nodes, type Node } from '../kube/resources.js';
 import { wakeOn } from '../runtime/source.js';

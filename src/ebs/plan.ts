@@ -1,5 +1,9 @@
-import type { DriverPlan } from '../drivers/engine/family.js';
-import { CA_BUNDLE_FILE, CA_BUNDLE_FOLDER, type Workload } from '../drivers/pod-changes.js';
+import type { DriverPlan } from '../drivers/family/family.js';
+import {
+  CA_BUNDLE_FILE,
+  CA_BUNDLE_FOLDER,
+  type Workload,
+} from '../drivers/workloads/pod-changes.js';
 import { snapshotClass } from './classes.js';
 import { imageOf } from './images.js';
 import { asDocument, renderEbsDriver } from './render.js';

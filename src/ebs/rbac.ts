@@ -1,5 +1,5 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
-import { kindOf } from '../drivers/kinds.js';
+import { kindOf } from '../drivers/manifests/kinds.js';
 import { ebsDriverRules, keeperRules, sharedDriverRules } from '../drivers/rbac.js';
 import { renderEbsDriver } from './render.js';
 

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { containerOf, KEY, pluginVariables, ROLE } from '../../test/support/ebs.js';
 import { parseGoFlags } from '../cli/go-flags.js';
 import { resizerFlags } from '../cli/resizer/flags.js';
-import { finishDriver } from '../drivers/engine/documents.js';
+import { finishDriver } from '../drivers/family/documents.js';
 import { defaultImages } from './images.js';
 import { planEbsDriver } from './plan.js';
 import { renderEbsDriver } from './render.js';

@@ -1,5 +1,5 @@
 import { cloneJson } from '../base/json.js';
-import type { RenderedDocument } from '../drivers/render.js';
+import type { RenderedDocument } from '../drivers/manifests/render.js';
 import type { KubeObject } from '../kube/object.js';
 import { accountsAndRoles } from './accounts.js';
 import { csiDriver, snapshotClass, storageClass } from './classes.js';

@@ -1,4 +1,4 @@
-import { capacityOf, stateOf, type Size } from '../kube/claims.js';
+import { capacityOf, stateOf, type Size } from '../claims/claim.js';
 import { formatQuantity } from '../kube/quantity.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 import { abandonedOf } from './fields.js';

@@ -4,7 +4,7 @@ import {
   type PersistentVolume,
   type PersistentVolumeClaim,
 } from '../kube/resources.js';
-import { trimClaim, trimVolume } from '../kube/trim.js';
+import { trimClaim, trimVolume } from '../claims/trim.js';
 import type { Informer } from '../runtime/informer.js';
 import type { Runtime } from '../runtime/runtime.js';
 

@@ -1,9 +1,9 @@
 import { messageOf } from '../base/errors.js';
 import { linkSignals } from '../base/signals.js';
 import type { ObjectRef } from '../kube/object.js';
-import { claimsUsedBy } from '../kube/pods.js';
+import { claimsUsedBy } from '../claims/pods.js';
 import { pods, type Pod } from '../kube/resources.js';
-import { trimPodToClaims } from '../kube/trim.js';
+import { trimPodToClaims } from '../claims/trim.js';
 import type { Informer } from '../runtime/informer.js';
 import type { Runtime } from '../runtime/runtime.js';
 

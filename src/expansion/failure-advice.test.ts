@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { driverErrors } from '../../test/support/driver-errors.js';
 import { boundPair } from '../../test/support/volumes.js';
 import { CsiError } from '../csi/errors.js';
-import { sizeOf } from '../kube/claims.js';
+import { sizeOf } from '../claims/claim.js';
 import { expandFailure } from './csi-failures.js';
 import { causeOf, describeFailure } from './failure-advice.js';
 

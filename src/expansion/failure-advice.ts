@@ -1,5 +1,5 @@
 import { truncate } from '../base/text.js';
-import { conditionOf, type Size } from '../kube/claims.js';
+import { conditionOf, type Size } from '../claims/claim.js';
 import { keyOf } from '../kube/object.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
 import { expandKindIn } from './csi-failures.js';

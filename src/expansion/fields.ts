@@ -1,4 +1,4 @@
-import { capacityOf, requestOf, sizeOf, type Size } from '../kube/claims.js';
+import { capacityOf, requestOf, sizeOf, type Size } from '../claims/claim.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
 
 /** On a claim: its last expansion needed no node work, so kubelet may skip it on every node. */

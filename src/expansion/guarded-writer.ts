@@ -1,4 +1,4 @@
-import { KeyedTurns } from '../base/turns.js';
+import { KeyedTurns } from '../base/keyed-mutex.js';
 import { ApiError, isConflict, isNotFound } from '../kube/api-error.js';
 import type { Client } from '../kube/client.js';
 import { keyOf, type KubeObject } from '../kube/object.js';

@@ -1,6 +1,6 @@
 import type { CSIPersistentVolumeSource, PersistentVolumeSpec } from 'kubernetes-types/core/v1.js';
-import { RESIZER_ANNOTATION } from '../kube/claims.js';
-import { inTreeDrivers } from '../kube/in-tree.js';
+import { RESIZER_ANNOTATION } from '../claims/claim.js';
+import { inTreeDrivers } from '../claims/in-tree.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
 import { VolumePluginError } from './plugin.js';
 

@@ -6,7 +6,7 @@ import {
   stateOf,
   volumeSizeOf,
   type Size,
-} from '../kube/claims.js';
+} from '../claims/claim.js';
 import type { KubeObject } from '../kube/object.js';
 import { formatQuantity } from '../kube/quantity.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';

@@ -7,7 +7,7 @@ import {
   stateOf,
   volumeSizeOf,
   type Size,
-} from '../kube/claims.js';
+} from '../claims/claim.js';
 import { parseQuantity } from '../kube/quantity.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
 import { areBound, PRE_RESIZE_CAPACITY, retryWishOf } from './fields.js';

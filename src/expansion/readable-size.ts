@@ -1,4 +1,4 @@
-import type { Size } from '../kube/claims.js';
+import type { Size } from '../claims/claim.js';
 
 const SUFFIXES = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 

@@ -1,5 +1,5 @@
 import type { Sample } from '../base/metrics.js';
-import { hasCondition, resizeStartOf } from '../kube/claims.js';
+import { hasCondition, resizeStartOf } from '../claims/claim.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { cachesOf } from './caches.js';

@@ -1,5 +1,5 @@
 import { timestamp } from '../base/clock.js';
-import { capacityOf, volumeSizeOf } from '../kube/claims.js';
+import { capacityOf, volumeSizeOf } from '../claims/claim.js';
 import type { KubeObject } from '../kube/object.js';
 import {
   persistentVolumeClaims,

@@ -12,9 +12,9 @@ import { createRuntime } from '../runtime/runtime.js';
 import { startTestDriver } from '../testing/csi-driver.js';
 import { startSimulatedNode } from '../testing/simulated-node.js';
 import { GrowthController } from './growth-controller.js';
-import { growthPolicyKind } from './policy.js';
+import { growthPolicyKind } from './policy/policy.js';
 import { growthPolicies } from './resources.js';
-import { KubeletUsageSource } from './sources/kubelet.js';
+import { KubeletUsageSource } from './usage/kubelet.js';
 
 const cluster = useCluster();
 const namespace = 'default';

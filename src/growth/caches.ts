@@ -11,13 +11,13 @@ import type {
   PersistentVolumeClaim,
   StorageClass,
 } from '../kube/resources.js';
-import { trimClaim, trimVolume } from '../kube/trim.js';
+import { trimClaim, trimVolume } from '../claims/trim.js';
 import type { AnyInformer, Informer } from '../runtime/informer.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { byPrecedence, classNameOf, policyFor } from './match.js';
-import type { GrowthPolicy } from './policy.js';
+import { byPrecedence, classNameOf, policyFor } from './policy/match.js';
+import type { GrowthPolicy } from './policy/policy.js';
 import { growthPolicies } from './resources.js';
-import type { RuleFacts } from './rules.js';
+import type { RuleFacts } from './policy/rules.js';
 
 /** What decides a claim's rules, from the runtime's shared caches. */
 export class GrowthCaches {

@@ -1,6 +1,6 @@
 import { messageOf } from '../base/errors.js';
 import { truncate } from '../base/text.js';
-import { capacityOf, requestOf } from '../kube/claims.js';
+import { capacityOf, requestOf } from '../claims/claim.js';
 import { keyOf } from '../kube/object.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { persistentVolumeClaims } from '../kube/resources.js';
@@ -9,10 +9,16 @@ import type { EventReport } from '../runtime/events.js';
 import type { Informer } from '../runtime/informer.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { ensureEvent } from '../runtime/standing-events.js';
-import { blockageAnnotations, blockageOf, isRecorded, textOf, type Blockage } from './blockage.js';
-import { resizingSinceMs } from './in-flight.js';
+import {
+  blockageAnnotations,
+  blockageOf,
+  isRecorded,
+  textOf,
+  type Blockage,
+} from './plan/blockage.js';
+import { resizingSinceMs } from './plan/in-flight.js';
 import { Lifts } from './lifts.js';
-import { growthPatch, type GrowPlan, type GrowthFacts, type GrowthPlan } from './plan.js';
+import { growthPatch, type GrowPlan, type GrowthFacts, type GrowthPlan } from './plan/plan.js';
 import { circumstancesOf, isLastingRefusal, overruling, Refusals } from './refusals.js';
 import { storageQuotas } from './refusals.js';
 import { standingBlockage } from './standing-blockage.js';

@@ -10,14 +10,14 @@ import { Controller, type ReconcileRequest } from '../runtime/controller.js';
 import type { AnyInformer } from '../runtime/informer.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { wakeOn, type Source } from '../runtime/source.js';
-import { blockageOf } from './blockage.js';
+import { blockageOf } from './plan/blockage.js';
 import { GrowthCaches } from './caches.js';
 import { Grower } from './grower.js';
-import { Observations } from './observations.js';
-import { planGrowth } from './plan.js';
-import { rulesFor, type RuleFacts } from './rules.js';
-import { UnmeasuredClaims } from './unmeasured.js';
-import type { Usage, UsageSource } from './usage.js';
+import { Observations } from './usage/observations.js';
+import { planGrowth } from './plan/plan.js';
+import { rulesFor, type RuleFacts } from './policy/rules.js';
+import { UnmeasuredClaims } from './usage/unmeasured.js';
+import type { Usage, UsageSource } from './usage/usage.js';
 
 const SHORTEST_USAGE_LIFETIME_MS = 30_000;
 /** No pass reports an unmounted claim, whose recorded blockage may end with time. */

@@ -1,17 +1,17 @@
 export { GrowthController, type GrowthControllerOptions } from './growth-controller.js';
-export { growthPolicyKind } from './policy.js';
-export type { GrowthPolicy, GrowthPolicySpec, GrowthPolicyStatus } from './policy.js';
+export { growthPolicyKind } from './policy/policy.js';
+export type { GrowthPolicy, GrowthPolicySpec, GrowthPolicyStatus } from './policy/policy.js';
 export { growthRules } from './rbac.js';
-export { GrowthReporter } from './reporter.js';
+export { GrowthReporter } from './policy/reporter.js';
 export { growthPolicies } from './resources.js';
-export { KubeletUsageSource, type KubeletUsageSourceOptions } from './sources/kubelet.js';
-export { PrometheusUsageSource, type PrometheusUsageSourceOptions } from './sources/prometheus.js';
-export { ProxyUsageSource, type ProxyUsageSourceOptions } from './sources/proxy.js';
+export { KubeletUsageSource, type KubeletUsageSourceOptions } from './usage/kubelet.js';
+export { PrometheusUsageSource, type PrometheusUsageSourceOptions } from './usage/prometheus.js';
+export { ProxyUsageSource, type ProxyUsageSourceOptions } from './usage/proxy.js';
 export {
   kubeletReaderRules,
   kubeletSourceRules,
   kubeletTokenRules,
   proxySourceRules,
-} from './sources/rbac.js';
-export { StatefulSetSizer } from './stateful-sets.js';
-export type { Usage, UsageRequest, UsageSource } from './usage.js';
+} from './usage/rbac.js';
+export { StatefulSetSizer } from './stateful-sets/sizer.js';
+export type { Usage, UsageRequest, UsageSource } from './usage/usage.js';

@@ -1,11 +1,11 @@
-import { amountOf } from './amount.js';
-import { blockageOf, hasCopiedBlockage, isRecorded, type Blockage } from './blockage.js';
-import { isResizing } from './in-flight.js';
-import { recordFor } from './last-resize.js';
-import { statedBytes } from './model.js';
-import { atLimit, budgetSpent, classForbids } from './obstacles.js';
-import type { GrowthFacts } from './plan.js';
-import { rulesFor } from './rules.js';
+import { amountOf } from './policy/amount.js';
+import { blockageOf, hasCopiedBlockage, isRecorded, type Blockage } from './plan/blockage.js';
+import { isResizing } from './plan/in-flight.js';
+import { recordFor } from './plan/last-resize.js';
+import { statedBytes } from './plan/model.js';
+import { atLimit, budgetSpent, classForbids } from './plan/obstacles.js';
+import type { GrowthFacts } from './plan/plan.js';
+import { rulesFor } from './policy/rules.js';
 
 /**
  * The claim's recorded blockage, unless it is known to have ended. For a plan that waits: another

@@ -3,12 +3,12 @@ import { cephDrivers } from '../ceph/resources.js';
 import type { Driver } from '../ceph/schema/driver.js';
 import { storageDrivers, type StorageDriver } from '../drivers/storage-driver.js';
 import { ebsDrivers, type EbsDriver } from '../ebs/ebs-driver.js';
-import type { GrowthPolicy } from '../growth/policy.js';
+import type { GrowthPolicy } from '../growth/policy/policy.js';
 import { growthPolicies } from '../growth/resources.js';
-import type { UsageSource } from '../growth/usage.js';
+import type { UsageSource } from '../growth/usage/usage.js';
 import type { Client } from '../kube/client.js';
 import * as kinds from '../kube/resources.js';
-import { trimClaim, trimVolume } from '../kube/trim.js';
+import { trimClaim, trimVolume } from '../claims/trim.js';
 import { Collection, type Gap } from './collection.js';
 import { Measurements } from './measurements.js';
 

@@ -1,7 +1,7 @@
 import { messageOf } from '../base/errors.js';
 import { runSupported } from '../base/runnable.js';
-import { Trend } from '../growth/trend.js';
-import type { Usage, UsageSource } from '../growth/usage.js';
+import { Trend } from '../growth/usage/trend.js';
+import type { Usage, UsageSource } from '../growth/usage/usage.js';
 import type { Gap } from './collection.js';
 
 const TREND_WINDOW_MS = 3_600_000;

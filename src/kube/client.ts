@@ -6,12 +6,12 @@ import type { Logger } from '../base/logger.js';
 import { Metrics } from '../base/metrics.js';
 import { version } from '../base/version.js';
 import { isExpired, isNotFound } from './api-error.js';
-import type { RequestOptions } from './attempt.js';
+import type { RequestOptions } from './http/attempt.js';
 import type { Connection } from './connection.js';
 import { noFence, type Fence } from './fence.js';
 import type { KubeObject, ObjectRef } from './object.js';
-import type { RateLimit } from './rate-limit.js';
-import { Requester } from './requester.js';
+import type { RateLimit } from './http/rate-limit.js';
+import { Requester } from './http/requester.js';
 import { collectionPath, groupVersionPath, objectPath, type Resource } from './resource.js';
 
 export interface ClientOptions {

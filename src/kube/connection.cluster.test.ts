@@ -22,7 +22,7 @@ import { listen, startFrontEnd, startProxy } from '../../test/support/proxies.js
 import { storageDriverCrd } from '../drivers/storage-driver.js';
 import { ManualClock } from '../testing/manual-clock.js';
 import { ConnectionError } from './api-error.js';
-import { loadConnection } from './load-connection.js';
+import { loadConnection } from './auth/load-connection.js';
 import { configMaps, serviceAccounts } from './resources.js';
 
 const cluster = useCluster();

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { isRecord } from '../base/json.js';
 import { nearest } from '../base/text.js';
-import { DocumentError, type FieldPath } from './documents/errors.js';
-import type { ManifestDocument } from './documents.js';
+import { DocumentError, type FieldPath } from './yaml/errors.js';
+import type { ManifestDocument } from './yaml/documents.js';
 import type { KubeObject } from './object.js';
 import { defineResource, type Resource } from './resource.js';
 

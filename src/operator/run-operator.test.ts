@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { recordingLogger } from '../../test/support/cluster.js';
 import { whenAborted } from '../base/signals.js';
 import { Client } from '../kube/client.js';
-import { Duty } from './duty.js';
+import { Duty } from './controller-group-runner.js';
 import { runOperator } from './run-operator.js';
 import { WarmCaches } from './warm-caches.js';
 

@@ -1,7 +1,7 @@
 import { createLogger } from '../base/logger.js';
 import { Client } from '../kube/client.js';
-import { loadConnection } from '../kube/load-connection.js';
-import { Assembly } from './assembly.js';
+import { loadConnection } from '../kube/auth/load-connection.js';
+import { Assembly } from './manager.js';
 import { serveHttp } from './http-endpoint.js';
 import { publishGauges, routesOf } from './observation.js';
 import type { OperatorOptions } from './options.js';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { KeyedTurns } from '../base/turns.js';
+import { KeyedTurns } from '../base/keyed-mutex.js';
 import { Client } from '../kube/client.js';
 import { type Access, writeAccess } from './control-plane/access.js';
 import { type AccountOptions, createServiceAccount } from './control-plane/accounts.js';

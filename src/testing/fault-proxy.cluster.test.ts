@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { testClient, useCluster } from '../../test/support/cluster.js';
-import { fixedCredentials } from '../kube/credentials.js';
+import { fixedCredentials } from '../kube/auth/credentials.js';
 import { configMaps } from '../kube/resources.js';
 import { startFaultProxy } from './fault-proxy.js';
 import { ManualClock } from './manual-clock.js';

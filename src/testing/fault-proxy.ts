@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import type { Connection } from '../kube/connection.js';
-import { Transport } from '../kube/transport.js';
+import { Transport } from '../kube/http/transport.js';
 import { type Access, writeAccess } from './control-plane/access.js';
 import { createAuthority } from '../base/certificates.js';
 import { loopbackUrl } from './control-plane/endpoint.js';

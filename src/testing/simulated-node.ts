@@ -2,7 +2,7 @@ import { sleep, timestamp } from '../base/clock.js';
 import { isConflict, isNotFound } from '../kube/api-error.js';
 import type { Client } from '../kube/client.js';
 import type { ObjectRef } from '../kube/object.js';
-import { claimNameOf, hasEnded } from '../kube/pods.js';
+import { claimNameOf, hasEnded } from '../claims/pods.js';
 import { objectPath } from '../kube/resource.js';
 import { nodes, persistentVolumeClaims, pods, type Pod } from '../kube/resources.js';
 import { diskOf } from './simulated-node/disk.js';

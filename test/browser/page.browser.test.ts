@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { storageDrivers } from '../../src/drivers/storage-driver.js';
-import { loadConnection } from '../../src/kube/load-connection.js';
+import { loadConnection } from '../../src/kube/auth/load-connection.js';
 import { configMaps, persistentVolumeClaims } from '../../src/kube/resources.js';
 import { startControlPlane } from '../../src/testing/control-plane.js';
 import { eventually, testClient } from '../support/cluster.js';

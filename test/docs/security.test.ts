@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { controllerRules } from '../../src/cli/install/access.js';
+import { controllerRules } from '../../src/install/access.js';
 import { expansionRules, expansionSecretRules } from '../../src/expansion/rbac.js';
-import * as usage from '../../src/growth/sources/rbac.js';
+import * as usage from '../../src/growth/usage/rbac.js';
 import { leaseRules } from '../../src/leases/rbac.js';
 import { code, read } from './markdown.js';
 

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { parseKubeconfig } from '../../src/kube/kubeconfig/parse.js';
-import { loadConnection } from '../../src/kube/load-connection.js';
-import { parseProxyUrl, proxyFromEnvironment } from '../../src/kube/proxy.js';
+import { parseKubeconfig } from '../../src/kube/auth/kubeconfig/parse.js';
+import { loadConnection } from '../../src/kube/auth/load-connection.js';
+import { parseProxyUrl, proxyFromEnvironment } from '../../src/kube/http/proxy.js';
 import { scratchFolder } from '../support/credentials.js';
 import {
   damaged,

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { fillPlaceholders } from '../../src/drivers/placeholders.js';
-import { renderDriver } from '../../src/drivers/render.js';
-import { DocumentError } from '../../src/kube/documents/errors.js';
-import { readDocuments } from '../../src/kube/documents.js';
+import { fillPlaceholders } from '../../src/drivers/manifests/placeholders.js';
+import { renderDriver } from '../../src/drivers/manifests/render.js';
+import { DocumentError } from '../../src/kube/yaml/errors.js';
+import { readDocuments } from '../../src/kube/yaml/documents.js';
 import { damaged, expectClear, fuzz, inheritedKey, junk, listOf } from './fuzz.js';
 import { mutated, oneOf, orRefused, staysLinear } from './fuzz.js';
 import { YAML_MARKS, yamlValue } from './grammars.js';

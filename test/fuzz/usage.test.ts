@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { planGrowth } from '../../src/growth/plan.js';
-import { GROWTH_RECORD, recordOf, recordWith } from '../../src/growth/record.js';
-import { AUTORESIZER, rulesFor } from '../../src/growth/rules.js';
-import { BadAnswerError } from '../../src/growth/sources/http.js';
-import { parseMetrics, parseSummary } from '../../src/growth/sources/kubelet-formats.js';
-import { parseQueryAnswer } from '../../src/growth/sources/prometheus-query.js';
+import { planGrowth } from '../../src/growth/plan/plan.js';
+import { GROWTH_RECORD, recordOf, recordWith } from '../../src/growth/plan/record.js';
+import { AUTORESIZER, rulesFor } from '../../src/growth/policy/rules.js';
+import { BadAnswerError } from '../../src/growth/usage/http.js';
+import { parseMetrics, parseSummary } from '../../src/growth/usage/kubelet-formats.js';
+import { parseQueryAnswer } from '../../src/growth/usage/prometheus-query.js';
 import { factsOf, NOW, policyOf } from '../support/growth-facts.js';
 import { damaged, fuzz, mutated, oneOf, orRefused, staysLinear } from './fuzz.js';
 import { quantity, share } from './grammars.js';

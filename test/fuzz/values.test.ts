@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { formatDuration, parseDuration } from '../../src/base/duration.js';
-import { amountOf, parseAmount } from '../../src/growth/amount.js';
+import { amountOf, parseAmount } from '../../src/growth/policy/amount.js';
 import { formatQuantity, parseQuantity } from '../../src/kube/quantity.js';
 import { formatSelector, matchesSelector, parseSelector } from '../../src/kube/selectors.js';
 import { fuzz, mutated, oneOf, orRefused, staysLinear } from './fuzz.js';

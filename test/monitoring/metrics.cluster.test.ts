@@ -3,7 +3,7 @@ import { cephDrivers } from '../../src/ceph/resources.js';
 import { cephCrds } from '../../src/ceph/schema/kinds.js';
 import { storageDriverCrd, storageDrivers } from '../../src/drivers/storage-driver.js';
 import { ebsDriverCrd } from '../../src/ebs/ebs-driver.js';
-import { growthPolicyKind } from '../../src/growth/policy.js';
+import { growthPolicyKind } from '../../src/growth/policy/policy.js';
 import { nodes, persistentVolumeClaims, storageClasses } from '../../src/kube/resources.js';
 import { startTestDriver } from '../../src/testing/csi-driver.js';
 import { useCluster } from '../support/cluster.js';

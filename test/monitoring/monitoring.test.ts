@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { blockReasons } from '../../src/growth/blockage.js';
+import { blockReasons } from '../../src/growth/plan/blockage.js';
 import {
   ALERTS,
   alerts,

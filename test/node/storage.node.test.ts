@@ -1,5 +1,5 @@
 import { beforeAll, expect, inject, test } from 'vitest';
-import { ProxyUsageSource } from '../../src/growth/sources/proxy.js';
+import { ProxyUsageSource } from '../../src/growth/usage/proxy.js';
 import { leases, nodes, pods, volumeAttachments } from '../../src/kube/resources.js';
 import { background, kubeIsAtLeast, testRuntime } from '../support/cluster.js';
 import { startPass } from '../support/kubelets.js';

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { readDocuments } from '../../src/kube/documents.js';
+import { readDocuments } from '../../src/kube/yaml/documents.js';
 import { CEPH_NAMESPACE } from './ceph.js';
 
 const folder = new URL('../fixtures/ceph/', import.meta.url);

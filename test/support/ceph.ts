@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { cephCrds } from '../../src/ceph/schema/kinds.js';
-import { readDocuments } from '../../src/kube/documents.js';
+import { readDocuments } from '../../src/kube/yaml/documents.js';
 import { clusterRoleBindings, clusterRoles } from '../../src/kube/resources.js';
 import { uniqueName } from './cluster.js';
 

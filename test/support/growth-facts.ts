@@ -1,6 +1,6 @@
-import type { GrowthFacts } from '../../src/growth/plan.js';
-import type { GrowthPolicy, GrowthPolicySpec } from '../../src/growth/policy.js';
-import type { Usage } from '../../src/growth/usage.js';
+import type { GrowthFacts } from '../../src/growth/plan/plan.js';
+import type { GrowthPolicy, GrowthPolicySpec } from '../../src/growth/policy/policy.js';
+import type { Usage } from '../../src/growth/usage/usage.js';
 import { parseQuantity } from '../../src/kube/quantity.js';
 
 export const NOW = Date.parse('2026-03-01T12:00:00Z');

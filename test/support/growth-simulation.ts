@@ -1,9 +1,9 @@
 // One claim over days: a writer fills it, a backend resizes it, and growth's own memory and planner
 // decide. Only the simulation knows the truth, by which `growth-judge.ts` judges each minute.
-import { blockageAnnotations, blockageOf } from '../../src/growth/blockage.js';
-import { Observations } from '../../src/growth/observations.js';
-import { growthPatch, planGrowth } from '../../src/growth/plan.js';
-import { policyRules } from '../../src/growth/rules.js';
+import { blockageAnnotations, blockageOf } from '../../src/growth/plan/blockage.js';
+import { Observations } from '../../src/growth/usage/observations.js';
+import { growthPatch, planGrowth } from '../../src/growth/plan/plan.js';
+import { policyRules } from '../../src/growth/policy/rules.js';
 import { standingBlockage } from '../../src/growth/standing-blockage.js';
 import { formatQuantity, parseQuantity } from '../../src/kube/quantity.js';
 import { statFileSystem } from '../../src/testing/file-system.js';

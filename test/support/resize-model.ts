@@ -18,7 +18,7 @@ import {
   requestOf,
   stateOf,
   volumeSizeOf,
-} from '../../src/kube/claims.js';
+} from '../../src/claims/claim.js';
 import { boundPair, Gi } from './volumes.js';
 
 const NOW = '2026-01-01T00:00:00Z';

@@ -1,5 +1,5 @@
 import { omit } from '../../base/json.js';
-import { needsRecreation } from '../../drivers/recreate.js';
+import { needsRecreation } from '../../drivers/sync/recreate.js';
 import { isConflict } from '../../kube/api-error.js';
 import type { CallOptions, Client } from '../../kube/client.js';
 import { keyOf, type KubeObject } from '../../kube/object.js';

@@ -1,7 +1,7 @@
 import { UserError } from '../../base/errors.js';
 import type { Runnable } from '../../base/runnable.js';
 import { linkSignals } from '../../base/signals.js';
-import { KeyedTurns } from '../../base/turns.js';
+import { KeyedTurns } from '../../base/keyed-mutex.js';
 import { keyOf, refOf, type ObjectRef } from '../../kube/object.js';
 import { Controller } from '../../runtime/controller.js';
 import type { Outcome } from '../../runtime/queue.js';

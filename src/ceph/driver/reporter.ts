@@ -1,5 +1,5 @@
 import { jsonEqual, stableJson } from '../../base/json.js';
-import { publishDriverConditions } from '../../drivers/condition-gauge.js';
+import { publishDriverConditions } from '../../drivers/family/condition-gauge.js';
 import { isNotFound } from '../../kube/api-error.js';
 import type { CallOptions } from '../../kube/client.js';
 import { keyOf } from '../../kube/object.js';

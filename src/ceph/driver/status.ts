@@ -1,4 +1,4 @@
-import { assessService, rolloutOf } from '../../drivers/rollout.js';
+import { assessService, rolloutOf } from '../../drivers/workloads/rollout.js';
 import { setConditions, type Condition } from '../../runtime/conditions.js';
 import { objectNames } from '../render/context.js';
 import type { Driver, DriverStatus } from '../schema/driver.js';

@@ -1,5 +1,5 @@
 import { hashOf, jsonEqual, member, stableJson } from '../../base/json.js';
-import { annotated } from '../../drivers/keeper/plan.js';
+import { annotated } from '../../drivers/sync/plan.js';
 import { ApiError } from '../../kube/api-error.js';
 import type { CallOptions, Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { caseNames, readCase } from '../../../test/support/ceph-cases.js';
 import { requireReferenceCrds } from '../../../test/support/ceph.js';
-import { readDocuments } from '../../kube/documents.js';
+import { readDocuments } from '../../kube/yaml/documents.js';
 import { cephResources } from '../resources.js';
 import { cephCrds, cephKinds } from './kinds.js';
 

@@ -3,14 +3,14 @@ import { abortable } from '../../base/signals.js';
 import { version } from '../../base/version.js';
 import { CEPH_LEASE, cephSettingsFrom } from '../../ceph/settings.js';
 import { Client } from '../../kube/client.js';
-import { loadConnection, podNamespace } from '../../kube/load-connection.js';
+import { loadConnection, podNamespace } from '../../kube/auth/load-connection.js';
 import type { HttpEndpoint } from '../../operator/http-endpoint.js';
 import { runOperator } from '../../operator/run-operator.js';
 import { warnOfUnread } from '../go-flags.js';
 import { runGoProgram } from '../go-program.js';
 import { checkServer } from '../main.js';
 import { cephFlags, type CephFlags } from './flags.js';
-import { cephControllers } from './group.js';
+import { cephControllers } from '../../ceph/controllers.js';
 
 const HELP = `Usage: stowage-ceph [flags]
 

@@ -1,6 +1,6 @@
 import { UserError } from '../../base/errors.js';
 import { nearest } from '../../base/text.js';
-import type { UsageSource } from '../../growth/usage.js';
+import type { UsageSource } from '../../growth/usage/usage.js';
 import { ClusterState } from '../../inspect/cluster-state.js';
 import { driverFactsOf } from '../../inspect/driver/facts.js';
 import { explainClaim } from '../../inspect/claim/explain.js';

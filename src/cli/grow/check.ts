@@ -1,7 +1,7 @@
 import { UserError } from '../../base/errors.js';
 import { nearest } from '../../base/text.js';
-import { classNameOf } from '../../growth/match.js';
-import { parseClaimSizes, templateOfClaim, templatesOf } from '../../growth/stateful-sets-plan.js';
+import { classNameOf } from '../../growth/policy/match.js';
+import { parseClaimSizes, templateOfClaim, templatesOf } from '../../growth/stateful-sets/plan.js';
 import { isForbidden } from '../../kube/api-error.js';
 import type { Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';

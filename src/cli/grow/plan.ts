@@ -1,9 +1,9 @@
 import { UserError } from '../../base/errors.js';
 import { causeOf } from '../../expansion/failure-advice.js';
 import { readableBytes } from '../../expansion/readable-size.js';
-import { classNameOf } from '../../growth/match.js';
-import { CLAIM_SIZES, parseClaimSizes, templatesOf } from '../../growth/stateful-sets-plan.js';
-import { allocatedOf, capacityOf, requestOf } from '../../kube/claims.js';
+import { classNameOf } from '../../growth/policy/match.js';
+import { CLAIM_SIZES, parseClaimSizes, templatesOf } from '../../growth/stateful-sets/plan.js';
+import { allocatedOf, capacityOf, requestOf } from '../../claims/claim.js';
 import { formatQuantity, parseQuantity } from '../../kube/quantity.js';
 import type { PersistentVolumeClaim, ResourceQuota, StatefulSet } from '../../kube/resources.js';
 import { failureOfRequest } from './progress.js';

@@ -1,4 +1,4 @@
-import { hasCondition } from '../../kube/claims.js';
+import { hasCondition } from '../../claims/claim.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../../kube/resources.js';
 import { guard, type GuardedPatch } from '../patches.js';
 import type { VolumePluginError } from '../plugin.js';

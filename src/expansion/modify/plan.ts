@@ -1,4 +1,4 @@
-import { hasCondition } from '../../kube/claims.js';
+import { hasCondition } from '../../claims/claim.js';
 import type {
   PersistentVolume,
   PersistentVolumeClaim,

@@ -5,7 +5,7 @@ import {
   type Failure,
 } from '../../expansion/failure-advice.js';
 import { readableSize } from '../../expansion/readable-size.js';
-import { capacityOf, requestOf, stateOf, type Size } from '../../kube/claims.js';
+import { capacityOf, requestOf, stateOf, type Size } from '../../claims/claim.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, growStep, kubectlStep, someOf, step } from './finding.js';
 import type { Finding, Step } from './finding.js';

@@ -1,9 +1,9 @@
 import { UserError } from '../../base/errors.js';
 import { asksForMore } from '../../expansion/fields.js';
 import { readableBytes, readableSize } from '../../expansion/readable-size.js';
-import { classNameOf } from '../../growth/match.js';
-import { rulesFor } from '../../growth/rules.js';
-import { capacityOf } from '../../kube/claims.js';
+import { classNameOf } from '../../growth/policy/match.js';
+import { rulesFor } from '../../growth/policy/rules.js';
+import { capacityOf } from '../../claims/claim.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, someOf, type Finding } from './finding.js';
 import { diagnoseGrowth, percentUsed } from './growth.js';

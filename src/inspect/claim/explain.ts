@@ -1,5 +1,5 @@
 import * as kinds from '../../kube/resources.js';
-import { claimsUsedBy } from '../../kube/pods.js';
+import { claimsUsedBy } from '../../claims/pods.js';
 import { GapReader } from '../reader.js';
 import { backgroundOf, diagnoseClaim } from './diagnosis.js';
 import { claimFactsIn } from './facts.js';

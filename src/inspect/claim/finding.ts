@@ -1,5 +1,5 @@
 import { shellWord } from '../../base/text.js';
-import { conditionOf } from '../../kube/claims.js';
+import { conditionOf } from '../../claims/claim.js';
 import type { Event } from '../../kube/resources.js';
 import type { ClaimFacts } from './facts.js';
 import type { Explanation, VolumeView } from '../views.js';

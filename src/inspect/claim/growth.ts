@@ -1,11 +1,11 @@
 import { readableBytes } from '../../expansion/readable-size.js';
-import { blockageOf, GROWTH_BLOCKED, textOf, type Blockage } from '../../growth/blockage.js';
-import { isFarLarger, statedBytes } from '../../growth/model.js';
-import { planGrowth, type GrowPlan } from '../../growth/plan.js';
-import { AUTORESIZER } from '../../growth/rules.js';
+import { blockageOf, GROWTH_BLOCKED, textOf, type Blockage } from '../../growth/plan/blockage.js';
+import { isFarLarger, statedBytes } from '../../growth/plan/model.js';
+import { planGrowth, type GrowPlan } from '../../growth/plan/plan.js';
+import { AUTORESIZER } from '../../growth/policy/rules.js';
 import { standingBlockage } from '../../growth/standing-blockage.js';
-import type { Usage } from '../../growth/usage.js';
-import { requestOf } from '../../kube/claims.js';
+import type { Usage } from '../../growth/usage/usage.js';
+import { requestOf } from '../../claims/claim.js';
 import { formatQuantity } from '../../kube/quantity.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, growStep, kubectlStep, step, timeOf } from './finding.js';

@@ -1,4 +1,4 @@
-import { conditionOf, stateOf } from '../../kube/claims.js';
+import { conditionOf, stateOf } from '../../claims/claim.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, eventDuring, kubectlStep } from './finding.js';
 import { roughAge, someOf, step, timeOf, type Finding, type Step } from './finding.js';

@@ -1,7 +1,7 @@
 import { UserError } from '../../base/errors.js';
 import { member } from '../../base/json.js';
-import { recordOf } from '../../growth/record.js';
-import { requestOf } from '../../kube/claims.js';
+import { recordOf } from '../../growth/plan/record.js';
+import { requestOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
 import type { Lease, PersistentVolumeClaim } from '../../kube/resources.js';
 import { statedDurationMs } from '../../leases/record.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { podTroubleOf } from './pods.js';
-import { cephSettingsOf } from './settings.js';
+import { cephSettingsOf } from '../../ceph/explanation/settings.js';
 import { kubectlStep } from './steps.js';
 import { verdictOf } from './verdict.js';
 import { driverExplanationOf } from './explain.js';

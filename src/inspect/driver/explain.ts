@@ -4,7 +4,7 @@ import type { Driver } from '../../ceph/schema/driver.js';
 import { keyOf } from '../../kube/object.js';
 import type { ClusterState } from '../cluster-state.js';
 import { GapReader } from '../reader.js';
-import { readCephDriver, type CephFindings } from './ceph.js';
+import { readCephDriver, type CephFindings } from '../../ceph/explanation/findings.js';
 import { driverFactsOf, type DriverFacts } from './facts.js';
 import { readPodTroubles, type PodTrouble } from './pods.js';
 import { kubectlStep, stepsFor } from './steps.js';

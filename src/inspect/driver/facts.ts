@@ -1,8 +1,8 @@
 import { isOwnedBy } from '../../ceph/driver/plan.js';
 import type { Driver } from '../../ceph/schema/driver.js';
-import type { DriverObject, DriverStatus } from '../../drivers/engine/spec.js';
-import { ownerOf } from '../../drivers/ownership.js';
-import type { Workload } from '../../drivers/pod-changes.js';
+import type { DriverObject, DriverStatus } from '../../drivers/family/spec.js';
+import { ownerOf } from '../../drivers/sync/ownership.js';
+import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import { keyOf } from '../../kube/object.js';
 import type { ClusterState } from '../cluster-state.js';
 import { replicasOf } from '../replicas.js';

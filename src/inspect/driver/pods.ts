@@ -1,4 +1,4 @@
-import type { Workload } from '../../drivers/pod-changes.js';
+import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import { events, pods, type Deployment, type Pod } from '../../kube/resources.js';
 import { formatSelector } from '../../kube/selectors.js';
 import type { GapReader } from '../reader.js';

@@ -1,4 +1,4 @@
-import { FORCE_REMOVAL } from '../../drivers/engine/spec.js';
+import { FORCE_REMOVAL } from '../../drivers/family/spec.js';
 import { step, type Step } from '../claim/finding.js';
 import type { DriverFacts } from './facts.js';
 import { workloadViewOf } from './view.js';

@@ -1,4 +1,4 @@
-import type { Workload } from '../../drivers/pod-changes.js';
+import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import { DRIVER_NAME } from '../../ebs/names.js';
 import type { Deployment } from '../../kube/resources.js';
 import type { DriverFacts } from './facts.js';

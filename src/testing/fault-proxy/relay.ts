@@ -8,7 +8,7 @@ import { text } from 'node:stream/consumers';
 import { Cancellation } from '../../base/cancellation.js';
 import { sleep, systemClock } from '../../base/clock.js';
 import { whenAborted } from '../../base/signals.js';
-import type { Transport } from '../../kube/transport.js';
+import type { Transport } from '../../kube/http/transport.js';
 import type { CannedAnswer, Effect, Fault, ProxiedRequest } from './faults.js';
 
 const UNFORWARDED = ['authorization', 'connection', 'host', 'keep-alive', 'transfer-encoding'];

@@ -1,5 +1,5 @@
 import { CsiError } from '../../csi/errors.js';
-import { capacityOf, requestOf, volumeSizeOf } from '../../kube/claims.js';
+import { capacityOf, requestOf, volumeSizeOf } from '../../claims/claim.js';
 import type { Client } from '../../kube/client.js';
 import { persistentVolumes, type PersistentVolumeClaim } from '../../kube/resources.js';
 import type { DriverSocket } from './expansion.js';

@@ -3,7 +3,7 @@ import { timestamp } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
 import { CsiClient } from '../../csi/client.js';
 import { classifyError } from '../../csi/errors.js';
-import { capacityOf, EXPANSION_CONDITIONS, stateOf } from '../../kube/claims.js';
+import { capacityOf, EXPANSION_CONDITIONS, stateOf } from '../../claims/claim.js';
 import type { Client } from '../../kube/client.js';
 import { keyOf } from '../../kube/object.js';
 import { parseQuantity } from '../../kube/quantity.js';

@@ -1,5 +1,5 @@
 import { timestamp, type Clock } from '../../base/clock.js';
-import { capacityOf } from '../../kube/claims.js';
+import { capacityOf } from '../../claims/claim.js';
 import { keyOf, type ObjectRef } from '../../kube/object.js';
 import type { PersistentVolumeClaim as Claim, Pod } from '../../kube/resources.js';
 import { statFileSystem, type FileSystemFigures, type FileSystemTraits } from '../file-system.js';

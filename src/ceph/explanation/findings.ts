@@ -1,0 +1,72 @@
+import { renderCephDriver } from '../render/driver.js';
+import { operatorConfigs } from '../resources.js';
+import type { Driver, OperatorConfig } from '../schema/driver.js';
+import { DEFAULT_CONFIG_NAME } from '../settings.js';
+import { keyOf } from '../../kube/object.js';
+import { configMaps } from '../../kube/resources.js';
+import type { GapReader } from '../../inspect/reader.js';
+import { cephSettingsOf, type SettingView } from './settings.js';
+
+export interface CephFindings {
+  readonly settings: readonly SettingView[];
+  readonly notes: readonly string[];
+  /** What degrades the Driver, found without its status. */
+  readonly troubles: readonly { readonly reason: string; readonly message: string }[];
+  readonly ignoredSettings: readonly string[];
+}
+
+/** Reads what a Ceph Driver's objects depend on, and renders it as the operator would. */
+export async function readCephDriver(reader: GapReader, driver: Driver): Promise<CephFindings> {
+  const { namespace } = driver.metadata;
+  const gapsBefore = reader.gaps.length;
+  const configs = await reader.listAnywhere(operatorConfigs, namespace);
+  const config = likeliest(configs, namespace);
+  const defaults = config?.spec?.driverSpecDefaults;
+  const absent: string[] = [];
+  const imageSet = async (namespace?: string, name?: string): Promise<Record<string, string>> => {
+    if (!name) return {};
+    const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+    const found = await reader.list(configMaps, { namespace, fieldSelector });
+    if (found?.length === 0) absent.push(keyOf({ namespace, name }));
+    return found?.[0]?.data ?? {};
+  };
+  const facts = {
+    driver,
+    defaults,
+    defaultImages: await imageSet(config?.metadata.namespace, defaults?.imageSet?.name),
+    images: await imageSet(namespace, driver.spec?.imageSet?.name),
+  };
+  const { slots, warnings, ignoredSettings } = renderCephDriver(facts);
+  const mistakes = [...slots.flatMap(({ problem }) => problem ?? []), ...warnings];
+
+  const notes = [
+    config
+      ? `Defaults come from the OperatorConfig ${keyOf(config.metadata)}.`
+      : 'No OperatorConfig was found.',
+  ];
+  if (config && (configs.length > 1 || config.metadata.name !== DEFAULT_CONFIG_NAME)) {
+    notes.push('That is a guess: OPERATOR_NAMESPACE and OPERATOR_CONFIG_NAME decide which counts.');
+  }
+  if (reader.gaps.length > gapsBefore) {
+    notes.push('What could not be read may override the settings shown.');
+  }
+  return {
+    settings: cephSettingsOf(facts),
+    notes,
+    troubles: [
+      ...absent.map((key) => ({
+        reason: 'ImageSetMissing',
+        message: `The image set ConfigMap ${key} does not exist; create it, or remove imageSet`,
+      })),
+      ...[...new Set(mistakes)].map((message) => ({ reason: 'InvalidSetting', message })),
+    ],
+    ignoredSettings,
+  };
+}
+
+/** The operator's environment names the one that counts, and is not at hand. */
+function likeliest(configs: OperatorConfig[], namespace?: string): OperatorConfig | undefined {
+  const score = ({ metadata }: OperatorConfig): number =>
+    2 * Number(metadata.name === DEFAULT_CONFIG_NAME) + Number(metadata.namespace === namespace);
+  return configs.toSorted((a, b) => score(b) - score(a))[0];
+}

@@ -1,0 +1,19 @@
+import type { Volume } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '../kube/resources.js';
+
+export function hasEnded({ status }: Pod): boolean {
+  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
+}
+
+/** The claim behind one of a pod's volumes, if any. An ephemeral volume's is named after both. */
+export function claimNameOf({ metadata }: Pod, volume: Volume): string | undefined {
+  return volume.ephemeral
+    ? `${metadata.name}-${volume.name}`
+    : volume.persistentVolumeClaim?.claimName;
+}
+
+/** The names of the claims that a pod holds. One that has ended holds none. */
+export function claimsUsedBy(pod: Pod): string[] {
+  if (hasEnded(pod)) return [];
+  return (pod.spec?.volumes ?? []).flatMap((volume) => claimNameOf(pod, volume) ?? []);
+}

@@ -1,0 +1,68 @@
+import { keyOf } from '../../kube/object.js';
+import { paint, printable, withCluster } from '../laptop.js';
+import type { ClusterFlags } from '../options.js';
+import { dryRun } from '../../preview/dry-run.js';
+import { readFiles } from '../../preview/files.js';
+import { readGiven } from '../../preview/input-objects.js';
+import type { Intent } from '../../preview/intent.js';
+import { intentsOf } from '../../preview/intents.js';
+import { note } from './notes.js';
+import { patchLines } from './patch-text.js';
+import { podEffect } from '../../preview/restarts.js';
+import { World, type Cluster } from '../../preview/cluster-snapshot.js';
+
+export interface DiffFlags extends ClusterFlags {
+  readonly filename?: readonly string[];
+}
+
+const COLOURS = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
+
+/** Resolves to the exit code: 0 for no change, 1 for some, 2 if the answer is incomplete. */
+export async function runDiff(flags: DiffFlags): Promise<number> {
+  const files = await readFiles(flags.filename ?? []);
+  let code = 2;
+  await withCluster(flags, async (client, signal) => {
+    const cluster = { client, signal };
+    const { namespace } = client.connection;
+    const world = new World({ given: readGiven(files, namespace, note), namespace, note, cluster });
+    const intents = await intentsOf(world, process.env);
+    const summary: string[] = [];
+    for (const intent of intents) {
+      const object = intent.action === 'prune' ? intent.live : intent.desired;
+      const title = `${intent.resource.kind} ${keyOf(object)}`;
+      const line = await world.attempt(title, () => showChange(world, cluster, intent, title));
+      if (line) summary.push(line);
+    }
+    for (const line of world.held) console.log(`# held: ${printable(line)}`);
+    for (const line of summary) console.log(paint('bold', `# ${printable(line)}`));
+    for (const problem of world.problems) note(problem);
+    if (world.problems.size > 0) {
+      note('the diff is incomplete, for the reasons above');
+      return;
+    }
+    if (intents.length === 0) note('found no resource that has objects to compare');
+    code = summary.length > 0 ? 1 : 0;
+  });
+  return code;
+}
+
+/** Prints one object's diff, and gives its line of the summary. */
+async function showChange(
+  world: World,
+  cluster: Cluster,
+  intent: Intent,
+  title: string,
+): Promise<string | undefined> {
+  const { live, remark } = intent;
+  const { after, isRecreated } = await dryRun(cluster, intent);
+  const lines = patchLines(title.replace(' ', '/'), live, after);
+  if (lines.length === 0) return undefined;
+  for (const line of lines) {
+    const colour = Object.entries(COLOURS).find(([mark]) => line.startsWith(mark))?.[1];
+    console.log(colour ? paint(colour, printable(line)) : printable(line));
+  }
+  const change = isRecreated ? 're-create' : 'change';
+  const verb = live ? (after ? change : 'prune') : 'create';
+  const effect = await podEffect(world, live, after);
+  return [`${verb} ${title}`, remark, effect].filter(Boolean).join('; ');
+}

@@ -1,0 +1,39 @@
+import type { Resource } from '../../kube/resource.js';
+import type { Source } from '../../runtime/source.js';
+import type { DriverObject } from './spec.js';
+import type { Workload } from '../workloads/pod-changes.js';
+import type { RenderedDocument } from '../manifests/render.js';
+
+/** What a driver consists of, before the proxy, the CA bundle and the hashes are added. */
+export interface DriverPlan {
+  readonly documents: readonly RenderedDocument[];
+  /** Parts of the manifests that hold no object. */
+  readonly emptySources?: readonly string[] | undefined;
+  /** Fields of the spec that have no effect, such as `values.REGION`. */
+  readonly ignored?: readonly string[] | undefined;
+  /** Secrets in the driver's namespace whose change rolls only the controller service. */
+  readonly rollControllerOn?: readonly string[] | undefined;
+  /** Its tag is the driver's version. Default: the first image that is no sidecar's. */
+  readonly driverImage?: string | undefined;
+  /** Changes each workload once the proxy, the CA bundle and the hashes are in it. */
+  readonly finish?: (workload: Workload) => void;
+}
+
+export interface PlanContext {
+  /** Whether the cluster has one of the accepted kinds. The plan is made again when it appears. */
+  readonly serves: (resource: Resource) => boolean;
+}
+
+/** What sets one kind of driver resource apart from another. */
+export interface DriverFamily<T extends DriverObject> {
+  /** For logs and metrics. */
+  readonly name: string;
+  readonly resource: Resource<T>;
+  /** The name that its volumes carry. */
+  driverName(instance: T): string;
+  namespaceOf(instance: T): string;
+  /** What else `plan` reads. Their keys are the instances' names. */
+  readonly sources?: (keysOfAll: () => string[]) => Source[];
+  /** Pure, given the caches of `sources`. While it throws, nothing is applied or pruned. */
+  plan(instance: T, context: PlanContext): DriverPlan;
+}

@@ -1,0 +1,46 @@
+import type { KubeObject } from '../../kube/object.js';
+import type { DaemonSet, Deployment, StatefulSet } from '../../kube/resources.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { OperatorObject } from './operator-types.js';
+import { ManifestController } from './manifest-controller.js';
+import type { ManifestControllerOptions } from './options.js';
+
+/** Keeps DaemonSets, and reports `<name>Available`, `<name>Progressing` and `<name>Degraded`. */
+export class NodeServiceController<
+  T extends OperatorObject = OperatorObject,
+> extends ManifestController<T, DaemonSet> {
+  constructor(runtime: Runtime, options: ManifestControllerOptions<T, DaemonSet>) {
+    super(runtime, 'node', options);
+  }
+}
+
+/** Keeps Deployments or StatefulSets, with the same conditions as `NodeServiceController`. */
+export class ControllerServiceController<
+  T extends OperatorObject = OperatorObject,
+> extends ManifestController<T, Deployment | StatefulSet> {
+  constructor(runtime: Runtime, options: ManifestControllerOptions<T, Deployment | StatefulSet>) {
+    super(runtime, 'controller', options);
+  }
+}
+
+/** Keeps accounts, roles, the CSIDriver and the like, and reports `<name>Degraded`. */
+export class StaticResourcesController<
+  T extends OperatorObject = OperatorObject,
+> extends ManifestController<T, KubeObject> {
+  constructor(runtime: Runtime, options: ManifestControllerOptions<T, KubeObject>) {
+    super(runtime, 'static', options);
+  }
+}
+
+/**
+ * Keeps StorageClasses as `spec.storageClassState` says, and reports `<name>Degraded`. A class becomes the
+ * default only if no other is, and an administrator's later choice stays.
+ */
+export class StorageClassController<
+  T extends OperatorObject = OperatorObject,
+  Class extends KubeObject = KubeObject,
+> extends ManifestController<T, Class> {
+  constructor(runtime: Runtime, options: ManifestControllerOptions<T, Class>) {
+    super(runtime, 'class', options);
+  }
+}

@@ -1,0 +1,150 @@
+import { messageOf, UserError } from '../../base/errors.js';
+import { runSupported, type Runnable } from '../../base/runnable.js';
+import { isConflict } from '../../kube/api-error.js';
+import { keyOf, type KubeObject } from '../../kube/object.js';
+import { findCondition, type Condition } from '../../runtime/conditions.js';
+import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
+import type { Outcome } from '../../runtime/queue.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { wakeOn, type Source } from '../../runtime/source.js';
+import { isService } from '../manifests/kinds.js';
+import type { OperatorObject } from './operator-types.js';
+import type { Workload } from '../workloads/pod-changes.js';
+import {
+  assessService,
+  generationOf,
+  rolloutOf,
+  type RolloutRecord,
+} from '../workloads/rollout.js';
+import { finalizerOf, intentOf, type Part } from './intent.js';
+import { ManifestObjects, type Result } from './manifest-objects.js';
+import type { ManifestControllerOptions } from './options.js';
+import { recallRollouts, withReport } from './status.js';
+
+/** Volumes and pods are not watched, so a removal that waits asks again. */
+const RECHECK_MS = 3_000;
+
+/** What the four controllers share: follow the operator's states, keep the objects, report. */
+export class ManifestController<
+  T extends OperatorObject,
+  Kept extends KubeObject,
+> implements Runnable {
+  readonly #runtime: Runtime;
+  readonly #part: Part;
+  readonly #options: ManifestControllerOptions<T, Kept>;
+  readonly #objects: ManifestObjects<T, Kept>;
+  readonly #controller: Controller;
+  #records: RolloutRecord[] | undefined;
+
+  /** @throws UserError for a bad name, or a manifest that is unreadable or has the wrong kinds. */
+  protected constructor(runtime: Runtime, part: Part, options: ManifestControllerOptions<T, Kept>) {
+    const { name, operator, informers = [], hooks = [] } = options;
+    if (!/^[A-Za-z][A-Za-z0-9]{0,62}$/.test(name)) {
+      throw new UserError(
+        `${JSON.stringify(name)} cannot prefix conditions; use up to 63 letters and digits, such as DiskNodeService`,
+      );
+    }
+    this.#runtime = runtime;
+    this.#part = part;
+    this.#options = options;
+    const wake = (): void => this.#controller.enqueue(keyOf(operator.ref));
+    this.#objects = new ManifestObjects(runtime, part, options, wake);
+    const extra = [...informers, ...hooks.flatMap((hook) => hook.informers ?? [])];
+    const others: Source = {
+      informers: [...extra, ...this.#objects.keeper.informers],
+      start() {
+        const stops = extra.map((informer) => informer.subscribe(wake));
+        return () => stops.forEach((stop) => stop());
+      },
+    };
+    this.#controller = new Controller(runtime, {
+      name,
+      sources: [wakeOn(operator.informer), others],
+      reconcile: (request) => this.#reconcile(request),
+    });
+  }
+
+  /** Runs its informers too. Settles once `signal` has aborted and the work has drained. */
+  run(signal: AbortSignal): Promise<void> {
+    return runSupported([this.#objects.keeper], (stop) => this.#controller.run(stop), signal);
+  }
+
+  async #reconcile({ key, signal, log }: ReconcileRequest): Promise<Outcome> {
+    const { name, operator, removable = false } = this.#options;
+    if (key !== keyOf(operator.ref)) return {};
+    const instance = operator.getInstance();
+    if (!instance) {
+      await this.#objects.release();
+      return {};
+    }
+    const intent = intentOf(instance, { part: this.#part, removable });
+    const finalizer = finalizerOf(this.#part, name);
+    let result: Result = {};
+    try {
+      if (intent.finalizer === 'hold' && !(await operator.addFinalizer(finalizer, { signal }))) {
+        return {};
+      }
+      if (intent.objects !== 'leave')
+        result = await this.#objects[intent.objects](instance, signal);
+    } catch (error) {
+      if (isConflict(error)) throw error;
+      result = { failure: messageOf(error) };
+    }
+    // The renderer's cure names a StorageDriver's field, which is an option here.
+    const failure = result.failure?.replaceAll('set spec.values.', "set the controller's values.");
+    const { note, remain, blocked } = result;
+    if (intent.objects !== 'leave' || failure !== undefined) {
+      await this.#report(instance, { failure, note, blocked }, signal);
+    }
+    const before = findCondition(instance.status?.conditions, `${name}Degraded`);
+    if (failure !== undefined && failure !== before?.message) {
+      log.warn({ error: failure }, 'the sync failed');
+      const event = { type: 'Warning', reason: 'SyncError', message: failure } as const;
+      this.#runtime.events.record(instance, event);
+    }
+    if (intent.finalizer === 'drop' && failure === undefined && !remain) {
+      await operator.removeFinalizer(finalizer, { signal });
+    }
+    return { failed: failure !== undefined, ...(blocked && { requeueAfterMs: RECHECK_MS }) };
+  }
+
+  async #report(
+    instance: T,
+    { failure, note, blocked }: Result,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { name, operator, driverName } = this.#options;
+    const hasPods = isService({ part: this.#part });
+    const workloads = hasPods ? (this.#objects.live() as Workload[]) : [];
+    const { conditions, records } = assessService({
+      name,
+      rollouts: workloads.map(rolloutOf),
+      records: this.#records ?? recallRollouts(name, instance.status, workloads),
+      failure,
+    });
+    this.#records = records;
+    const report = {
+      observedGeneration: instance.metadata.generation ?? 0,
+      conditions: conditions
+        .filter(({ type }) => hasPods || type === `${name}Degraded`)
+        .map((it) => (note && it.status === 'False' ? { ...it, message: note } : it))
+        .concat(driverName && this.#part !== 'class' ? removalCondition(name, blocked) : []),
+      generations: workloads.map(generationOf),
+      former: hasPods ? (this.#objects.everKept() as Workload[]).map(generationOf) : [],
+    };
+    await operator.changeStatus(
+      ({ metadata, status = {} }) =>
+        metadata.uid === instance.metadata.uid
+          ? withReport(status, report, this.#runtime.clock.now())
+          : status,
+      { signal },
+    );
+  }
+}
+
+function removalCondition(name: string, blocked: string | undefined): Condition {
+  const type = `${name}RemovalBlocked`;
+  return blocked
+    ? { type, status: 'True', reason: 'InUse', message: blocked }
+    : { type, status: 'False', reason: 'AsExpected', message: '' };
+}

@@ -1,0 +1,155 @@
+import { isRecord, omit } from '../../base/json.js';
+import { DocumentError } from '../../kube/yaml/errors.js';
+import { readDocuments, type Manifest, type ManifestDocument } from '../../kube/yaml/documents.js';
+import type { KubeObject } from '../../kube/object.js';
+import { kindOf } from './kinds.js';
+import { fillPlaceholders, type PlaceholderValues } from './placeholders.js';
+import type { StorageDriverSpec } from '../storage-driver.js';
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** The text of one file, or of one key of a ConfigMap. */
+export interface ManifestSource {
+  /** What errors call it. */
+  readonly name: string;
+  readonly content: string | Uint8Array;
+}
+
+export interface RenderInput {
+  readonly spec: Omit<StorageDriverSpec, 'manifests'>;
+  readonly sources: readonly ManifestSource[];
+  /** Stowage's own namespace, which is the driver's unless the spec names another. */
+  readonly namespace: string;
+  /** Only the image variables are read. */
+  readonly environment?: Environment;
+}
+
+export type RenderedDocument = ManifestDocument<Manifest & KubeObject>;
+
+const imageVariables = [
+  'DRIVER_IMAGE',
+  'NODE_DRIVER_REGISTRAR_IMAGE',
+  'LIVENESS_PROBE_IMAGE',
+  'PROVISIONER_IMAGE',
+  'ATTACHER_IMAGE',
+  'RESIZER_IMAGE',
+  'SNAPSHOTTER_IMAGE',
+  'KUBE_RBAC_PROXY_IMAGE',
+  'TOOLS_IMAGE',
+];
+
+/** What a container's `--v` is at each `logLevel`. */
+export const verbosity = { Normal: '2', Debug: '4', Trace: '6', TraceAll: '8' };
+
+/**
+ * The objects that a driver's manifests describe, with placeholders and namespaces filled in.
+ * Pure: the same input gives the same bytes.
+ *
+ * @throws DocumentError naming the source, line and field of the first mistake.
+ */
+export function renderDriver(input: RenderInput): RenderedDocument[] {
+  return renderSources(input).documents;
+}
+
+/** Like `renderDriver`, and also gives the names of the sources that hold no object. */
+export function renderSources(input: RenderInput): {
+  documents: RenderedDocument[];
+  emptySources: string[];
+} {
+  const { sources } = input;
+  const namespace = input.spec.namespace ?? input.namespace;
+  const written = sources.map(({ name, content }) => readDocuments(content, name));
+  const documents = fillPlaceholders(written.flat(), placeholderValues(input, namespace)).map(
+    (document) => withIdentity(document, namespace),
+  );
+  refuseDuplicates(documents);
+  const emptySources = sources.filter((_, at) => written[at]?.length === 0).map(({ name }) => name);
+  return { documents, emptySources };
+}
+
+/** A ConfigMap's values in the order of their keys. kubectl puts UTF-16 files in `binaryData`. */
+export function sourcesOf(configMap: {
+  readonly metadata: { readonly name: string };
+  readonly data?: Readonly<Record<string, string>>;
+  readonly binaryData?: Readonly<Record<string, string>>;
+}): ManifestSource[] {
+  const binary = Object.entries(configMap.binaryData ?? {}).map(
+    ([key, encoded]) => [key, Buffer.from(encoded, 'base64')] as const,
+  );
+  return [...Object.entries(configMap.data ?? {}), ...binary]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([key, content]) => ({
+      name: `ConfigMap ${configMap.metadata.name}, key ${key}`,
+      content,
+    }));
+}
+
+function placeholderValues(
+  { spec, environment = {} }: RenderInput,
+  namespace: string,
+): PlaceholderValues {
+  const values = new Map([
+    ['NAMESPACE', namespace],
+    ['NODE_NAMESPACE', namespace],
+    ['LOG_LEVEL', verbosity[spec.logLevel ?? 'Normal']],
+    ['LEADER_ELECTION_LEASE_DURATION', '137s'],
+    ['LEADER_ELECTION_RENEW_DEADLINE', '107s'],
+    ['LEADER_ELECTION_RETRY_PERIOD', '26s'],
+  ]);
+  for (const name of imageVariables) {
+    const image = environment[name];
+    if (image) values.set(name, image);
+  }
+  return new Map([...values, ...Object.entries(spec.values ?? {})]);
+}
+
+function withIdentity({ object, placeOf }: ManifestDocument, namespace: string): RenderedDocument {
+  const metadata = isRecord(object.metadata) ? object.metadata : {};
+  const { name } = metadata;
+  if (typeof name !== 'string' || !name) {
+    throw new DocumentError(placeOf(['metadata', 'name']), 'is required, as text');
+  }
+  const { namespaced } = kindOf({ object, placeOf }).resource;
+  const written = metadata.namespace ?? '';
+  if (typeof written !== 'string') {
+    throw new DocumentError(placeOf(['metadata', 'namespace']), 'must be text; put it in quotes');
+  }
+  for (const [field, text] of Object.entries({ name, namespace: written })) {
+    if (/^\.\.?$|[/%]/.test(text)) {
+      throw new DocumentError(
+        placeOf(['metadata', field]),
+        'cannot be "." or "..", or hold "/" or "%"; choose another',
+      );
+    }
+  }
+  for (const field of ['labels', 'annotations']) {
+    if (!isRecord(metadata[field] ?? {}))
+      throw new DocumentError(placeOf(['metadata', field]), 'must be a map');
+  }
+  // Charts often give a namespace to kinds that have none, and the server ignores it.
+  const scope = namespaced ? { namespace: written || namespace } : {};
+  const identified = { ...omit(metadata, ['namespace']), name, ...scope };
+  return { object: { ...object, metadata: identified }, placeOf };
+}
+
+/** Two versions of one object would overwrite each other for ever. */
+function refuseDuplicates(documents: readonly RenderedDocument[]): void {
+  const seen = new Map<string, RenderedDocument>();
+  for (const document of documents) {
+    const { apiVersion, kind, metadata } = document.object;
+    const id = JSON.stringify([
+      apiVersion.replace(/[^/]*$/, ''),
+      kind,
+      metadata.namespace,
+      metadata.name,
+    ]);
+    const first = seen.get(id)?.placeOf();
+    if (first) {
+      throw new DocumentError(
+        document.placeOf(),
+        `${kind} ${metadata.name} is already defined at ${first.source}, line ${first.line ?? 1}; remove one`,
+      );
+    }
+    seen.set(id, document);
+  }
+}

@@ -1,0 +1,176 @@
+import { formatDuration } from '../../base/duration.js';
+import { UserError } from '../../base/errors.js';
+import { capacityOf } from '../../claims/claim.js';
+import { formatQuantity } from '../../kube/quantity.js';
+import type { PersistentVolumeClaim } from '../../kube/resources.js';
+import { amountOf, larger, roundUp, smaller } from '../policy/amount.js';
+import { blockageAnnotations, type Blockage } from './blockage.js';
+import { isResizing, resizingSinceMs, STUCK_AFTER_MS } from './in-flight.js';
+import { outcomeOfLastResize, recordedTrial, recordFor } from './last-resize.js';
+import { bringsInodes, isFarLarger, OLDEST_USAGE_MS, SMALLEST_VISIBLE_BYTES } from './model.js';
+import { INODE_GROUP_BYTES, statedBytes, volumeBytesOf } from './model.js';
+import { describeNeed, forecastShortfall, needOf, type Need } from './need.js';
+import type { Observed } from '../usage/observations.js';
+import { atLimit, budgetSpent, classForbids, INODES_FIXED } from './obstacles.js';
+import { NO_INCREASE, NO_ROOM, RESIZE_STUCK, sharedFileSystem } from './obstacles.js';
+import { createdAtMs, GROWTH_RECORD, PRE_CAPACITY, recordWith } from './record.js';
+import type { GrowthRecord } from './record.js';
+import { AUTORESIZER, rulesFor, type GrowthRules, type RuleFacts } from '../policy/rules.js';
+import type { Usage } from '../usage/usage.js';
+
+/** Everything that a plan depends on. */
+export interface GrowthFacts extends RuleFacts, Observed {
+  readonly nowMs: number;
+}
+
+export interface GrowPlan {
+  readonly action: 'grow' | 'recommend';
+  readonly reason: Need;
+  /** The reason, as a clause. */
+  readonly because: string;
+  readonly targetBytes: bigint;
+  /** The books to keep, in the same patch as the request. */
+  readonly annotations: Readonly<Record<string, string>>;
+}
+
+/** The next step for a claim, and why. */
+export type GrowthPlan =
+  | {
+      readonly action: 'none';
+      readonly reason:
+        'NotManaged' | 'OptedOut' | 'NotBound' | 'BlockVolume' | 'Deleting' | 'EnoughRoom';
+    }
+  /** Nothing can be decided yet. */
+  | {
+      readonly action: 'wait';
+      readonly reason: 'ResizeInFlight' | 'NoUsage' | 'AwaitingUsage';
+      readonly message: string;
+    }
+  /** It should grow, or may have to, and cannot. */
+  | ({ readonly action: 'block' } & Blockage)
+  | GrowPlan;
+
+const AWAITING_USAGE: GrowthPlan = {
+  action: 'wait',
+  reason: 'AwaitingUsage',
+  message: 'The file system does not show the last resize yet; waiting for the next measurement.',
+};
+
+/**
+ * Decides whether a claim grows, by the rules of `model.ts`. It is pure, and keeps these promises: a
+ * target exceeds what the volume is known to have, and never the limit; nothing grows while a resize
+ * is in flight, beyond the budget, or before the file system has shown the last resize.
+ */
+export function planGrowth(facts: GrowthFacts): GrowthPlan {
+  const { claim } = facts;
+  if (claim.metadata.deletionTimestamp) return { action: 'none', reason: 'Deleting' };
+  if (claim.status?.phase !== 'Bound') return { action: 'none', reason: 'NotBound' };
+  if (claim.spec?.volumeMode === 'Block') return { action: 'none', reason: 'BlockVolume' };
+  try {
+    const rules = rulesFor(facts);
+    if (typeof rules === 'string') return { action: 'none', reason: rules };
+    return planByRules(facts, rules, recordFor(facts));
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return { action: 'block', reason: 'BadSetting', message: `${error.message}.` };
+  }
+}
+
+/** The one merge patch that raises the request and keeps the books, guarded by version. */
+export function growthPatch(claim: PersistentVolumeClaim, plan: GrowPlan): object {
+  const { uid, resourceVersion } = claim.metadata;
+  const annotations = { ...plan.annotations, ...blockageAnnotations(claim, undefined) };
+  return {
+    metadata: { uid, resourceVersion, annotations },
+    spec: { resources: { requests: { storage: formatQuantity(plan.targetBytes) } } },
+  };
+}
+
+function planByRules(facts: GrowthFacts, rules: GrowthRules, record: GrowthRecord): GrowthPlan {
+  const { claim, usage, nowMs } = facts;
+  if (isResizing(claim)) {
+    // Where no resizer runs, nothing on the claim says when someone raised it.
+    const sinceMs = resizingSinceMs(claim) ?? facts.inFlightSinceMs ?? nowMs;
+    return nowMs - sinceMs >= STUCK_AFTER_MS && usage && needOf(usage, rules)
+      ? block(RESIZE_STUCK)
+      : { action: 'wait', reason: 'ResizeInFlight', message: 'The last resize has not ended.' };
+  }
+  if (!usage) {
+    return noUsage(
+      'There is no measurement. Only a mounted volume has one, and only if its driver reports usage.',
+    );
+  }
+  const { capacityBytes, availableBytes, measuredAtMs } = usage;
+  if (capacityBytes <= 0n || availableBytes < 0n || availableBytes > capacityBytes) {
+    return noUsage('The driver reports impossible figures for the file system.');
+  }
+  if (nowMs - measuredAtMs > OLDEST_USAGE_MS || measuredAtMs < createdAtMs(claim)) {
+    return noUsage(
+      `The last measurement is older than the claim, or than ${formatDuration(OLDEST_USAGE_MS)}. Check that a pod mounts the claim, and its node's clock.`,
+    );
+  }
+  return planByUsage(facts, usage, rules, record);
+}
+
+function planByUsage(
+  facts: GrowthFacts,
+  usage: Usage,
+  rules: GrowthRules,
+  record: GrowthRecord,
+): GrowthPlan {
+  const { claim, storageClass, nowMs } = facts;
+  const shortfall = forecastShortfall(usage, rules, facts.bytesPerSecond);
+  const need = needOf(usage, rules, shortfall);
+  if (!need) return { action: 'none', reason: 'EnoughRoom' };
+
+  const outcome = outcomeOfLastResize(facts, usage, record);
+  // Just after a resize, the nodes that share a volume disagree for a moment.
+  if (outcome === 'Awaited') return AWAITING_USAGE;
+  if (usage.conflict) return block({ reason: 'UsageConflict', message: usage.conflict });
+  const trial = outcome === 'TooSmall' ? undefined : recordedTrial(facts, record);
+  const inodes = need === 'Inodes' ? bringsInodes(usage, trial, facts.inodeHistory) : 'Yes';
+  const stated = statedBytes(facts);
+  const volumeBytes = volumeBytesOf(usage, stated);
+  // The file system is a little smaller than its volume.
+  const step =
+    amountOf(rules.increase, volumeBytes) + (shortfall * volumeBytes) / usage.capacityBytes;
+  const leastStep = larger(
+    outcome === 'TooSmall' ? SMALLEST_VISIBLE_BYTES : 0n,
+    inodes === 'TooSmall' ? INODE_GROUP_BYTES : 0n,
+  );
+  const wantedBytes = roundUp(volumeBytes + larger(step, leastStep), rules.roundToBytes);
+  if (isFarLarger(usage, stated)) return block(sharedFileSystem(claim, wantedBytes));
+  if (outcome === 'NoRoom') return block(NO_ROOM);
+  if (inodes === 'NotYetKnown') return AWAITING_USAGE;
+  if (inodes === 'No') return block(INODES_FIXED);
+  if (larger(stated, usage.capacityBytes) >= rules.limitBytes) return block(atLimit(rules));
+  const obstacle = classForbids(storageClass) ?? budgetSpent(rules, record, nowMs);
+  if (obstacle) return block(obstacle);
+  if (wantedBytes <= volumeBytes) return block(NO_INCREASE);
+
+  const targetBytes = smaller(wantedBytes, rules.limitBytes);
+  const cause =
+    outcome !== 'Kept' && record.cause?.volumeBytes ? record.cause : { ...usage, volumeBytes };
+  const isUnderstated = volumeBytes > capacityOf(claim).bytes;
+  return {
+    action: rules.onlyRecommends ? 'recommend' : 'grow',
+    reason: need,
+    because: `${describeNeed(need, rules)}${isUnderstated ? ', and the volume already has more than the claim says' : ''}`,
+    targetBytes,
+    annotations: {
+      [GROWTH_RECORD]: recordWith(record, { atMs: nowMs, toBytes: targetBytes }, cause),
+      // So that pvc-autoresizer, should it come back, does not grow on the same measurement.
+      ...(claim.metadata.annotations?.[`${AUTORESIZER}storage_limit`] && {
+        [PRE_CAPACITY]: String(usage.capacityBytes),
+      }),
+    },
+  };
+}
+
+function block(blockage: Blockage): GrowthPlan {
+  return { action: 'block', ...blockage };
+}
+
+function noUsage(message: string): GrowthPlan {
+  return { action: 'wait', reason: 'NoUsage', message };
+}

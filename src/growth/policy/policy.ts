@@ -1,0 +1,114 @@
+import { z } from 'zod';
+import {
+  conditionList,
+  defineCustomKind,
+  objectName,
+  withRules,
+  type CustomObject,
+} from '../../kube/crd.js';
+import { ownKinds } from '../../kube/own-kinds.js';
+import { MOST_RECORDED_RESIZES } from '../plan/record.js';
+
+// Stricter than Kubernetes' quantities: a bare number or "500m" is a slip here, and a costly one.
+const SIZE = String.raw`(0\.\d{0,8}[1-9]\d{0,8}|[1-9]\d{0,17}(\.\d{1,9})?)([KMGTPE]i|[kMGTPE])`;
+
+const size = z.string().regex(new RegExp(`^${SIZE}$`), 'must be a size with a unit, such as 100Gi');
+const share = z
+  .string()
+  .regex(/^([1-9]\d?(\.\d{1,6})?|0\.\d{0,5}[1-9]|100)%$/, 'must be a percentage, such as 80%');
+const duration = z
+  .string()
+  .regex(
+    /^[1-9]\d{0,5}(\.\d{1,3})?[hms](\d{1,2}[ms]){0,2}$/,
+    'must be a duration in h, m and s, such as 24h',
+  );
+
+const requirement = withRules(
+  z.strictObject({
+    key: z.string(),
+    operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
+    values: z.array(z.string()).optional(),
+  }),
+  {
+    cel: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+    holds: ({ operator, values = [] }) => operator.endsWith('In') === values.length > 0,
+    message: 'In and NotIn need values, and Exists and DoesNotExist take none',
+  },
+);
+
+const selector = z.strictObject({
+  matchLabels: z.record(z.string(), z.string()).optional(),
+  matchExpressions: z.array(requirement).max(64).optional(),
+});
+
+const spec = z.strictObject({
+  storageClassNames: z
+    .array(objectName())
+    .min(1)
+    .optional()
+    .describe('Only claims of these classes.'),
+  namespaceSelector: selector.optional().describe('Only claims in namespaces with these labels.'),
+  selector: selector.optional().describe('Only claims with these labels.'),
+  limit: size.describe('No request is raised beyond this.'),
+  mode: z
+    .enum(['Grow', 'Recommend'])
+    .optional()
+    .describe('Recommend reports and changes nothing. Default: Grow.'),
+  usedAbove: share.optional().describe('Grow when more of the file system is used. Default: 80%.'),
+  inodesUsedAbove: share
+    .optional()
+    .describe('Grow when more of its inodes are used. Default: 90%.'),
+  increase: z
+    .string()
+    .regex(
+      new RegExp(String.raw`^(${SIZE}|([1-9]\d{0,2}(\.\d{1,6})?|0\.\d{0,5}[1-9])%)$`),
+      'must be a percentage or a size, such as 20% or 10Gi',
+    )
+    .optional()
+    .describe("The step: a share of the claim's capacity, or a size. Default: 20%."),
+  roundTo: size
+    .optional()
+    .describe('A new request is rounded up to a multiple of this. Default: 1Gi.'),
+  lookahead: duration
+    .optional()
+    .describe('Grow early, and by enough, if the trend fills the volume within this time.'),
+  budget: z
+    .strictObject({ resizes: z.int().min(1).max(MOST_RECORDED_RESIZES), per: duration })
+    .optional()
+    .describe(
+      'At most so many resizes of one claim in any such period. Default: 4 per 24h on EBS, else no bound.',
+    ),
+});
+
+const count = (description: string): z.ZodOptional<z.ZodInt> =>
+  z.int().optional().describe(description);
+
+const status = z.object({
+  observedGeneration: count('The generation that this status describes.'),
+  matched: count('Claims that follow this policy.'),
+  growing: count('Of those, the claims with a resize in flight.'),
+  atLimit: count('Of those, the claims that have reached their limit.'),
+  blocked: count('Of those, the claims that need to grow and cannot.'),
+  conditions: conditionList.optional(),
+});
+
+export type GrowthPolicySpec = z.output<typeof spec>;
+export type GrowthPolicyStatus = z.output<typeof status>;
+/** Which claims to grow before they fill, and how. */
+export type GrowthPolicy = CustomObject<GrowthPolicySpec, GrowthPolicyStatus>;
+
+export const growthPolicyKind = defineCustomKind({
+  ...ownKinds.growthPolicies,
+  description: 'Raises the requests of matching claims before their file systems are full.',
+  categories: ['stowage'],
+  spec,
+  status,
+  columns: [
+    { name: 'Limit', type: 'string', jsonPath: '.spec.limit' },
+    { name: 'Mode', type: 'string', jsonPath: '.spec.mode' },
+    { name: 'Matched', type: 'integer', jsonPath: '.status.matched' },
+    { name: 'Growing', type: 'integer', jsonPath: '.status.growing' },
+    { name: 'At limit', type: 'integer', jsonPath: '.status.atLimit' },
+    { name: 'Blocked', type: 'integer', jsonPath: '.status.blocked' },
+  ],
+});

@@ -1,0 +1,202 @@
+import { sleep } from '../../base/clock.js';
+import { messageOf } from '../../base/errors.js';
+import { jsonEqual } from '../../base/json.js';
+import type { Runnable } from '../../base/runnable.js';
+import { TimeSlice } from '../../base/time-slice.js';
+import { isNotFound } from '../../kube/api-error.js';
+import type { PersistentVolumeClaim } from '../../kube/resources.js';
+import { setConditions, type Condition } from '../../runtime/conditions.js';
+import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
+import type { Outcome } from '../../runtime/queue.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { ensureEvent } from '../../runtime/standing-events.js';
+import { blockReasons } from '../plan/blockage.js';
+import { GrowthCaches } from '../caches.js';
+import { STUCK_AFTER_MS } from '../plan/in-flight.js';
+import { RESIZE_STUCK } from '../plan/obstacles.js';
+import type { GrowthPolicy } from './policy.js';
+import { growthPolicies } from '../resources.js';
+import { policyRules } from './rules.js';
+import { standingOf, type Standing } from './tally.js';
+
+/** How soon a warning whose Event has expired is given again. */
+const REWARN_MS = 600_000;
+const RECOUNT_MS = 60_000;
+/** Counting visits every claim, so it gets at most this share of the time. */
+const BUSY_SHARE = 0.05;
+
+/**
+ * Writes each GrowthPolicy's status, publishes the same counts as metrics, and warns of resizes that
+ * are stuck. It reads only what the claims record. Run it on the leader.
+ */
+export class GrowthReporter implements Runnable {
+  readonly #runtime: Runtime;
+  readonly #caches: GrowthCaches;
+  readonly #controller: Controller;
+  /** By policy; claims with only annotations are under the empty name. */
+  #standings = new Map<string, Standing[]>();
+  /** When each stuck claim was last warned of, by UID. */
+  #warned = new Map<string | undefined, number>();
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    this.#caches = new GrowthCaches(runtime);
+    const informers = this.#caches.all;
+    const start = (add: (key: string) => void): (() => void) => {
+      add('all');
+      const subscriptions = informers.map((informer) => informer.subscribe(() => add('all')));
+      return () => subscriptions.forEach((unsubscribe) => unsubscribe());
+    };
+    this.#controller = new Controller(runtime, {
+      name: 'growth-status',
+      sources: [{ informers, start }],
+      reconcile: (request) => this.#reconcile(request),
+      workers: 1,
+    });
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const withdrawals = this.#publishGauges();
+    await this.#controller.run(signal).finally(() => withdrawals.forEach((withdraw) => withdraw()));
+  }
+
+  async #reconcile({ signal }: ReconcileRequest): Promise<Outcome> {
+    const { clock } = this.#runtime;
+    const startedAt = clock.monotonic();
+    // A policy that is edited during the count refuses this status, and is counted again.
+    const policies = this.#caches.policies.list();
+    const stuck = await this.#count(policies);
+    const pauseMs = Math.min((clock.monotonic() - startedAt) / BUSY_SHARE, 2000);
+    const writes = policies.map((policy) => this.#writeStatus(policy, signal));
+    const failure = (await Promise.allSettled(writes)).find(({ status }) => status === 'rejected');
+    await this.#warnOf(stuck, signal);
+    if (pauseMs > 0) await sleep(clock, pauseMs, signal);
+    if (failure?.status === 'rejected') throw failure.reason;
+    return { requeueAfterMs: RECOUNT_MS };
+  }
+
+  /** Gives the claims whose resize is stuck. */
+  async #count(policies: readonly GrowthPolicy[]): Promise<PersistentVolumeClaim[]> {
+    const standings = new Map(policies.map(({ metadata }) => [metadata.name, [] as Standing[]]));
+    standings.set('', []);
+    const stuck: PersistentVolumeClaim[] = [];
+    const slice = new TimeSlice();
+    for (const claim of this.#caches.claims.list()) {
+      if (slice.isSpent) await slice.next();
+      const facts = this.#caches.factsOf(claim);
+      const standing = facts && standingOf(facts);
+      if (!standing) continue;
+      standings.get(facts.policy?.metadata.name ?? '')?.push(standing);
+      if (this.#ageMs(standing) >= STUCK_AFTER_MS) stuck.push(claim);
+    }
+    this.#standings = standings;
+    return stuck;
+  }
+
+  async #warnOf(stuck: readonly PersistentVolumeClaim[], signal: AbortSignal): Promise<void> {
+    const report = { type: 'Warning', ...RESIZE_STUCK } as const;
+    const now = this.#runtime.clock.monotonic();
+    const warned = new Map<string | undefined, number>();
+    for (const claim of stuck) {
+      const last = this.#warned.get(claim.metadata.uid) ?? -Infinity;
+      const isDue = now - last >= REWARN_MS;
+      warned.set(claim.metadata.uid, isDue ? now : last);
+      if (isDue) await ensureEvent(this.#runtime, claim, report, signal);
+    }
+    this.#warned = warned;
+  }
+
+  #ageMs({ resizingSinceMs }: Standing): number {
+    return resizingSinceMs === undefined
+      ? 0
+      : Math.max(0, this.#runtime.clock.now() - resizingSinceMs);
+  }
+
+  async #writeStatus(policy: GrowthPolicy, signal: AbortSignal): Promise<void> {
+    const { client, clock } = this.#runtime;
+    const { name, generation: observedGeneration, resourceVersion } = policy.metadata;
+    const ready = { ...readinessOf(policy), observedGeneration };
+    const status = {
+      observedGeneration,
+      ...countsOf(this.#standings.get(name) ?? []),
+      conditions: setConditions(policy.status?.conditions, [ready], clock.now()),
+    };
+    if (jsonEqual(status, policy.status)) return;
+    try {
+      const patch = { metadata: { resourceVersion }, status };
+      this.#caches.policies.remember(
+        await client.patch(growthPolicies, { name }, patch, { subresource: 'status', signal }),
+      );
+    } catch (error) {
+      if (!isNotFound(error)) throw error;
+    }
+  }
+
+  #publishGauges(): (() => void)[] {
+    const { metrics } = this.#runtime;
+    const all = (): Standing[] => [...this.#standings.values()].flat();
+    return [
+      metrics.gauge(
+        {
+          name: 'stowage_growth_claims',
+          help: "The counts of each policy's status.",
+          labelNames: ['policy', 'state'],
+        },
+        () =>
+          [...this.#standings].flatMap(([policy, standings]) =>
+            Object.entries(countsOf(standings)).map(([state, value]) => ({
+              labels: { policy, state },
+              value,
+            })),
+          ),
+      ),
+      metrics.gauge(
+        {
+          name: 'stowage_growth_blocked_claims',
+          help: 'Claims that need to grow and cannot, by reason.',
+          labelNames: ['reason'],
+        },
+        () =>
+          blockReasons.map((reason) => ({
+            labels: { reason },
+            value: all().filter((it) => it.blockReason === reason).length,
+          })),
+      ),
+      metrics.gauge(
+        {
+          name: 'stowage_growth_oldest_resize_seconds',
+          help: "The age of the oldest managed claim's resize, unless it waits for a pod.",
+        },
+        () => [
+          {
+            value:
+              all()
+                .filter((it) => !it.waitsForPod)
+                .reduce((oldest, it) => Math.max(oldest, this.#ageMs(it)), 0) / 1000,
+          },
+        ],
+      ),
+    ];
+  }
+}
+
+function countsOf(
+  standings: readonly Standing[],
+): Record<'matched' | 'growing' | 'atLimit' | 'blocked', number> {
+  const count = (holds: (standing: Standing) => boolean): number => standings.filter(holds).length;
+  return {
+    matched: standings.length,
+    growing: count(({ isGrowing }) => isGrowing),
+    atLimit: count(({ isAtLimit }) => isAtLimit),
+    blocked: count(({ blockReason }) => blockReason !== undefined && blockReason !== 'AtLimit'),
+  };
+}
+
+function readinessOf(policy: GrowthPolicy): Condition {
+  try {
+    policyRules(policy);
+    return { type: 'Ready', status: 'True', reason: 'AsExpected', message: '' };
+  } catch (error) {
+    return { type: 'Ready', status: 'False', reason: 'BadSetting', message: messageOf(error) };
+  }
+}

@@ -1,0 +1,51 @@
+import { UserError } from '../../base/errors.js';
+import { hasCondition, stateOf } from '../../claims/claim.js';
+import type { PersistentVolumeClaim } from '../../kube/resources.js';
+import { blockageOf, type Blockage } from '../plan/blockage.js';
+import { isResizing, resizingSinceMs } from '../plan/in-flight.js';
+import { statedBytes } from '../plan/model.js';
+import { rulesFor, type RuleFacts } from './rules.js';
+
+/** Where a managed claim stands, from what the cluster records and no measurement. */
+export interface Standing {
+  readonly isGrowing: boolean;
+  readonly isAtLimit: boolean;
+  readonly blockReason?: Blockage['reason'] | undefined;
+  /** When the resize in flight began, if the claim says. */
+  readonly resizingSinceMs?: number | undefined;
+  /** The volume has grown, and its file system will once a pod mounts it. */
+  readonly waitsForPod?: boolean;
+}
+
+/** `undefined` for a claim that does not grow by itself. */
+export function standingOf(facts: RuleFacts): Standing | undefined {
+  const { claim } = facts;
+  if (claim.metadata.deletionTimestamp) return undefined;
+  if (claim.status?.phase !== 'Bound' || claim.spec?.volumeMode === 'Block') return undefined;
+  try {
+    const rules = rulesFor(facts);
+    if (typeof rules === 'string') return undefined;
+    const isGrowing = isResizing(claim);
+    const blockReason = rules.onlyRecommends ? undefined : blockageOf(claim)?.reason;
+    return {
+      isGrowing,
+      isAtLimit:
+        blockReason === 'AtLimit' || (!isGrowing && statedBytes(facts) >= rules.limitBytes),
+      blockReason,
+      resizingSinceMs: isGrowing ? resizingSinceMs(claim) : undefined,
+      waitsForPod: waitsForPod(claim),
+    };
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return { isGrowing: false, isAtLimit: false, blockReason: 'BadSetting' };
+  }
+}
+
+function waitsForPod(claim: PersistentVolumeClaim): boolean {
+  const isKubeletsTurn = (stateOf(claim) ?? 'NodeResizePending') === 'NodeResizePending';
+  return (
+    isKubeletsTurn &&
+    hasCondition(claim, 'FileSystemResizePending') &&
+    !hasCondition(claim, 'NodeResizeError')
+  );
+}

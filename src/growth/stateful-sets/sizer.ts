@@ -1,0 +1,204 @@
+import { messageOf, UserError } from '../../base/errors.js';
+import type { Runnable } from '../../base/runnable.js';
+import { isNotFound } from '../../kube/api-error.js';
+import { keyOf } from '../../kube/object.js';
+import { formatQuantity } from '../../kube/quantity.js';
+import { persistentVolumeClaims, statefulSets, storageClasses } from '../../kube/resources.js';
+import type {
+  PersistentVolumeClaim,
+  ResourceQuota,
+  StatefulSet,
+  StorageClass,
+} from '../../kube/resources.js';
+import { trimClaim } from '../../claims/trim.js';
+import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
+import type { Informer } from '../../runtime/informer.js';
+import type { Outcome } from '../../runtime/queue.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { wakeOn } from '../../runtime/source.js';
+import { ensureEvent } from '../../runtime/standing-events.js';
+import { classNameOf } from '../policy/match.js';
+import {
+  circumstancesOf,
+  isLastingRefusal,
+  overruling,
+  Refusals,
+  storageQuotas,
+} from '../refusals.js';
+import {
+  CLAIM_SIZES,
+  parseClaimSizes,
+  shouldRaise,
+  stemOf,
+  templateOfClaim,
+  templatesOf,
+  trimStatefulSet,
+} from './plan.js';
+
+/** What has been said of one set and refused to it, while its annotation stays the same. */
+interface Memory {
+  readonly identity: string;
+  readonly refusals: Refusals;
+  readonly warnedOf: Set<string | undefined>;
+}
+
+/**
+ * Raises the claims of a StatefulSet to the sizes in its `stowage.dev/claim-sizes` annotation. It
+ * never lowers a request, and never writes a StatefulSet or a pod. Run it on the leader.
+ */
+export class StatefulSetSizer implements Runnable {
+  readonly #runtime: Runtime;
+  readonly #sets: Informer<StatefulSet>;
+  readonly #claims: Informer<PersistentVolumeClaim>;
+  readonly #classes: Informer<StorageClass>;
+  readonly #quotas: Informer<ResourceQuota>;
+  readonly #controller: Controller;
+  readonly #memories = new Map<string, Memory>();
+
+  constructor(runtime: Runtime) {
+    const { informers } = runtime;
+    this.#runtime = runtime;
+    this.#sets = informers.get(statefulSets, { trim: trimStatefulSet });
+    this.#claims = informers.get(persistentVolumeClaims, { trim: trimClaim });
+    this.#classes = informers.get(storageClasses);
+    this.#quotas = storageQuotas(runtime);
+    this.#sets.addIndex('stem', stemsOfSet);
+    this.#claims.addIndex('stem', stemsOfClaim);
+    const setsSharing = (stems: string[]): string[] =>
+      stems.flatMap((stem) => this.#sets.byIndex('stem', stem)).map(keyOf);
+    const annotated = (prefix = ''): string[] =>
+      [...this.#memories.keys()].filter((key) => key.startsWith(prefix));
+    this.#controller = new Controller(runtime, {
+      name: 'claim-sizes',
+      sources: [
+        wakeOn(this.#sets, { keys: (set) => [keyOf(set), ...setsSharing(stemsOfSet(set))] }),
+        wakeOn(this.#claims, { keys: (claim) => setsSharing(stemsOfClaim(claim)) }),
+        wakeOn(this.#classes, { keys: () => annotated() }),
+        wakeOn(this.#quotas, { keys: ({ metadata }) => annotated(`${metadata.namespace ?? ''}/`) }),
+      ],
+      reconcile: (request) => this.#reconcile(request),
+    });
+  }
+
+  run(signal: AbortSignal): Promise<void> {
+    return this.#controller.run(signal);
+  }
+
+  async #reconcile({ key, signal }: ReconcileRequest): Promise<Outcome> {
+    const set = this.#sets.get(key);
+    const text = set?.metadata.annotations?.[CLAIM_SIZES];
+    if (!set || !text || set.metadata.deletionTimestamp) {
+      this.#memories.delete(key);
+      return {};
+    }
+    // With a stale cache, the annotation may have been corrected since.
+    if (this.#sets.failure) return { failed: true };
+    const memory = this.#memoryOf(set, text);
+    let sizes;
+    try {
+      sizes = parseClaimSizes(text, templatesOf(set));
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      const message = `Cannot read the annotation ${CLAIM_SIZES}: ${error.message}.`;
+      await this.#warnOnce(set, memory, CLAIM_SIZES, { reason: 'BadClaimSizes', message }, signal);
+      return {};
+    }
+
+    const waitsMs: number[] = [];
+    const errors: unknown[] = [];
+    for (const stem of stemsOfSet(set)) {
+      const others = this.#sets.byIndex('stem', stem);
+      for (const claim of this.#claims.byIndex('stem', stem)) {
+        const bytes = sizes.get(templateOfClaim(set, claim, others) ?? '');
+        if (bytes === undefined || !shouldRaise(claim, bytes)) continue;
+        try {
+          const waitMs = await this.#raise(set, claim, bytes, memory, signal);
+          if (waitMs > 0) waitsMs.push(waitMs);
+        } catch (error) {
+          if (!isNotFound(error)) errors.push(error);
+        }
+      }
+    }
+    if (errors.length > 0) throw errors[0];
+    return waitsMs.length > 0 ? { requeueAfterMs: Math.min(...waitsMs) } : {};
+  }
+
+  /** Gives the time until a refused request is worth another try, or 0 once it is raised. */
+  async #raise(
+    set: StatefulSet,
+    claim: PersistentVolumeClaim,
+    bytes: bigint,
+    memory: Memory,
+    signal: AbortSignal,
+  ): Promise<number> {
+    const { client, events, log } = this.#runtime;
+    const { name, uid, resourceVersion } = claim.metadata;
+    const storage = formatQuantity(bytes);
+    const storageClass = this.#classes.get(classNameOf(claim) ?? '');
+    const circumstances = circumstancesOf(claim, storage, storageClass, this.#quotas);
+    const waitMs = memory.refusals.waitMs(name, circumstances);
+    if (waitMs > 0) return waitMs;
+    const patch = {
+      metadata: { uid, resourceVersion },
+      spec: { resources: { requests: { storage } } },
+    };
+    const warn = (why: string): Promise<void> => {
+      const message = `Cannot raise the request of ${name} to ${storage}: ${why}`;
+      return this.#warnOnce(set, memory, uid, { reason: 'ClaimResizeRefused', message }, signal);
+    };
+    let answer;
+    try {
+      answer = await client.patch(persistentVolumeClaims, claim.metadata, patch, { signal });
+    } catch (error) {
+      if (!isLastingRefusal(error, storageClass)) throw error;
+      await warn(messageOf(error));
+      memory.refusals.note(name, circumstances);
+      return memory.refusals.waitMs(name, circumstances);
+    }
+    this.#claims.remember(answer);
+    const overruled = overruling(answer, bytes);
+    if (overruled) {
+      await warn(overruled);
+      memory.refusals.noteOverruled(name, circumstances);
+      return memory.refusals.waitMs(name, circumstances);
+    }
+    memory.refusals.forget(name);
+    const message = `Raised the request of ${name} to ${storage}.`;
+    events.record(set, { type: 'Normal', reason: 'ClaimResized', message });
+    log.info({ claim: keyOf(claim), target: storage }, 'raised a request for a StatefulSet');
+    return 0;
+  }
+
+  #memoryOf(set: StatefulSet, text: string): Memory {
+    const identity = `${set.metadata.uid ?? ''} ${text}`;
+    const known = this.#memories.get(keyOf(set));
+    if (known?.identity === identity) return known;
+    const refusals = new Refusals(this.#runtime.clock);
+    const memory: Memory = { identity, refusals, warnedOf: new Set() };
+    this.#memories.set(keyOf(set), memory);
+    return memory;
+  }
+
+  async #warnOnce(
+    set: StatefulSet,
+    { warnedOf }: Memory,
+    topic: string | undefined,
+    warning: { readonly reason: string; readonly message: string },
+    signal: AbortSignal,
+  ): Promise<void> {
+    if (warnedOf.has(topic)) return;
+    warnedOf.add(topic);
+    await ensureEvent(this.#runtime, set, { type: 'Warning', ...warning }, signal);
+    this.#runtime.log.warn({ statefulSet: keyOf(set), ...warning }, 'cannot size claims');
+  }
+}
+
+function stemsOfSet(set: StatefulSet): string[] {
+  const { namespace = '', name } = set.metadata;
+  return templatesOf(set).map((template) => `${namespace}/${template}-${name}`);
+}
+
+function stemsOfClaim({ metadata: { namespace = '', name } }: PersistentVolumeClaim): string[] {
+  const stem = stemOf(name);
+  return stem === undefined ? [] : [`${namespace}/${stem}`];
+}

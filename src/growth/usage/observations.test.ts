@@ -1,0 +1,42 @@
+import { expect, test } from 'vitest';
+import { factsOf, NOW, usageOf } from '../../../test/support/growth-facts.js';
+import { Observations } from './observations.js';
+
+const MINUTE = 60_000;
+const { claim } = factsOf();
+
+/** What is known after these passes, which are a minute apart. */
+function after(passes, measured = claim) {
+  let nowMs = NOW;
+  const observations = new Observations({ now: () => nowMs, monotonic: () => nowMs }, 3 * MINUTE);
+  for (const [pass, reports] of passes.entries()) {
+    nowMs += MINUTE;
+    for (const usage of reports) observations.note(measured, usage, { pass });
+  }
+  return observations.of(measured);
+}
+
+test.each([
+  ['XFS, as it fills and is cleaned', 0, [900n, 800n], [700n, 600n], [500n, 400n], [900n, 800n]],
+  ['a count of files', 2, [100n, 0n], [110n, 0n], [105n, 0n], [120n, 0n]],
+  ['a count of files, with a fixed number free', 2, [100n, 5n], [110n, 5n], [120n, 5n]],
+])('the total of inodes of %s has risen with the files %i times', (_, changes, ...figures) => {
+  const passes = figures.map(([inodes, inodesFree]) => [
+    usageOf('100Gi', '50Gi', { inodes, inodesFree }),
+  ]);
+  expect(after(passes).inodeHistory.changes).toBe(changes);
+});
+
+test.each([
+  ['a little', '104857472Ki', 5n << 30n],
+  ['by a resize', '80Gi', 50n << 30n],
+])('of two nodes whose sizes differ %s, the right one counts', (_, size, availableBytes) => {
+  const fuller = usageOf(size, '5Gi', { measuredAtMs: NOW - MINUTE });
+  expect(after([[fuller, usageOf('100Gi', '50Gi')]]).usage).toMatchObject({ availableBytes });
+});
+
+test('a resize in flight is timed from when it was first seen', () => {
+  const passes = Array.from({ length: 3 }, () => [usageOf('100Gi', '0')]);
+  expect(after(passes).inFlightSinceMs).toBeUndefined();
+  expect(after(passes, factsOf({ request: '110Gi' }).claim).inFlightSinceMs).toBe(NOW + MINUTE);
+});

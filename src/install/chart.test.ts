@@ -1,0 +1,163 @@
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { CHART, idOf, objectsIn, requireHelm, runHelm } from '../../test/support/chart.js';
+import { KUBERNETES_VERSIONS, minorOf } from '../testing/programs/versions.js';
+import { installCommand } from '../cli/install.js';
+
+const KEEP = 'helm.sh/resource-policy';
+const image = { repository: 'registry.test:5000/stowage', tag: '1.10' };
+
+async function fromCommand(args) {
+  let text = '';
+  const write = vi.spyOn(process.stdout, 'write').mockImplementation((chunk) => !!(text += chunk));
+  onTestFinished(() => write.mockRestore());
+  await installCommand()
+    .exitOverride()
+    .configureOutput({ writeErr: () => undefined })
+    .parseAsync([`--image=${image.repository}:${image.tag}`, ...args], { from: 'user' });
+  write.mockRestore();
+  return objectsIn(text);
+}
+
+const template = (values, namespace = 'stowage') =>
+  runHelm(['template', 'stowage', CHART, '-n', namespace], { values: { image, ...values } });
+
+async function fromChart(values, namespace = 'stowage') {
+  const { code, stdout, stderr } = await template(values, namespace);
+  expect(code, stderr).toBe(0);
+  return objectsIn(stdout);
+}
+
+const sorted = (objects) => objects.toSorted((a, b) => idOf(a).localeCompare(idOf(b)));
+
+function withoutKeep({ metadata: { annotations = {}, ...metadata }, ...object }) {
+  const { [KEEP]: policy, ...others } = annotations;
+  const rest = Object.keys(others).length > 0 ? { annotations: others } : {};
+  return { ...object, metadata: { ...metadata, ...rest } };
+}
+
+describe('the chart', () => {
+  beforeEach(requireHelm);
+  const awkward = [
+    '--prometheus-url=http://p',
+    '--prometheus-selector={cluster="a",job=~"^kubelet$"}',
+    '--prometheus-headers-file=/etc/prometheus/headers',
+    '--prometheus-ca',
+    '$(A) $$ $b "\n---\n{{ x }}: #$',
+  ];
+
+  test.for([
+    { name: 'the defaults', values: {}, args: [] },
+    {
+      name: 'every controller, in a namespace that looks like a number',
+      namespace: '123',
+      values: { controllers: ['growth', 'drivers', 'ebs', 'ceph'], usageSource: 'proxy' },
+      args: ['--controllers=growth,drivers,ebs,ceph', '--usage-source=proxy'],
+    },
+    {
+      name: 'Ceph elsewhere, with a prefix',
+      values: {
+        controllers: ['ceph'],
+        ceph: { namespace: 'no', accountPrefix: 'a-', crds: false },
+      },
+      args: [
+        '--controllers=ceph',
+        '--ceph-namespace=no',
+        '--ceph-account-prefix=a-',
+        '--no-ceph-crds',
+      ],
+    },
+    {
+      name: 'an empty prefix, and others’ accounts',
+      values: { controllers: ['ceph'], ceph: { accountPrefix: '', accounts: false } },
+      args: ['--controllers=ceph', '--ceph-account-prefix=', '--no-ceph-accounts'],
+    },
+    {
+      name: 'awkward arguments',
+      values: { usageSource: 'prometheus', extraArgs: awkward },
+      args: ['--usage-source=prometheus', '--', ...awkward],
+    },
+  ])('agrees with the command on $name', async ({ values, args, namespace = 'stowage' }) => {
+    const chart = await fromChart(values, namespace);
+    const printed = await fromCommand(['-n', namespace, ...args]);
+    const removable = await fromCommand(['-n', namespace, '--removable', ...args]);
+    expect(sorted(chart.map(withoutKeep))).toEqual(
+      sorted(printed.filter(({ kind }) => kind !== 'Namespace')),
+    );
+    const deletedByHelm = chart.filter(({ metadata }) => metadata.annotations?.[KEEP] !== 'keep');
+    expect(sorted(deletedByHelm)).toEqual(sorted(removable));
+  });
+
+  test.for([
+    ['v1.28.15', 1],
+    [`v${minorOf(KUBERNETES_VERSIONS[0])}.0-eks-a1b2c3d`, 0],
+    ['v1.35.1+k3s1', 0],
+  ])('on Kubernetes %s makes Helm exit with %i', async ([version, expected]) => {
+    const args = ['template', 'stowage', CHART, `--kube-version=${version}`];
+    const { code, stderr } = await runHelm(args, { values: { image } });
+    expect([code, stderr.includes('kubeVersion')]).toEqual([expected, expected === 1]);
+  });
+
+  test('passes the pod’s settings on as they are', async () => {
+    const digest = `sha256:${'a'.repeat(64)}`;
+    const pod = {
+      imagePullSecrets: [{ name: '123' }],
+      volumes: [{ name: 'ca', configMap: { name: 'on' } }],
+      nodeSelector: { pool: 'true' },
+      tolerations: [{ key: 'a', operator: 'Exists' }],
+      priorityClassName: 'null',
+    };
+    const container = {
+      volumeMounts: [{ name: 'ca', mountPath: '/ca' }],
+      resources: { limits: { memory: '1Gi' } },
+    };
+    const variable = { name: 'A', value: 'a: b\n---\n{{ c }}' };
+    const objects = await fromChart({
+      ...pod,
+      ...container,
+      image: { ...image, digest },
+      replicas: 3,
+      env: [variable],
+      podLabels: { 'app.kubernetes.io/name': 'other', team: '1' },
+    });
+    const { spec } = objects.find(({ kind }) => kind === 'Deployment');
+    expect(spec).toMatchObject({ replicas: 3, template: { spec: pod } });
+    expect(spec.template.metadata.labels).toEqual({ ...spec.selector.matchLabels, team: '1' });
+    expect(spec.template.spec.containers).toMatchObject([
+      { ...container, image: `${image.repository}@${digest}`, env: [{}, variable] },
+    ]);
+  });
+
+  test.for([
+    [{ image: {} }, /image.repository is required.*--set image.repository=/],
+    [{ image: { repository: 'stowage:1' } }, /give that as image.tag/],
+    [{ image: { ...image, tag: 1.1 } }, /image.tag/],
+    [{ controllers: ['grow'] }, /controllers.*growth/s],
+    [{ controllers: [] }, /controllers/],
+    [{ controlers: ['ebs'] }, /controlers/],
+    [{ ceph: { crd: false } }, /crd/],
+    [{ ceph: { accountPrefix: 'a"' } }, /accountPrefix/],
+    [{ usageSource: 'prometheus' }, /add --prometheus-url/],
+    [{ extraArgs: ['--controllers=ebs'] }, /extraArgs has --controllers/],
+  ])('refuses %j', async ([values, message]) => {
+    const { code, stdout, stderr } = await template(values);
+    expect({ code, stdout }).toEqual({ code: 1, stdout: '' });
+    expect(stderr).toMatch(message);
+  });
+});
+
+test.for([
+  [['--controllers='], /name at least one/],
+  [['--controllers', 'growth', 'ebs'], /with commas/],
+  [['--ceph-namespace=ceph'], /add it to --controllers/],
+  [['--controllers=ceph', '--ceph-account-prefix=A_'], /lower-case/],
+  [['--usage-source=prometheus'], /give --prometheus-url/],
+  [
+    ['--usage-source=prometheus', '--', '--prometheus-url=http://p', '--prometheus-selector=prod'],
+    /not a list of label matchers/,
+  ],
+  [['--', '--kubelet-insecure-tsl'], /unknown option.*--kubelet-insecure-tls/],
+  [['--', '--usage-source', 'proxy'], /choose the source when you install/],
+  [['--usage-source=proxy', '--', '--kubelet-insecure-tls'], /no effect on the source proxy/],
+])('the command refuses %j', ([args, message]) =>
+  expect(fromCommand(args)).rejects.toThrow(message),
+);

@@ -1,0 +1,81 @@
+import { isRecord } from '../../base/json.js';
+import { DocumentError, type FieldPath, type Place } from './errors.js';
+import { parseSyntax } from './syntax.js';
+import { ValueBuilder } from './values.js';
+
+/** An object as its author wrote it. Nothing but these two fields has been checked. */
+export interface Manifest {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly [field: string]: unknown;
+}
+
+export interface ManifestDocument<T = Manifest> {
+  /** Read-only: an alias shares its anchor's value. */
+  readonly object: T;
+  /** Where a field was written or, if it is missing, its nearest parent. */
+  readonly placeOf: (path?: FieldPath) => Place;
+}
+
+/**
+ * Reads the objects in YAML or JSON text, with the meaning that kubectl gives it. Empty documents
+ * are skipped and lists are flattened. Bytes are UTF-8, or UTF-16 with a byte order mark.
+ *
+ * @param source What errors call this text, such as its file's name.
+ * @throws DocumentError for a mistake, or for input past `documentLimits`.
+ */
+export function readDocuments(input: string | Uint8Array, source: string): ManifestDocument[] {
+  const builder = new ValueBuilder(source);
+  const documents: ManifestDocument[] = [];
+
+  function add(value: unknown, line: number, implied?: Manifest): void {
+    const placeOf = (path: FieldPath = []): Place => ({
+      source,
+      line: findLine(builder, value, path) ?? line,
+      path,
+    });
+    if (!isRecord(value)) {
+      const found = Array.isArray(value) ? 'a list' : 'a single value';
+      throw new DocumentError(
+        placeOf(),
+        `expected an object with apiVersion and kind, but found ${found}`,
+      );
+    }
+    const fields: Record<string, unknown> = { ...implied, ...value };
+    for (const name of ['apiVersion', 'kind']) {
+      if (typeof fields[name] !== 'string' || !fields[name]) {
+        throw new DocumentError(placeOf([name]), 'is required, as text');
+      }
+    }
+    const object = fields as Manifest;
+    if (!object.kind.endsWith('List') || !(object.kind === 'List' || 'items' in object)) {
+      documents.push({ object, placeOf });
+      return;
+    }
+    const items = object.items ?? [];
+    if (!Array.isArray(items)) throw new DocumentError(placeOf(['items']), 'must be a list');
+    // The items of a PodList need not repeat that they are Pods.
+    const itemType = { apiVersion: object.apiVersion, kind: object.kind.slice(0, -'List'.length) };
+    items.forEach((item, at) => {
+      add(item, builder.lineOf(items, at) ?? line, itemType.kind ? itemType : undefined);
+    });
+  }
+
+  for (const tree of parseSyntax(input, source)) {
+    const value = builder.build(tree);
+    if (value !== null) add(value, tree.lineAt(tree.root.range[0]));
+  }
+  return documents;
+}
+
+function findLine(builder: ValueBuilder, root: unknown, path: FieldPath): number | undefined {
+  let line: number | undefined;
+  let value = root;
+  for (const step of path) {
+    const found = typeof value === 'object' && value ? builder.lineOf(value, step) : undefined;
+    if (found === undefined) break;
+    line = found;
+    value = (value as Record<string | number, unknown>)[step];
+  }
+  return line;
+}

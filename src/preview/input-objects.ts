@@ -1,0 +1,166 @@
+import { z } from 'zod';
+import { member, omit } from '../base/json.js';
+import { nearest } from '../base/text.js';
+import { cephKinds } from '../ceph/schema/kinds.js';
+import { sourcesOf, type ManifestSource } from '../drivers/manifests/render.js';
+import { parseStorageDriver, storageDrivers } from '../drivers/storage-driver.js';
+import { ebsDrivers, parseEbsDriver } from '../ebs/ebs-driver.js';
+import { growthPolicyKind } from '../growth/policy/policy.js';
+import { checkDocument, namespaceName, objectName } from '../kube/crd.js';
+import { DocumentError } from '../kube/yaml/errors.js';
+import { readDocuments, type ManifestDocument } from '../kube/yaml/documents.js';
+import { keyOf, type KubeObject } from '../kube/object.js';
+import type { Resource } from '../kube/resource.js';
+import { configMaps, secrets, type ConfigMap } from '../kube/resources.js';
+import type { InputFile } from './files.js';
+
+/** A checked object from the files. */
+export interface Given<T extends KubeObject = KubeObject> extends ManifestDocument<T> {
+  readonly resource: Resource;
+  readonly file: InputFile;
+}
+
+interface KnownKind {
+  readonly resource: Resource;
+  readonly parse: (document: ManifestDocument) => KubeObject;
+}
+
+const ownKinds: readonly KnownKind[] = [
+  { resource: storageDrivers, parse: parseStorageDriver },
+  { resource: ebsDrivers, parse: parseEbsDriver },
+  growthPolicyKind,
+  ...cephKinds,
+];
+
+const texts = z.record(z.string(), z.string('must be text; put it in quotes, or after "|"'));
+const configMap = z.strictObject({
+  apiVersion: z.literal('v1'),
+  kind: z.string(),
+  metadata: z.looseObject({ name: objectName() }),
+  data: texts.optional(),
+  binaryData: texts.optional(),
+  immutable: z.boolean().optional(),
+});
+const configMapKind: KnownKind = {
+  resource: configMaps,
+  parse: (document) => checkDocument(configMap, document),
+};
+
+const commonMetadata = z.looseObject({
+  metadata: z.looseObject({
+    namespace: z.preprocess((name) => (name === '' ? undefined : name), namespaceName().optional()),
+    labels: texts.optional(),
+    annotations: texts.optional(),
+  }),
+});
+const METADATA_FIELDS = ['namespace', 'labels', 'annotations'];
+
+/**
+ * The objects in the files that matter to Stowage, checked and with their defaults.
+ * @throws DocumentError for the first mistake.
+ */
+export function readGiven(
+  files: readonly InputFile[],
+  defaultNamespace: string,
+  note: (text: string) => void,
+): Given[] {
+  const given = new Map<string, Given>();
+  const secretNames: Given[] = [];
+  for (const file of files) {
+    for (const document of readDocuments(file.content, file.name)) {
+      const { placeOf } = document;
+      const kind = knownKindOf(document);
+      if (!kind) {
+        const problem = `passed over: Stowage makes nothing from a ${document.object.kind}`;
+        note(new DocumentError(placeOf(), problem).message);
+        if (document.object.kind === 'Secret')
+          secretNames.push(nameOfSecret(document, file, defaultNamespace));
+        continue;
+      }
+      const { resource } = kind;
+      const object = check(kind, document, defaultNamespace);
+      const title = `${resource.kind} ${keyOf(object)}`;
+      const first = given.get(title)?.placeOf();
+      if (first) {
+        const where = `${first.source}, line ${first.line ?? 1}`;
+        throw new DocumentError(placeOf(), `${title} is already defined at ${where}; remove one`);
+      }
+      given.set(title, { resource, object, placeOf, file });
+    }
+  }
+  return [...given.values(), ...secretNames];
+}
+
+/** Without its content: `diff` only needs to know that the files would change it. */
+function nameOfSecret(
+  { object, placeOf }: ManifestDocument,
+  file: InputFile,
+  defaultNamespace: string,
+): Given {
+  const text = (field: string): string => {
+    const value = member(object.metadata, field);
+    return typeof value === 'string' ? value : '';
+  };
+  const metadata = { name: text('name'), namespace: text('namespace') || defaultNamespace };
+  return { resource: secrets, object: { metadata }, placeOf, file };
+}
+
+/** A ConfigMap's manifests, named so that a mistake in them leads back to the file. */
+export function sourcesInFile({ object, placeOf, file }: Given<ConfigMap>): ManifestSource[] {
+  const lines = file.content.toString().split('\n');
+  const texts = Object.keys(object.data ?? {});
+  const keys = [...texts, ...Object.keys(object.binaryData ?? {})].sort();
+  return sourcesOf(object).map(({ name, content }, at) => {
+    const key = keys[at] ?? '';
+    const { line = 1 } = placeOf([texts.includes(key) ? 'data' : 'binaryData', key]);
+    const isBlock = /: +\|[-+\d]*\s*$/.test(lines[line - 1] ?? '');
+    // Only the lines of a literal block are also lines of the file.
+    return isBlock && typeof content === 'string' && !content.startsWith('\uFEFF')
+      ? { name: file.name, content: '\n'.repeat(line) + content }
+      : { name: `${file.name}, line ${line}: ${name}`, content };
+  });
+}
+
+function check(
+  { resource, parse }: KnownKind,
+  { object, placeOf }: ManifestDocument,
+  defaultNamespace: string,
+): KubeObject {
+  const { status, ...written } = object;
+  const parsed = parse({ object: written, placeOf });
+  const { metadata } = checkDocument(commonMetadata, { object, placeOf });
+  for (const field of Object.keys(omit(metadata, ['name', ...METADATA_FIELDS]))) {
+    const meant = nearest(field, METADATA_FIELDS);
+    const problem = `unknown field; did you mean "${meant}"?`;
+    if (meant) throw new DocumentError(placeOf(['metadata', field]), problem);
+  }
+  const { labels, annotations, namespace = defaultNamespace } = metadata;
+  const { name } = parsed.metadata;
+  // What an export from a cluster has beyond these is the server's to set.
+  const scope = resource.namespaced && { namespace };
+  return { ...parsed, metadata: { name, ...scope, labels, annotations } };
+}
+
+function knownKindOf({ object, placeOf }: ManifestDocument): KnownKind | undefined {
+  const { apiVersion, kind } = object;
+  if (kind === 'ConfigMap') return configMapKind;
+  if (apiVersion === 'v1' && nearest(kind.normalize('NFKC'), ['ConfigMap'])) {
+    throw new DocumentError(
+      placeOf(['kind']),
+      `there is no kind ${kind}; did you mean "ConfigMap"?`,
+    );
+  }
+  const groups = ownKinds.map(({ resource }) => resource.group);
+  const [group = ''] = apiVersion.split('/');
+  const known = ownKinds.find(({ resource }) => resource.kind === kind);
+  if (known) {
+    // Other projects have a Driver and an OperatorConfig too.
+    const isOurs = !group.includes('.') || nearest(group, groups) !== undefined;
+    return isOurs ? known : undefined;
+  }
+  if (!groups.includes(group)) return undefined;
+  const names = ownKinds.map(({ resource }) => resource.kind);
+  const meant = nearest(kind, names);
+  const cure = meant ? `did you mean "${meant}"?` : `use one of ${names.join(', ')}`;
+  throw new DocumentError(placeOf(['kind']), `there is no kind ${kind} in ${group}; ${cure}`);
+}

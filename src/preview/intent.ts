@@ -1,0 +1,16 @@
+import type { ObjectPlan } from '../drivers/sync/plan.js';
+import type { KubeObject } from '../kube/object.js';
+import type { Resource } from '../kube/resource.js';
+
+/** What the operator wants for one object. */
+export type Intent = { readonly resource: Resource; readonly remark?: string | undefined } & (
+  | ({
+      readonly action: 'apply';
+      readonly live: KubeObject | undefined;
+      /** Adoption removes the object's owner references. */
+      readonly isAdoption?: boolean;
+    } & ObjectPlan)
+  /** `desired` is the whole object, with what others wrote in it. */
+  | { readonly action: 'edit'; readonly live: KubeObject | undefined; readonly desired: KubeObject }
+  | { readonly action: 'prune'; readonly live: KubeObject }
+);
