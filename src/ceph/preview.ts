@@ -21,10 +21,10 @@ import { keyOf, type KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
 import { configMaps, csiDrivers, daemonSets } from '../kube/resources.js';
 import type { Intent } from '../preview/intent.js';
-import type { World } from '../preview/cluster-snapshot.js';
+import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
 
 interface Scope {
-  readonly world: World;
+  readonly snapshot: ClusterSnapshot;
   readonly settings: CephSettings;
   readonly config: OperatorConfig | undefined;
   /** The Driver that has each CSIDriver's name so far. */
@@ -32,15 +32,18 @@ interface Scope {
 }
 
 /** What the Ceph kinds call for. Unless the environment names namespaces, all are looked at. */
-export async function cephIntents(world: World, environment: Environment): Promise<Intent[]> {
-  let settings = cephSettingsFrom(environment, world.namespace);
+export async function cephIntents(
+  snapshot: ClusterSnapshot,
+  environment: Environment,
+): Promise<Intent[]> {
+  let settings = cephSettingsFrom(environment, snapshot.namespace);
   const isBounded = Boolean(environment.OPERATOR_NAMESPACE || environment.WATCH_NAMESPACE);
   const watched: (string | undefined)[] = isBounded ? namespacesOf(settings) : [undefined];
   const list = async <T extends KubeObject>(resource: Resource<T>): Promise<T[]> =>
-    (await Promise.all(watched.map((namespace) => world.list(resource, namespace)))).flat();
-  for (const { object, resource } of ceph.cephResources.flatMap((kind) => world.unused(kind))) {
+    (await Promise.all(watched.map((namespace) => snapshot.list(resource, namespace)))).flat();
+  for (const { object, resource } of ceph.cephResources.flatMap((kind) => snapshot.unused(kind))) {
     if (!isBounded || watched.includes(object.metadata.namespace)) continue;
-    world.note(
+    snapshot.note(
       `${resource.kind} ${keyOf(object)} is passed over: WATCH_NAMESPACE lacks its namespace`,
     );
   }
@@ -53,18 +56,18 @@ export async function cephIntents(world: World, environment: Environment): Promi
   }
   const configKey = keyOf({ namespace: settings.operatorNamespace, name });
   for (const other of configs.filter((it) => keyOf(it) !== configKey)) {
-    world.note(
+    snapshot.note(
       `OperatorConfig ${keyOf(other)} has no effect: OPERATOR_NAMESPACE and OPERATOR_CONFIG_NAME name ${configKey}`,
     );
   }
   const config = configs.find((it) => keyOf(it) === configKey);
-  const scope: Scope = { world, settings, config, claims: new Map() };
+  const scope: Scope = { snapshot, settings, config, claims: new Map() };
 
   const drivers = (await list(ceph.cephDrivers)).filter((it) => !it.metadata.deletionTimestamp);
   const intents: Intent[] = [];
   for (const driver of drivers) {
     const title = `Driver ${keyOf(driver)}`;
-    intents.push(...((await world.attempt(title, () => slotIntents(scope, driver))) ?? []));
+    intents.push(...((await snapshot.attempt(title, () => slotIntents(scope, driver))) ?? []));
   }
   const users = [
     ...drivers,
@@ -73,14 +76,14 @@ export async function cephIntents(world: World, environment: Environment): Promi
   ];
   for (const namespace of new Set(users.map(({ metadata }) => metadata.namespace ?? ''))) {
     const title = `ConfigMap ${namespace}/${ceph.SHARED_CONFIG}`;
-    const intent = await world.attempt(title, () => sharedConfigIntent(world, namespace));
+    const intent = await snapshot.attempt(title, () => sharedConfigIntent(snapshot, namespace));
     if (intent) intents.push(intent);
   }
   return intents;
 }
 
 async function slotIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
-  const { world, settings, config } = scope;
+  const { snapshot, settings, config } = scope;
   const title = `Driver ${keyOf(driver)}`;
   const defaults = config?.spec?.driverSpecDefaults;
   const imageSet = async (
@@ -88,12 +91,12 @@ async function slotIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
     name?: string,
   ): Promise<Record<string, string> | undefined> => {
     if (!name) return undefined;
-    const found = await world.find(configMaps, { namespace, name });
+    const found = await snapshot.find(configMaps, { namespace, name });
     if (found) return found.data;
     const problem = `the image set ConfigMap ${namespace}/${name} is missing; pass it with -f, or remove imageSet`;
-    throw world.mistake(ceph.cephDrivers, driver.metadata, ['spec', 'imageSet'], problem);
+    throw snapshot.mistake(ceph.cephDrivers, driver.metadata, ['spec', 'imageSet'], problem);
   };
-  const disabled = await disabledIn(world, driver.metadata.namespace);
+  const disabled = await disabledIn(snapshot, driver.metadata.namespace);
   const unknown = whyDefaultsAreUnknown(disabled.values());
   if (unknown) throw new Error(unknown);
   await requireClaim(scope, driver);
@@ -102,13 +105,13 @@ async function slotIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
     defaults,
     defaultImages: await imageSet(settings.operatorNamespace, defaults?.imageSet?.name),
     images: await imageSet(driver.metadata.namespace, driver.spec?.imageSet?.name),
-    nodeCount: await world.nodeCount(),
+    nodeCount: await snapshot.nodeCount(),
     serviceAccountPrefix: settings.serviceAccountPrefix,
   });
   const found = new Map<Slot, KubeObject | undefined>();
   for (const slot of rendered.slots) {
-    await world.attempt(title, async () =>
-      found.set(slot, await world.live(slot.resource, slot.ref)),
+    await snapshot.attempt(title, async () =>
+      found.set(slot, await snapshot.live(slot.resource, slot.ref)),
     );
   }
   const slots = [...found.keys()].filter((it) => !disabled.has(it.resource.kind));
@@ -118,33 +121,33 @@ async function slotIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
     ...ignoredSettings,
     ...[...disabled.values()].map((it) => it.message),
   ]) {
-    world.note(`${title}: ${remark}`);
+    snapshot.note(`${title}: ${remark}`);
   }
-  const { cluster } = world;
+  const { cluster } = snapshot;
   const facts = { driver, rendered, live: found, unedited: await renderUnedited(scope, driver) };
   const takeover = cluster && new Takeover(facts, cluster.client, { signal: cluster.signal });
 
   const intents: Intent[] = [];
   for (const slot of slots) {
-    await world.attempt(title, async () => {
+    await snapshot.attempt(title, async () => {
       const { resource } = slot;
       const live = found.get(slot);
       const plan = planSlot(slot, live, driver);
       if (plan.action === 'refuse') {
-        throw world.mistake(ceph.cephDrivers, driver.metadata, [], plan.message);
+        throw snapshot.mistake(ceph.cephDrivers, driver.metadata, [], plan.message);
       }
-      if (plan.action === 'none' && plan.clash) world.note(plan.clash);
+      if (plan.action === 'none' && plan.clash) snapshot.note(plan.clash);
       if (plan.action === 'delete' && live) intents.push({ action: 'prune', resource, live });
       if (plan.action !== 'apply') return;
       const kept = (await takeover?.keep(slot, plan.desired)) ?? {
         desired: plan.desired,
         held: [],
       };
-      world.held.push(...kept.held);
+      snapshot.held.push(...kept.held);
       if (!kept.desired) return;
       // A Driver that does not exist has no UID to refer to, and an object has one controller.
       const { ownerReferences, ...unowned } = kept.desired.metadata;
-      const isUnowned = !world.cluster || plan.ownerReferences;
+      const isUnowned = !snapshot.cluster || plan.ownerReferences;
       const desired = isUnowned ? { ...kept.desired, metadata: unowned } : kept.desired;
       intents.push({ ...plan, resource, live, desired });
     });
@@ -153,12 +156,15 @@ async function slotIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
 }
 
 /** What the operator has noted as off. That holds for a whole namespace, and so for new objects too. */
-async function disabledIn(world: World, namespace?: string): Promise<Map<string, DisabledFeature>> {
+async function disabledIn(
+  snapshot: ClusterSnapshot,
+  namespace?: string,
+): Promise<Map<string, DisabledFeature>> {
   const byKind = new Map<string, DisabledFeature>();
-  for (const driver of await world.listLive(ceph.cephDrivers, { namespace })) {
+  for (const driver of await snapshot.listLive(ceph.cephDrivers, { namespace })) {
     const name = objectNames(driver.metadata.name).node;
     const { disabledFeatures } = notesOf(driver, [
-      await world.live(daemonSets, { namespace, name }),
+      await snapshot.live(daemonSets, { namespace, name }),
     ]);
     for (const feature of disabledFeatures) byKind.set(feature.kind, feature);
   }
@@ -167,17 +173,17 @@ async function disabledIn(world: World, namespace?: string): Promise<Map<string,
 
 /** The Driver's objects by the cluster alone, so that what the files change is not taken for a hold. */
 async function renderUnedited(
-  { world, settings }: Scope,
+  { snapshot, settings }: Scope,
   { metadata }: Driver,
 ): Promise<RenderedCephDriver | undefined> {
-  const driver = await world.live(ceph.cephDrivers, metadata);
+  const driver = await snapshot.live(ceph.cephDrivers, metadata);
   if (!driver) return undefined;
   const {
     operatorNamespace,
     operatorConfigName = DEFAULT_CONFIG_NAME,
     serviceAccountPrefix,
   } = settings;
-  const config = await world.live(ceph.operatorConfigs, {
+  const config = await snapshot.live(ceph.operatorConfigs, {
     namespace: operatorNamespace,
     name: operatorConfigName,
   });
@@ -186,7 +192,7 @@ async function renderUnedited(
     namespace?: string,
     name?: string,
   ): Promise<Record<string, string> | undefined> =>
-    name ? (await world.live(configMaps, { namespace, name }))?.data : undefined;
+    name ? (await snapshot.live(configMaps, { namespace, name }))?.data : undefined;
   return renderCephDriver({
     driver,
     defaults,
@@ -196,31 +202,31 @@ async function renderUnedited(
   });
 }
 
-async function requireClaim({ world, claims }: Scope, driver: Driver): Promise<void> {
+async function requireClaim({ snapshot, claims }: Scope, driver: Driver): Promise<void> {
   const { name } = driver.metadata;
   const refuse = (why: string): Error =>
-    world.mistake(
+    snapshot.mistake(
       ceph.cephDrivers,
       driver.metadata,
       ['metadata', 'name'],
       `CSIDriver ${name} ${why}`,
     );
-  const live = await world.live(csiDrivers, { name });
+  const live = await snapshot.live(csiDrivers, { name });
   const claimant = live && claimantOf(live);
   if (live && !claimant) throw refuse('exists and names no Driver; hand it over, or delete it');
-  const isHeld = claimant && (await world.find(ceph.cephDrivers, claimant));
+  const isHeld = claimant && (await snapshot.find(ceph.cephDrivers, claimant));
   const holder = isHeld ? keyOf(claimant) : (claims.get(name) ?? keyOf(driver));
   if (holder !== keyOf(driver)) throw refuse(`belongs to the Driver ${holder}; use another prefix`);
   claims.set(name, holder);
 }
 
-async function sharedConfigIntent(world: World, namespace: string): Promise<Intent> {
-  const live = await world.live(configMaps, { namespace, name: ceph.SHARED_CONFIG });
-  const disabled = await disabledIn(world, namespace);
+async function sharedConfigIntent(snapshot: ClusterSnapshot, namespace: string): Promise<Intent> {
+  const live = await snapshot.live(configMaps, { namespace, name: ceph.SHARED_CONFIG });
+  const disabled = await disabledIn(snapshot, namespace);
   const isOff = ({ kind }: Resource): boolean => disabled.has(kind);
   const replicationsOff = disabled.get(ceph.clientProfileReplications.kind);
   // The operator adds its finalizer first, and only then a profile's entry.
-  const profiles = (await world.list(ceph.clientProfiles, namespace)).map((it) =>
+  const profiles = (await snapshot.list(ceph.clientProfiles, namespace)).map((it) =>
     it.metadata.deletionTimestamp
       ? it
       : { ...it, metadata: { ...it.metadata, finalizers: [PROFILE_FINALIZER] } },
@@ -228,24 +234,26 @@ async function sharedConfigIntent(world: World, namespace: string): Promise<Inte
   const state = {
     config: live,
     profiles,
-    connections: await world.list(ceph.cephConnections, namespace),
+    connections: await snapshot.list(ceph.cephConnections, namespace),
     replications: replicationsOff
       ? objectsDespite(replicationsOff)
-      : await world.list(ceph.clientProfileReplications, namespace),
+      : await snapshot.list(ceph.clientProfileReplications, namespace),
   };
   const plan = planProfiles(state, () => ![ceph.clientProfiles, ceph.cephConnections].some(isOff));
   for (const { profile, status } of plan.steps) {
     if (status?.phase !== 'Failed') continue;
     const problem = `ClientProfile ${keyOf(profile)}: ${status.message}`;
     const path = ['spec', 'cephConnectionRef'];
-    world.problems.add(world.mistake(ceph.clientProfiles, profile.metadata, path, problem).message);
+    snapshot.problems.add(
+      snapshot.mistake(ceph.clientProfiles, profile.metadata, path, problem).message,
+    );
   }
   const before = live ?? { apiVersion: 'v1', kind: 'ConfigMap', ...emptyConfig(namespace) };
   const withEntries = withProfiles(before, plan);
   const { data } = isOff(ceph.clientProfileMappings)
     ? withEntries
     : withMappings(withEntries, {
-        mappings: await world.list(ceph.clientProfileMappings, namespace),
+        mappings: await snapshot.list(ceph.clientProfileMappings, namespace),
         hadMappings: false,
         fieldManager: 'stowage',
       });

@@ -10,7 +10,7 @@ import { findUse } from './sync/in-use.js';
 import { isAdoptable } from './sync/adoption.js';
 import { annotated, planObject, unknownFieldsOf } from './sync/plan.js';
 import type { OwnedObject } from './sync/keeper.js';
-import { driverKinds, isService, kindOf, type DriverKind } from './manifests/kinds.js';
+import { driverKinds, isWorkload, kindOf, type DriverKind } from './manifests/kinds.js';
 import { describeOwner, isOwnedBy, ownedSelector, type Owner } from './sync/ownership.js';
 import type { Workload } from './workloads/pod-changes.js';
 import { budgetsOf, driverNamesOf, isForced } from './sync/prune.js';
@@ -22,7 +22,7 @@ import { keyOf, type KubeObject } from '../kube/object.js';
 import { resourceName, type Resource } from '../kube/resource.js';
 import { configMaps, secrets, storageClasses } from '../kube/resources.js';
 import type { Intent } from '../preview/intent.js';
-import type { World } from '../preview/cluster-snapshot.js';
+import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
 
 export interface DriverSubject {
   readonly instance: DriverObject;
@@ -34,45 +34,48 @@ export interface DriverSubject {
 }
 
 /** What one StorageDriver or EBSCSIDriver calls for, in the operator's order. */
-export async function driverIntents(world: World, subject: DriverSubject): Promise<Intent[]> {
+export async function driverIntents(
+  snapshot: ClusterSnapshot,
+  subject: DriverSubject,
+): Promise<Intent[]> {
   const { instance, owner, namespace } = subject;
   const { spec, metadata } = instance;
   const title = `${owner.kind} ${owner.name}`;
   if (spec.managementState === 'Unmanaged') {
-    world.note(`${title} is Unmanaged, so nothing is applied`);
+    snapshot.note(`${title} is Unmanaged, so nothing is applied`);
     return [];
   }
-  const owned = await ownedBy(world, owner);
+  const owned = await ownedBy(snapshot, owner);
   if (spec.managementState === 'Removed' || metadata.deletionTimestamp) {
-    world.note(`${title} is to be removed, so it has no objects`);
-    return prunes(world, subject, owned, undefined);
+    snapshot.note(`${title} is to be removed, so it has no objects`);
+    return prunes(snapshot, subject, owned, undefined);
   }
 
   const given = { plan: await subject.plan(), spec, namespace };
-  for (const setting of ignoredSettings(given)) world.note(`${title}: ${setting} has no effect`);
+  for (const setting of ignoredSettings(given)) snapshot.note(`${title}: ${setting} has no effect`);
   const documents = toApply(given.plan.documents, spec);
   const suspension = whySuspended(given.plan, owned, spec);
   if (suspension) throw new Error(suspension);
-  const inputs = { ...given, find: await findWatched(world, given) };
-  const stale = await prunes(world, subject, owned, documents);
+  const inputs = { ...given, find: await findWatched(snapshot, given) };
+  const stale = await prunes(snapshot, subject, owned, documents);
   const workloads = new Map(
-    owned.filter(({ kind }) => isService(kind)).map((part) => [titleOf(part), part.object]),
+    owned.filter(({ kind }) => isWorkload(kind)).map((part) => [titleOf(part), part.object]),
   );
   const intents: Intent[] = [];
 
   async function add(document: RenderedDocument): Promise<void> {
     const kind = kindOf(document);
     const name = titleOf(partOf(document));
-    const resource = await servedAs(world, kind);
+    const resource = await servedAs(snapshot, kind);
     if (!resource) {
-      world.note(`${name} is skipped: the cluster lacks its kind`);
+      snapshot.note(`${name} is skipped: the cluster lacks its kind`);
       return;
     }
-    const live = await world.live(resource, document.object.metadata);
+    const live = await snapshot.live(resource, document.object.metadata);
     const knownUids = instance.status?.rollouts?.map(({ uid }) => uid);
     const isAdoption = live !== undefined && !isOwnedBy(live, owner, knownUids);
     if (isAdoption && kind.isNeverDeleted) return;
-    if (isAdoption) await requireAdoptable(world, live, spec.adopt);
+    if (isAdoption) await requireAdoptable(snapshot, live, spec.adopt);
 
     const liveOf = (): Workload | undefined => (isAdoption ? undefined : (live as Workload));
     const planned = planObject(finishDocument(document, { ...inputs, liveOf }), {
@@ -83,17 +86,17 @@ export async function driverIntents(world: World, subject: DriverSubject): Promi
       unknownFields: unknownFieldsOf(live),
     });
     let { desired } = planned;
-    if (world.cluster) desired = { ...desired, apiVersion: resource.apiVersion };
-    if (kind.part === 'class') desired = await withDefaultMarks(world, desired, live, stale);
-    if (isService(kind)) workloads.set(name, desired);
+    if (snapshot.cluster) desired = { ...desired, apiVersion: resource.apiVersion };
+    if (kind.part === 'class') desired = await withDefaultMarks(snapshot, desired, live, stale);
+    if (isWorkload(kind)) workloads.set(name, desired);
     const remark = isAdoption ? `adopted from ${describeOwner(live)}` : undefined;
     intents.push({ action: 'apply', resource, ...planned, desired, live, isAdoption, remark });
   }
 
   // Workloads first, since the selector that an adopted one keeps decides its Service's.
-  const services = documents.filter((it) => isService(kindOf(it)));
+  const services = documents.filter((it) => isWorkload(kindOf(it)));
   for (const document of new Set([...services, ...documents])) {
-    await world.attempt(`${title}: ${titleOf(partOf(document))}`, () => add(document));
+    await snapshot.attempt(`${title}: ${titleOf(partOf(document))}`, () => add(document));
   }
   const rank = ({ resource }: Intent): number =>
     driverKinds.findIndex((kind) => kind.resource.kind === resource.kind);
@@ -102,7 +105,7 @@ export async function driverIntents(world: World, subject: DriverSubject): Promi
 
 /** @param wanted `undefined` if the whole driver is to go. */
 async function prunes(
-  { cluster }: World,
+  { cluster }: ClusterSnapshot,
   { instance, driverName }: DriverSubject,
   owned: readonly OwnedObject[],
   wanted: readonly RenderedDocument[] | undefined,
@@ -128,19 +131,22 @@ async function prunes(
   }));
 }
 
-async function servedAs(world: World, kind: DriverKind): Promise<Resource | undefined> {
-  return kind.isOptional ? world.served(kind.resource, [...kind.versions]) : kind.resource;
+async function servedAs(
+  snapshot: ClusterSnapshot,
+  kind: DriverKind,
+): Promise<Resource | undefined> {
+  return kind.isOptional ? snapshot.served(kind.resource, [...kind.versions]) : kind.resource;
 }
 
-async function ownedBy(world: World, owner: Owner): Promise<OwnedObject[]> {
+async function ownedBy(snapshot: ClusterSnapshot, owner: Owner): Promise<OwnedObject[]> {
   const byKind = driverKinds
     .filter(({ isNeverDeleted }) => !isNeverDeleted)
     .map(async (kind) => {
-      const found = await world.attempt(
+      const found = await snapshot.attempt(
         `could not read ${resourceName(kind.resource)}`,
         async () => {
-          const resource = await servedAs(world, kind);
-          return resource && world.listLive(resource, { labelSelector: ownedSelector });
+          const resource = await servedAs(snapshot, kind);
+          return resource && snapshot.listLive(resource, { labelSelector: ownedSelector });
         },
       );
       return (found ?? []).filter((it) => isOwnedBy(it, owner)).map((object) => ({ kind, object }));
@@ -149,26 +155,26 @@ async function ownedBy(world: World, owner: Owner): Promise<OwnedObject[]> {
 }
 
 async function findWatched(
-  world: World,
+  snapshot: ClusterSnapshot,
   inputs: DriverInputs,
 ): Promise<NonNullable<DriverInputs['find']>> {
   const found = new Map<string, KubeObject | undefined>();
   for (const reference of watchedBy(inputs)) {
     const title = titleOfReference(reference);
     const isSecret = reference.kind === 'Secret';
-    if (isSecret && world.cluster && world.given(secrets, reference)) {
-      world.problems.add(
+    if (isSecret && snapshot.cluster && snapshot.given(secrets, reference)) {
+      snapshot.problems.add(
         `${title} is in the files and is not compared; a change to it restarts pods`,
       );
     }
     const read = (): Promise<KubeObject | undefined> =>
-      isSecret ? world.live(secrets, reference) : world.find(configMaps, reference);
+      isSecret ? snapshot.live(secrets, reference) : snapshot.find(configMaps, reference);
     const object =
       inputs.plan.documents.find(
         ({ object }) => object.kind === reference.kind && keyOf(object) === keyOf(reference),
-      )?.object ?? (await world.attempt(`could not read ${title}`, read));
-    if (!object && !world.cluster) {
-      world.note(`only a cluster knows ${title}, so what the pods get from it is left out`);
+      )?.object ?? (await snapshot.attempt(`could not read ${title}`, read));
+    if (!object && !snapshot.cluster) {
+      snapshot.note(`only a cluster knows ${title}, so what the pods get from it is left out`);
     }
     found.set(title, object);
   }
@@ -176,7 +182,7 @@ async function findWatched(
 }
 
 async function requireAdoptable(
-  { cluster }: World,
+  { cluster }: ClusterSnapshot,
   live: KubeObject,
   adopt = false,
 ): Promise<void> {
@@ -188,14 +194,14 @@ async function requireAdoptable(
 
 /** A class that exists keeps its marks, and a new one yields to the default that there is. */
 async function withDefaultMarks(
-  world: World,
+  snapshot: ClusterSnapshot,
   desired: KubeObject,
   live: KubeObject | undefined,
   stale: readonly Intent[],
 ): Promise<KubeObject> {
   const marks = defaultMarksOf(desired);
   if (live || !saysDefault(marks)) return desired;
-  const isContested = (await world.listLive(storageClasses, {})).some(
+  const isContested = (await snapshot.listLive(storageClasses, {})).some(
     (other) =>
       saysDefault(defaultMarksOf(other)) &&
       !stale.some((it) => it.live?.metadata.uid === other.metadata.uid),

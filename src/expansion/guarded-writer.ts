@@ -1,4 +1,4 @@
-import { KeyedTurns } from '../base/keyed-mutex.js';
+import { KeyedMutex } from '../base/keyed-mutex.js';
 import { ApiError, isConflict, isNotFound } from '../kube/api-error.js';
 import type { Client } from '../kube/client.js';
 import { keyOf, type KubeObject } from '../kube/object.js';
@@ -13,7 +13,7 @@ const NOT_KEPT =
 /** `gone` also covers another object under the same name. */
 export type WriteOutcome = 'written' | 'skipped' | 'gone';
 
-const turnsByCache = new WeakMap<object, KeyedTurns>();
+const mutexByCache = new WeakMap<object, KeyedMutex>();
 
 /**
  * Patches objects of one kind, and carries what it learns into their cache. Writers that share a
@@ -43,9 +43,9 @@ export class GuardedWriter<T extends KubeObject> {
     signal: AbortSignal,
     isKept: (answer: T) => boolean = () => true,
   ): Promise<WriteOutcome> {
-    const turns = turnsByCache.get(this.#cache) ?? new KeyedTurns();
-    turnsByCache.set(this.#cache, turns);
-    return turns.take(keyOf(object), () => this.#send(object, build, signal, isKept));
+    const mutex = mutexByCache.get(this.#cache) ?? new KeyedMutex();
+    mutexByCache.set(this.#cache, mutex);
+    return mutex.run(keyOf(object), () => this.#send(object, build, signal, isKept));
   }
 
   async #send(

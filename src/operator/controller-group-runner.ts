@@ -7,7 +7,7 @@ import { StuckWorkError, Term, type ControllerFactory, type TermOptions } from '
 import type { WarmCaches } from './warm-caches.js';
 
 /** Controllers that work together: always, or in each term of one election. */
-export class Duty implements Runnable {
+export class ControllerGroupRunner implements Runnable {
   readonly election: LeaderElection | undefined;
   readonly #buildTerm: () => Term;
   readonly #caches: WarmCaches;

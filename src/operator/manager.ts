@@ -10,7 +10,7 @@ import { LiveMembers } from '../leases/live-members.js';
 import { MemberLease } from '../leases/member-lease.js';
 import { uniqueIdentity } from '../leases/record.js';
 import { Informers } from '../runtime/informers.js';
-import { Duty } from './controller-group-runner.js';
+import { ControllerGroupRunner } from './controller-group-runner.js';
 import type { Observed } from './observation.js';
 import type { ControllerGroup, MembershipSettings, OperatorOptions } from './options.js';
 import type { PendingGroup } from './options.js';
@@ -18,7 +18,7 @@ import type { TermOptions } from './term.js';
 import { WarmCaches } from './warm-caches.js';
 
 /** The parts of an operator, put together but not started. */
-export class Assembly implements Observed, Runnable {
+export class Manager implements Observed, Runnable {
   readonly client: Client;
   readonly informers: Informers;
   readonly elections: LeaderElection[] = [];
@@ -27,7 +27,7 @@ export class Assembly implements Observed, Runnable {
   readonly #name: string;
   readonly #caches: WarmCaches;
   readonly #termOptions: TermOptions;
-  readonly #duties: readonly Duty[];
+  readonly #runners: readonly ControllerGroupRunner[];
   readonly #pendingGroups: Set<PendingGroup>;
 
   constructor(client: Client, log: Logger, options: OperatorOptions) {
@@ -52,8 +52,8 @@ export class Assembly implements Observed, Runnable {
     this.#name = name;
     this.#termOptions = { client, log, informers: this.informers, replica, drainTimeoutMs };
     this.#pendingGroups = new Set(groups.filter((group) => typeof group === 'function'));
-    this.#duties = [options, ...groups.filter((group) => typeof group !== 'function')].map(
-      (group) => this.#dutyOf(group),
+    this.#runners = [options, ...groups.filter((group) => typeof group !== 'function')].map(
+      (group) => this.#runnerOf(group),
     );
   }
 
@@ -66,7 +66,7 @@ export class Assembly implements Observed, Runnable {
     const late = [...this.#pendingGroups].map((group) => ({
       run: (stop: AbortSignal) => this.#runLate(group, stop),
     }));
-    const work = (stop: AbortSignal): Promise<void> => runAll([...this.#duties, ...late], stop);
+    const work = (stop: AbortSignal): Promise<void> => runAll([...this.#runners, ...late], stop);
     const present = (stop: AbortSignal): Promise<void> => runSupported(presence, work, stop);
     return runSupported([this.#caches], (stop) => this.#whenWarm(present, stop), signal);
   }
@@ -76,9 +76,9 @@ export class Assembly implements Observed, Runnable {
       if (!signal.aborted) throw error;
     });
     if (!group) return;
-    const duty = this.#dutyOf(group);
+    const runner = this.#runnerOf(group);
     this.#pendingGroups.delete(setUp);
-    await this.#whenWarm((stop) => duty.run(stop), signal);
+    await this.#whenWarm((stop) => runner.run(stop), signal);
   }
 
   /** Starts `work` once the caches are in: a leader should be able to act. */
@@ -90,7 +90,7 @@ export class Assembly implements Observed, Runnable {
     if (!signal.aborted) await work(signal);
   }
 
-  #dutyOf({ controllers, leaderElection }: ControllerGroup): Duty {
+  #runnerOf({ controllers, leaderElection }: ControllerGroup): ControllerGroupRunner {
     const { identity, namespace } = this.#termOptions.replica;
     const settings = leaderElection === true ? {} : leaderElection;
     const election = settings
@@ -106,8 +106,13 @@ export class Assembly implements Observed, Runnable {
         `two groups of controllers elect on the Lease ${keyOf(election)}; merge them, or give each leaderElection a name of its own`,
       );
     }
-    const duty = new Duty(controllers, election, this.#termOptions, this.#caches);
-    if (duty.election) this.elections.push(duty.election);
-    return duty;
+    const runner = new ControllerGroupRunner(
+      controllers,
+      election,
+      this.#termOptions,
+      this.#caches,
+    );
+    if (runner.election) this.elections.push(runner.election);
+    return runner;
   }
 }

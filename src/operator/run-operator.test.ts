@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { recordingLogger } from '../../test/support/cluster.js';
 import { whenAborted } from '../base/signals.js';
 import { Client } from '../kube/client.js';
-import { Duty } from './controller-group-runner.js';
+import { ControllerGroupRunner } from './controller-group-runner.js';
 import { runOperator } from './run-operator.js';
 import { WarmCaches } from './warm-caches.js';
 
@@ -47,9 +47,14 @@ test('a cache that a later term asks for is in before its work, and stays warm a
       },
     };
   };
-  const duty = new Duty([build], undefined, { ...context(), drainTimeoutMs: 1000 }, caches);
+  const runner = new ControllerGroupRunner(
+    [build],
+    undefined,
+    { ...context(), drainTimeoutMs: 1000 },
+    caches,
+  );
   await caches.fill(end.signal);
-  for (term of [new AbortController(), new AbortController()]) await duty.run(term.signal);
+  for (term of [new AbortController(), new AbortController()]) await runner.run(term.signal);
   expect(syncedAtWork).toEqual([true, true]);
   expect(asked.map(({ synced }) => synced)).toEqual([true, true]);
   end.abort();

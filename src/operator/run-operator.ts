@@ -1,7 +1,7 @@
 import { createLogger } from '../base/logger.js';
 import { Client } from '../kube/client.js';
 import { loadConnection } from '../kube/auth/load-connection.js';
-import { Assembly } from './manager.js';
+import { Manager } from './manager.js';
 import { serveHttp } from './http-endpoint.js';
 import { publishGauges, routesOf } from './observation.js';
 import type { OperatorOptions } from './options.js';
@@ -22,10 +22,10 @@ export async function runOperator(options: OperatorOptions): Promise<void> {
   client.logWarningsTo(log);
   const cleanUps: (() => void)[] = options.client ? [] : [() => client.close()];
   try {
-    const assembly = new Assembly(client, log, options);
-    cleanUps.push(publishGauges(assembly, options.hasNamelessElectionMetric));
+    const manager = new Manager(client, log, options);
+    cleanUps.push(publishGauges(manager, options.hasNamelessElectionMetric));
     if (httpEndpoint) {
-      const endpoint = await serveHttp(httpEndpoint, routesOf(assembly, options.metricsPath));
+      const endpoint = await serveHttp(httpEndpoint, routesOf(manager, options.metricsPath));
       cleanUps.push(() => endpoint.close());
       client.metrics.includeProcess();
       log.info({ address: endpoint.address }, 'serving HTTP');
@@ -36,7 +36,7 @@ export async function runOperator(options: OperatorOptions): Promise<void> {
       cleanUps.push(() => stop.release());
       signal = stop.signal;
     }
-    await assembly.run(signal);
+    await manager.run(signal);
     log.info({}, 'stopped');
   } finally {
     for (const cleanUp of cleanUps) cleanUp();

@@ -7,15 +7,15 @@ import { DocumentError } from '../kube/yaml/errors.js';
 import { keyOf, type KubeObject, type ObjectRef } from '../kube/object.js';
 import { defineResource, type Resource } from '../kube/resource.js';
 import { nodes } from '../kube/resources.js';
-import type { Given } from './input-objects.js';
+import type { InputObject } from './input-objects.js';
 
 export interface Cluster {
   readonly client: Client;
   readonly signal: AbortSignal;
 }
 
-export interface WorldOptions {
-  readonly given: readonly Given[];
+export interface SnapshotOptions {
+  readonly given: readonly InputObject[];
   /** Stowage's own. */
   readonly namespace: string;
   readonly note: (text: string) => void;
@@ -28,7 +28,7 @@ export interface WorldOptions {
  * What the operator would see: the cluster, if there is one, overlaid by the files. It only reads,
  * and reads each object and each selection once.
  */
-export class World {
+export class ClusterSnapshot {
   readonly namespace: string;
   readonly cluster: Cluster | undefined;
   readonly note: (text: string) => void;
@@ -36,12 +36,12 @@ export class World {
   readonly problems = new Set<string>();
   /** What the operator would leave other than it renders it. That is no change. */
   readonly held: string[] = [];
-  readonly #given: readonly Given[];
-  readonly #assumed: WorldOptions['assumed'];
-  readonly #used = new Set<Given>();
+  readonly #given: readonly InputObject[];
+  readonly #assumed: SnapshotOptions['assumed'];
+  readonly #used = new Set<InputObject>();
   readonly #reads = new Map<string, Promise<unknown>>();
 
-  constructor({ given, namespace, note, cluster, assumed }: WorldOptions) {
+  constructor({ given, namespace, note, cluster, assumed }: SnapshotOptions) {
     this.namespace = namespace;
     this.cluster = cluster;
     this.note = note;
@@ -61,14 +61,14 @@ export class World {
     }
   }
 
-  given<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Given<T> | undefined {
+  given<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): InputObject<T> | undefined {
     const found = this.#givenOf(resource).find(({ object }) => keyOf(object) === keyOf(ref));
     if (found) this.#used.add(found);
     return found;
   }
 
   /** The objects of the files that `given` was never asked for. */
-  unused(resource: Resource): Given[] {
+  unused(resource: Resource): InputObject[] {
     return this.#givenOf(resource).filter((each) => !this.#used.has(each));
   }
 
@@ -154,7 +154,7 @@ export class World {
     return answer as Promise<T>;
   }
 
-  #givenOf<T extends KubeObject>({ kind }: Resource<T>): Given<T>[] {
-    return this.#given.filter(({ resource }) => resource.kind === kind) as Given<T>[];
+  #givenOf<T extends KubeObject>({ kind }: Resource<T>): InputObject<T>[] {
+    return this.#given.filter(({ resource }) => resource.kind === kind) as InputObject<T>[];
   }
 }

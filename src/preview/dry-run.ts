@@ -6,7 +6,7 @@ import { defaultMarksOf } from '../drivers/sync/default-class.js';
 import { ApiError, isNotFound } from '../kube/api-error.js';
 import type { KubeObject } from '../kube/object.js';
 import { APPLIED_HASH, carry } from '../runtime/apply.js';
-import { hasDrifted, hasIntruders } from '../runtime/managed-fields.js';
+import { hasDrifted, hasForeignFields } from '../runtime/managed-fields.js';
 import type { Intent } from './intent.js';
 import type { Cluster } from './cluster-snapshot.js';
 
@@ -52,9 +52,9 @@ async function attempt(cluster: Cluster, intent: Intent): Promise<Outcome> {
 async function change(cluster: Cluster, intent: Application, live: KubeObject): Promise<Outcome> {
   const { client, signal } = cluster;
   const { resource, desired, exclusive, tolerated, isAdoption } = intent;
-  const territory = { manager: client.fieldManager, exclusive, tolerated };
+  const exclusiveFields = { manager: client.fieldManager, exclusive, tolerated };
   const isApplied = live.metadata.annotations?.[APPLIED_HASH] === hashOf(desired);
-  if (isApplied && !hasDrifted(desired, live, territory)) return { after: live };
+  if (isApplied && !hasDrifted(desired, live, exclusiveFields)) return { after: live };
 
   let { metadata } = live;
   metadata = {
@@ -78,7 +78,7 @@ async function change(cluster: Cluster, intent: Application, live: KubeObject): 
         return undefined;
       });
     metadata = applied?.metadata ?? metadata;
-    if (applied && !hasIntruders(applied, territory)) return { after: finished(applied) };
+    if (applied && !hasForeignFields(applied, exclusiveFields)) return { after: finished(applied) };
     return { after: finished(await replaced(cluster, intent, live)) };
   } catch (error) {
     const spec = member(live, 'spec');

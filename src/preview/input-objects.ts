@@ -15,7 +15,7 @@ import { configMaps, secrets, type ConfigMap } from '../kube/resources.js';
 import type { InputFile } from './files.js';
 
 /** A checked object from the files. */
-export interface Given<T extends KubeObject = KubeObject> extends ManifestDocument<T> {
+export interface InputObject<T extends KubeObject = KubeObject> extends ManifestDocument<T> {
   readonly resource: Resource;
   readonly file: InputFile;
 }
@@ -59,13 +59,13 @@ const METADATA_FIELDS = ['namespace', 'labels', 'annotations'];
  * The objects in the files that matter to Stowage, checked and with their defaults.
  * @throws DocumentError for the first mistake.
  */
-export function readGiven(
+export function readInputObjects(
   files: readonly InputFile[],
   defaultNamespace: string,
   note: (text: string) => void,
-): Given[] {
-  const given = new Map<string, Given>();
-  const secretNames: Given[] = [];
+): InputObject[] {
+  const given = new Map<string, InputObject>();
+  const secretNames: InputObject[] = [];
   for (const file of files) {
     for (const document of readDocuments(file.content, file.name)) {
       const { placeOf } = document;
@@ -96,7 +96,7 @@ function nameOfSecret(
   { object, placeOf }: ManifestDocument,
   file: InputFile,
   defaultNamespace: string,
-): Given {
+): InputObject {
   const text = (field: string): string => {
     const value = member(object.metadata, field);
     return typeof value === 'string' ? value : '';
@@ -106,7 +106,7 @@ function nameOfSecret(
 }
 
 /** A ConfigMap's manifests, named so that a mistake in them leads back to the file. */
-export function sourcesInFile({ object, placeOf, file }: Given<ConfigMap>): ManifestSource[] {
+export function sourcesInFile({ object, placeOf, file }: InputObject<ConfigMap>): ManifestSource[] {
   const lines = file.content.toString().split('\n');
   const texts = Object.keys(object.data ?? {});
   const keys = [...texts, ...Object.keys(object.binaryData ?? {})].sort();

@@ -13,20 +13,24 @@ import { cephIntents } from '../ceph/preview.js';
 import { driverIntents, type DriverSubject } from '../drivers/preview.js';
 import { sourcesInFile } from './input-objects.js';
 import type { Intent } from './intent.js';
-import type { World } from './cluster-snapshot.js';
+import type { ClusterSnapshot } from './cluster-snapshot.js';
 
-/** What the operator wants for every resource. What stands in the way goes to `world.problems`. */
-export async function intentsOf(world: World, environment: Environment): Promise<Intent[]> {
+/** What the operator wants for every resource. What stands in the way goes to `snapshot.problems`. */
+export async function intentsOf(
+  snapshot: ClusterSnapshot,
+  environment: Environment,
+): Promise<Intent[]> {
   const list = async <T extends KubeObject>(resource: Resource<T>): Promise<T[]> =>
-    (await world.attempt(`could not read ${resourceName(resource)}`, () => world.list(resource))) ??
-    [];
+    (await snapshot.attempt(`could not read ${resourceName(resource)}`, () =>
+      snapshot.list(resource),
+    )) ?? [];
   const subjects: DriverSubject[] = [
     ...(await list(storageDrivers)).map((instance) => ({
       instance,
       owner: { kind: storageDrivers.kind, name: instance.metadata.name },
       driverName: instance.metadata.name,
-      namespace: instance.spec.namespace ?? world.namespace,
-      plan: () => planFromManifests(world, instance, environment),
+      namespace: instance.spec.namespace ?? snapshot.namespace,
+      plan: () => planFromManifests(snapshot, instance, environment),
     })),
     ...(await list(ebsDrivers)).map((instance) => ({
       instance,
@@ -36,39 +40,41 @@ export async function intentsOf(world: World, environment: Environment): Promise
       plan: async () =>
         planEbsDriver({
           spec: instance.spec,
-          nodeCount: await world.nodeCount(COUNTED_NODES),
-          hasSnapshots: (await world.served(volumeSnapshotClasses)) !== undefined,
+          nodeCount: await snapshot.nodeCount(COUNTED_NODES),
+          hasSnapshots: (await snapshot.served(volumeSnapshotClasses)) !== undefined,
         }),
     })),
   ];
   const found: (Intent[] | undefined)[] = [];
   for (const subject of subjects) {
     const { kind, name } = subject.owner;
-    found.push(await world.attempt(`${kind} ${name}`, () => driverIntents(world, subject)));
+    found.push(await snapshot.attempt(`${kind} ${name}`, () => driverIntents(snapshot, subject)));
   }
   found.push(
-    await world.attempt('could not read the Ceph kinds', () => cephIntents(world, environment)),
+    await snapshot.attempt('could not read the Ceph kinds', () =>
+      cephIntents(snapshot, environment),
+    ),
   );
-  if (world.problems.size === 0) {
-    for (const { object } of world.unused(configMaps)) {
-      world.note(`ConfigMap ${keyOf(object)} is passed over: no resource names it`);
+  if (snapshot.problems.size === 0) {
+    for (const { object } of snapshot.unused(configMaps)) {
+      snapshot.note(`ConfigMap ${keyOf(object)} is passed over: no resource names it`);
     }
   }
   return found.flatMap((intents) => intents ?? []);
 }
 
 async function planFromManifests(
-  world: World,
+  snapshot: ClusterSnapshot,
   { metadata, spec }: StorageDriver,
   environment: Environment,
 ): Promise<DriverPlan> {
-  const { namespace } = world;
+  const { namespace } = snapshot;
   const ref = { namespace, name: spec.manifests.configMap };
-  const given = world.given(configMaps, ref);
-  const live = given ? undefined : await world.live(configMaps, ref);
+  const given = snapshot.given(configMaps, ref);
+  const live = given ? undefined : await snapshot.live(configMaps, ref);
   const sources = given ? sourcesInFile(given) : live && sourcesOf(live);
   const mistake = (problem: string): Error =>
-    world.mistake(
+    snapshot.mistake(
       storageDrivers,
       metadata,
       ['spec', 'manifests', 'configMap'],

@@ -3,14 +3,14 @@ import type { Workload } from '../drivers/workloads/pod-changes.js';
 import { keyOf, type KubeObject } from '../kube/object.js';
 import { pods } from '../kube/resources.js';
 import { formatSelector } from '../kube/selectors.js';
-import type { World } from './cluster-snapshot.js';
+import type { ClusterSnapshot } from './cluster-snapshot.js';
 
 const WORKLOADS = ['DaemonSet', 'Deployment', 'StatefulSet'];
 const MOST_NAMES = 20;
 
 /** What a change to an object does to running pods, if anything. */
 export async function podEffect(
-  world: World,
+  snapshot: ClusterSnapshot,
   before: KubeObject | undefined,
   after: KubeObject | undefined,
 ): Promise<string | undefined> {
@@ -23,8 +23,8 @@ export async function podEffect(
   if (surplus <= 0 && !isChanged) return undefined;
   if (surplus <= 0 && isManual) return 'its pods change only when you delete them';
   const labelSelector = formatSelector(spec?.selector ?? {});
-  const found = await world.attempt(`could not read the pods of ${keyOf(before)}`, () =>
-    world.listLive(pods, { namespace: metadata.namespace, labelSelector }),
+  const found = await snapshot.attempt(`could not read the pods of ${keyOf(before)}`, () =>
+    snapshot.listLive(pods, { namespace: metadata.namespace, labelSelector }),
   );
   const rest = isChanged && !isManual ? ', and restarts the rest' : '';
   const effect =

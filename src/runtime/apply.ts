@@ -3,7 +3,12 @@ import { ApiError, conflict } from '../kube/api-error.js';
 import type { CallOptions, Client } from '../kube/client.js';
 import type { KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
-import { claimTerritory, hasDrifted, hasIntruders, type Territory } from './managed-fields.js';
+import {
+  takeOverFields,
+  hasDrifted,
+  hasForeignFields,
+  type ExclusiveFields,
+} from './managed-fields.js';
 
 /** Identifies what was last applied, so that a restart need not write to find out. */
 export const APPLIED_HASH = 'stowage.dev/applied-hash';
@@ -40,7 +45,7 @@ export async function apply<T extends KubeObject>(
   desired: NoInfer<T>,
   { live, exclusive = [], tolerated = [], ...call }: ApplyOptions<NoInfer<T>>,
 ): Promise<Applied<T>> {
-  const territory = { manager: client.fieldManager, exclusive, tolerated };
+  const exclusiveFields = { manager: client.fieldManager, exclusive, tolerated };
   const stamped = stamp(desired);
   if (!live) {
     // The server ignores a version when it creates, so this one fails only if the name is taken.
@@ -49,12 +54,12 @@ export async function apply<T extends KubeObject>(
     const object = await client.patch(resource, desired.metadata, guarded, options);
     return { action: 'created', object };
   }
-  if (isSettled(stamped, live, territory)) return { action: 'unchanged', object: live };
+  if (isSettled(stamped, live, exclusiveFields)) return { action: 'unchanged', object: live };
 
-  const writer = new Overwriter(client, resource, stamped, territory, call);
+  const writer = new Overwriter(client, resource, stamped, exclusiveFields, call);
   let object = await writer.write(live);
   // The answer can show owners that `live` did not: it was stale, or had no record of them.
-  if (hasIntruders(object, territory)) object = await writer.write(object);
+  if (hasForeignFields(object, exclusiveFields)) object = await writer.write(object);
   const isSame = object.metadata.resourceVersion === live.metadata.resourceVersion;
   return { action: isSame ? 'unchanged' : 'updated', object };
 }
@@ -64,10 +69,14 @@ function stamp<T extends KubeObject>(desired: T): T {
   return { ...desired, metadata: { ...desired.metadata, annotations } };
 }
 
-function isSettled(stamped: KubeObject, live: KubeObject, territory: Territory): boolean {
+function isSettled(
+  stamped: KubeObject,
+  live: KubeObject,
+  exclusiveFields: ExclusiveFields,
+): boolean {
   return (
     live.metadata.annotations?.[APPLIED_HASH] === stamped.metadata.annotations?.[APPLIED_HASH] &&
-    !hasDrifted(stamped, live, territory)
+    !hasDrifted(stamped, live, exclusiveFields)
   );
 }
 
@@ -76,20 +85,20 @@ class Overwriter<T extends KubeObject> {
   readonly #client: Client;
   readonly #resource: Resource<T>;
   readonly #desired: T;
-  readonly #territory: Territory;
+  readonly #exclusiveFields: ExclusiveFields;
   readonly #call: CallOptions;
 
   constructor(
     client: Client,
     resource: Resource<T>,
     desired: T,
-    territory: Territory,
+    exclusiveFields: ExclusiveFields,
     call: CallOptions,
   ) {
     this.#client = client;
     this.#resource = resource;
     this.#desired = desired;
-    this.#territory = territory;
+    this.#exclusiveFields = exclusiveFields;
     this.#call = call;
   }
 
@@ -106,7 +115,7 @@ class Overwriter<T extends KubeObject> {
       }
       // A replacement leaves the metadata out, so it would write half of an invalid state.
       const isMetadataInvalid = fields.some((field) => field.startsWith('metadata'));
-      if (isMetadataInvalid || this.#territory.exclusive.length === 0) throw error;
+      if (isMetadataInvalid || this.#exclusiveFields.exclusive.length === 0) throw error;
       // Apply cannot remove defaults, which nobody owns: a Deployment's `rollingUpdate` would
       // forbid the strategy `Recreate` for ever.
       return this.#force(await this.#claim(await this.#replace(claimed)));
@@ -114,7 +123,7 @@ class Overwriter<T extends KubeObject> {
   }
 
   async #claim(live: T): Promise<T> {
-    const managedFields = claimTerritory(live, this.#resource.apiVersion, this.#territory);
+    const managedFields = takeOverFields(live, this.#resource.apiVersion, this.#exclusiveFields);
     if (!managedFields) return live;
     const { resourceVersion } = live.metadata;
     const patch = { metadata: { resourceVersion, managedFields } };
@@ -129,7 +138,7 @@ class Overwriter<T extends KubeObject> {
   }
 
   #replace(live: T): Promise<T> {
-    const { exclusive, tolerated } = this.#territory;
+    const { exclusive, tolerated } = this.#exclusiveFields;
     const whole = tolerated.reduce<unknown>((all, path) => carry(all, live, path), this.#desired);
     const replacements = exclusive.flatMap((name) => {
       const value = member(this.#desired, name) === undefined ? undefined : member(whole, name);

@@ -4,7 +4,7 @@ import { exceeds, fieldSetOf, isEmpty, stands, subtract, union } from './field-s
 import type { FieldSet } from './field-set.js';
 
 /** The parts of an object in which only we may have fields. */
-export interface Territory {
+export interface ExclusiveFields {
   readonly manager: string;
   /** Top-level members. */
   readonly exclusive: readonly string[];
@@ -12,40 +12,49 @@ export interface Territory {
   readonly tolerated: readonly (readonly string[])[];
 }
 
-/** Whether someone has changed or removed a part of `desired`, or added to our territory. */
-export function hasDrifted(desired: KubeObject, live: KubeObject, territory: Territory): boolean {
-  const { ours, others } = entriesOf(live, territory);
+/** Whether someone has changed or removed a part of `desired`, or added to our exclusive fields. */
+export function hasDrifted(
+  desired: KubeObject,
+  live: KubeObject,
+  exclusiveFields: ExclusiveFields,
+): boolean {
+  const { ours, others } = entriesOf(live, exclusiveFields);
   const theirs = others.map(fieldsOf).reduce(union, {});
   const { apiVersion, kind, ...content } = desired;
   return (
     !stands(content, live, { ours: ours && fieldsOf(ours), theirs }) ||
-    hasIntruders(live, territory)
+    hasForeignFields(live, exclusiveFields)
   );
 }
 
-/** Whether others own a field in our territory that we do not. */
-export function hasIntruders(live: KubeObject, territory: Territory): boolean {
-  const { ours, others } = entriesOf(live, territory);
-  return others.some((entry) => exceeds(within(territory, entry), ours ? fieldsOf(ours) : {}));
+/** Whether others own a field in our exclusive fields that we do not. */
+export function hasForeignFields(live: KubeObject, exclusiveFields: ExclusiveFields): boolean {
+  const { ours, others } = entriesOf(live, exclusiveFields);
+  return others.some((entry) =>
+    exceeds(within(exclusiveFields, entry), ours ? fieldsOf(ours) : {}),
+  );
 }
 
 /**
- * The `managedFields` in which all that others own in our territory is ours, so that the next apply
+ * The `managedFields` in which all that others own in our exclusive fields is ours, so that the next apply
  * removes what it does not name. `undefined` if they own nothing there.
  */
-export function claimTerritory(
+export function takeOverFields(
   live: KubeObject,
   apiVersion: string,
-  territory: Territory,
+  exclusiveFields: ExclusiveFields,
 ): ManagedFieldsEntry[] | undefined {
-  const { ours, others } = entriesOf(live, territory);
-  const claimed = others.map((entry) => within(territory, entry)).reduce(union, {});
+  const { ours, others } = entriesOf(live, exclusiveFields);
+  const claimed = others.map((entry) => within(exclusiveFields, entry)).reduce(union, {});
   if (isEmpty(claimed)) return undefined;
   const remaining = others
-    .map((entry) => ({ ...entry, fieldsV1: subtract(fieldsOf(entry), within(territory, entry)) }))
+    .map((entry) => ({
+      ...entry,
+      fieldsV1: subtract(fieldsOf(entry), within(exclusiveFields, entry)),
+    }))
     .filter(({ fieldsV1 }) => !isEmpty(fieldsV1));
   const base = ours ?? {
-    manager: territory.manager,
+    manager: exclusiveFields.manager,
     operation: 'Apply',
     apiVersion,
     fieldsType: 'FieldsV1',
@@ -55,7 +64,7 @@ export function claimTerritory(
 
 function entriesOf(
   live: KubeObject,
-  { manager }: Territory,
+  { manager }: ExclusiveFields,
 ): { ours: ManagedFieldsEntry | undefined; others: ManagedFieldsEntry[] } {
   const entries = live.metadata.managedFields ?? [];
   const ours = entries.find(
@@ -68,7 +77,7 @@ function fieldsOf(entry: ManagedFieldsEntry): FieldSet {
   return (entry.fieldsV1 ?? {}) as FieldSet;
 }
 
-function within({ exclusive, tolerated }: Territory, entry: ManagedFieldsEntry): FieldSet {
+function within({ exclusive, tolerated }: ExclusiveFields, entry: ManagedFieldsEntry): FieldSet {
   const inside = Object.entries(fieldsOf(entry)).filter(([step]) =>
     exclusive.includes(step.slice(2)),
   );

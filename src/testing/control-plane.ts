@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { KeyedTurns } from '../base/keyed-mutex.js';
+import { KeyedMutex } from '../base/keyed-mutex.js';
 import { Client } from '../kube/client.js';
 import { type Access, writeAccess } from './control-plane/access.js';
 import { type AccountOptions, createServiceAccount } from './control-plane/accounts.js';
@@ -73,8 +73,8 @@ async function startIn(
   const stopping = new AbortController();
 
   let apiProgram = apiServer.program;
-  const turns = new KeyedTurns();
-  const inTurn = (change: () => Promise<void>): Promise<void> => turns.take('API server', change);
+  const mutex = new KeyedMutex();
+  const inTurn = (change: () => Promise<void>): Promise<void> => mutex.run('API server', change);
 
   return {
     ...admin,

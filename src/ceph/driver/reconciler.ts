@@ -1,7 +1,7 @@
 import { UserError } from '../../base/errors.js';
 import type { Runnable } from '../../base/runnable.js';
 import { linkSignals } from '../../base/signals.js';
-import { KeyedTurns } from '../../base/keyed-mutex.js';
+import { KeyedMutex } from '../../base/keyed-mutex.js';
 import { keyOf, refOf, type ObjectRef } from '../../kube/object.js';
 import { Controller } from '../../runtime/controller.js';
 import type { Outcome } from '../../runtime/queue.js';
@@ -28,7 +28,7 @@ export class DriverReconciler implements Runnable {
   readonly #tools: PassTools;
   readonly #reporter: Reporter;
   /** Drivers of one name share a CSIDriver, so they take turns. */
-  readonly #turns = new KeyedTurns();
+  readonly #mutex = new KeyedMutex();
 
   constructor(runtime: Runtime, settings: CephSettings) {
     const { client } = runtime;
@@ -90,7 +90,7 @@ export class DriverReconciler implements Runnable {
   }
 
   #inTurn(ref: ObjectRef, signal: AbortSignal): Promise<Outcome> {
-    return this.#turns.take(ref.name, () => this.#pass(ref, signal));
+    return this.#mutex.run(ref.name, () => this.#pass(ref, signal));
   }
 
   async #pass(ref: ObjectRef, signal: AbortSignal): Promise<Outcome> {

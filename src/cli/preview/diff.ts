@@ -3,13 +3,13 @@ import { paint, printable, withCluster } from '../laptop.js';
 import type { ClusterFlags } from '../options.js';
 import { dryRun } from '../../preview/dry-run.js';
 import { readFiles } from '../../preview/files.js';
-import { readGiven } from '../../preview/input-objects.js';
+import { readInputObjects } from '../../preview/input-objects.js';
 import type { Intent } from '../../preview/intent.js';
 import { intentsOf } from '../../preview/intents.js';
 import { note } from './notes.js';
 import { patchLines } from './patch-text.js';
 import { podEffect } from '../../preview/restarts.js';
-import { World, type Cluster } from '../../preview/cluster-snapshot.js';
+import { ClusterSnapshot, type Cluster } from '../../preview/cluster-snapshot.js';
 
 export interface DiffFlags extends ClusterFlags {
   readonly filename?: readonly string[];
@@ -24,19 +24,26 @@ export async function runDiff(flags: DiffFlags): Promise<number> {
   await withCluster(flags, async (client, signal) => {
     const cluster = { client, signal };
     const { namespace } = client.connection;
-    const world = new World({ given: readGiven(files, namespace, note), namespace, note, cluster });
-    const intents = await intentsOf(world, process.env);
+    const snapshot = new ClusterSnapshot({
+      given: readInputObjects(files, namespace, note),
+      namespace,
+      note,
+      cluster,
+    });
+    const intents = await intentsOf(snapshot, process.env);
     const summary: string[] = [];
     for (const intent of intents) {
       const object = intent.action === 'prune' ? intent.live : intent.desired;
       const title = `${intent.resource.kind} ${keyOf(object)}`;
-      const line = await world.attempt(title, () => showChange(world, cluster, intent, title));
+      const line = await snapshot.attempt(title, () =>
+        showChange(snapshot, cluster, intent, title),
+      );
       if (line) summary.push(line);
     }
-    for (const line of world.held) console.log(`# held: ${printable(line)}`);
+    for (const line of snapshot.held) console.log(`# held: ${printable(line)}`);
     for (const line of summary) console.log(paint('bold', `# ${printable(line)}`));
-    for (const problem of world.problems) note(problem);
-    if (world.problems.size > 0) {
+    for (const problem of snapshot.problems) note(problem);
+    if (snapshot.problems.size > 0) {
       note('the diff is incomplete, for the reasons above');
       return;
     }
@@ -48,7 +55,7 @@ export async function runDiff(flags: DiffFlags): Promise<number> {
 
 /** Prints one object's diff, and gives its line of the summary. */
 async function showChange(
-  world: World,
+  snapshot: ClusterSnapshot,
   cluster: Cluster,
   intent: Intent,
   title: string,
@@ -63,6 +70,6 @@ async function showChange(
   }
   const change = isRecreated ? 're-create' : 'change';
   const verb = live ? (after ? change : 'prune') : 'create';
-  const effect = await podEffect(world, live, after);
+  const effect = await podEffect(snapshot, live, after);
   return [`${verb} ${title}`, remark, effect].filter(Boolean).join('; ');
 }

@@ -5,10 +5,10 @@ import { namespaceName } from '../../kube/crd.js';
 import { printable, printData, type OutputFormat } from '../laptop.js';
 import { printManifests } from '../print.js';
 import { readFiles } from '../../preview/files.js';
-import { readGiven } from '../../preview/input-objects.js';
+import { readInputObjects } from '../../preview/input-objects.js';
 import { intentsOf } from '../../preview/intents.js';
 import { note } from './notes.js';
-import { World } from '../../preview/cluster-snapshot.js';
+import { ClusterSnapshot } from '../../preview/cluster-snapshot.js';
 
 export interface RenderFlags {
   readonly filename: readonly string[];
@@ -42,15 +42,15 @@ async function render({
   const unknown = without.find((kind) => !optional.includes(kind));
   if (unknown) throw new UserError(`--without: "${unknown}" is not one of ${optional.join(', ')}`);
 
-  const given = readGiven(await readFiles(filename), namespace, note);
+  const given = readInputObjects(await readFiles(filename), namespace, note);
   if (given.every(({ resource }) => resource.kind === 'Secret')) {
     throw new UserError(
       'the input holds no resource of Stowage’s; pass a driver or a GrowthPolicy',
     );
   }
-  const world = new World({ given, namespace, note, assumed: { nodes, without } });
-  const intents = await intentsOf(world, process.env);
-  const [problem] = world.problems;
+  const snapshot = new ClusterSnapshot({ given, namespace, note, assumed: { nodes, without } });
+  const intents = await intentsOf(snapshot, process.env);
+  const [problem] = snapshot.problems;
   if (problem) throw new UserError(problem);
   if (intents.length === 0) note('the resources are valid, and produce no objects');
   // Sorted keys, so that the order in which they were written changes nothing.

@@ -4,7 +4,7 @@ import type { KubeObject } from '../../kube/object.js';
 import type { ConfigMap, Secret } from '../../kube/resources.js';
 import type { DriverPlan } from './family.js';
 import type { DriverSpec } from './spec.js';
-import { isService, kindOf } from '../manifests/kinds.js';
+import { isWorkload, kindOf } from '../manifests/kinds.js';
 import {
   addCaBundle,
   addConfigMapHash,
@@ -39,7 +39,7 @@ const sidecars =
 
 export function workloadsOf({ documents }: DriverPlan): Workload[] {
   return documents
-    .filter((each) => isService(kindOf(each)))
+    .filter((each) => isWorkload(kindOf(each)))
     .map(({ object }) => object as Workload);
 }
 
@@ -62,7 +62,7 @@ export function finishDriver(inputs: DriverInputs): RenderedDocument[] {
 /** One document of `finishDriver`. */
 export function finishDocument(document: RenderedDocument, inputs: DriverInputs): RenderedDocument {
   const kind = kindOf(document);
-  if (!isService(kind)) return document;
+  if (!isWorkload(kind)) return document;
   const { plan, spec, namespace, find, liveOf } = inputs;
   const object = cloneJson(document.object);
   const workload = object as Workload;

@@ -15,7 +15,7 @@ import { FORCE_REMOVAL, type DriverObject } from './spec.js';
 import type { DriverReport, Trouble } from './status.js';
 import type { Use } from '../sync/in-use.js';
 import type { Claimant, ObjectKeeper, OwnedObject } from '../sync/keeper.js';
-import { isService, kindOf, type DriverKind } from '../manifests/kinds.js';
+import { isWorkload, kindOf, type DriverKind } from '../manifests/kinds.js';
 import type { Owner } from '../sync/ownership.js';
 import type { Workload } from '../workloads/pod-changes.js';
 import { budgetsOf, describeWait, driverNamesOf, isForced, listParts } from '../sync/prune.js';
@@ -86,7 +86,7 @@ export class DriverPass<T extends DriverObject> {
     const isHeld = blocked !== undefined || this.#lacksSuccessor(needed, wanted);
     // A workload that could not be updated still runs with its old account, rights and settings.
     const held = needed.filter(
-      ({ kind }) => isHeld || (this.#hasOutdatedWorkload && !isService(kind)),
+      ({ kind }) => isHeld || (this.#hasOutdatedWorkload && !isWorkload(kind)),
     );
     const lacksNewClass = this.#troubles.some(({ part }) => part === 'class');
     const staying = [...held, ...budgetsOf(held, stale), ...(lacksNewClass ? oldClasses : [])];
@@ -124,7 +124,7 @@ export class DriverPass<T extends DriverObject> {
   #report(found: Omit<DriverReport, 'workloads' | 'troubles'>): DriverReport {
     if (this.#lostRace) throw this.#lostRace;
     const workloads = [...this.#owned]
-      .filter(([, { kind }]) => isService(kind))
+      .filter(([, { kind }]) => isWorkload(kind))
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([, { kind, object }]) => ({ ...object, kind: kind.resource.kind }) as Workload);
     return { ...found, workloads, troubles: this.#troubles };
@@ -199,7 +199,7 @@ export class DriverPass<T extends DriverObject> {
       if ('missingKind' in result) this.#skippedKinds.add(result.missingKind);
       else this.#owned.set(title, { kind, object: result.object });
     });
-    if (!isSynced && isService(kind) && this.#owned.has(title)) this.#hasOutdatedWorkload = true;
+    if (!isSynced && isWorkload(kind) && this.#owned.has(title)) this.#hasOutdatedWorkload = true;
   }
 
   async #attempt({ part }: DriverKind, work: () => Promise<void>): Promise<boolean> {
@@ -265,6 +265,6 @@ function inSameService(
   others: readonly OwnedObject[],
 ): OwnedObject[] {
   return parts.filter(
-    ({ kind }) => isService(kind) && others.some((other) => other.kind.part === kind.part),
+    ({ kind }) => isWorkload(kind) && others.some((other) => other.kind.part === kind.part),
   );
 }

@@ -1,4 +1,4 @@
-import { isService, type DriverKind } from '../manifests/kinds.js';
+import { isWorkload, type DriverKind } from '../manifests/kinds.js';
 import type { OperatorObject } from './operator-types.js';
 
 export type Part = DriverKind['part'];
@@ -8,7 +8,7 @@ const OTHER_FINALIZERS = 'resources.stowage.dev/';
 
 /** Each controller has its own. The prefix tells the others, in any process, that workloads remain. */
 export function finalizerOf(part: Part, name: string): string {
-  return (isService({ part }) ? WORKLOAD_FINALIZERS : OTHER_FINALIZERS) + name;
+  return (isWorkload({ part }) ? WORKLOAD_FINALIZERS : OTHER_FINALIZERS) + name;
 }
 
 export interface Intent {
@@ -35,7 +35,7 @@ export function intentOf(
   if (!removable || ownState === 'Unmanaged') return { objects: 'leave', finalizer: 'drop' };
   // Pods need their accounts and roles to the end.
   const workloadsRemain = metadata.finalizers?.some((it) => it.startsWith(WORKLOAD_FINALIZERS));
-  return workloadsRemain && !isService({ part })
+  return workloadsRemain && !isWorkload({ part })
     ? { objects: 'leave', finalizer: 'leave' }
     : { objects: 'delete', finalizer: 'drop' };
 }

@@ -7,7 +7,7 @@ import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
 import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { wakeOn, type Source } from '../../runtime/source.js';
-import { isService } from '../manifests/kinds.js';
+import { isWorkload } from '../manifests/kinds.js';
 import type { OperatorObject } from './operator-types.js';
 import type { Workload } from '../workloads/pod-changes.js';
 import {
@@ -114,7 +114,7 @@ export class ManifestController<
     signal: AbortSignal,
   ): Promise<void> {
     const { name, operator, driverName } = this.#options;
-    const hasPods = isService({ part: this.#part });
+    const hasPods = isWorkload({ part: this.#part });
     const workloads = hasPods ? (this.#objects.live() as Workload[]) : [];
     const { conditions, records } = assessService({
       name,

@@ -1,6 +1,6 @@
 import { UserError } from '../../base/errors.js';
 import { jsonEqual } from '../../base/json.js';
-import { KeyedTurns } from '../../base/keyed-mutex.js';
+import { KeyedMutex } from '../../base/keyed-mutex.js';
 import { isConflict, isNotFound } from '../../kube/api-error.js';
 import type { CallOptions, Client } from '../../kube/client.js';
 import { keyOf, type ObjectRef } from '../../kube/object.js';
@@ -33,7 +33,7 @@ export class OperatorClient<T extends OperatorObject = OperatorObject> {
   /** Holds every instance of the kind in the namespace. */
   readonly informer: Informer<T>;
   readonly #client: Client;
-  readonly #turns = new KeyedTurns();
+  readonly #mutex = new KeyedMutex();
 
   constructor(
     { client, informers }: Runtime,
@@ -157,6 +157,6 @@ export class OperatorClient<T extends OperatorObject = OperatorObject> {
       }
       return undefined;
     };
-    return this.#turns.take(keyOf(this.ref), attempt);
+    return this.#mutex.run(keyOf(this.ref), attempt);
   }
 }

@@ -19,7 +19,7 @@ export interface DriverKind {
 }
 
 /** Whether objects of this kind, or the controllers of this part, run pods. */
-export function isService({ part }: Pick<DriverKind, 'part'>): boolean {
+export function isWorkload({ part }: Pick<DriverKind, 'part'>): boolean {
   return part === 'node' || part === 'controller';
 }
 

@@ -1,5 +1,5 @@
 import { whenAborted } from '../../base/signals.js';
-import { KeyedTurns } from '../../base/keyed-mutex.js';
+import { KeyedMutex } from '../../base/keyed-mutex.js';
 import { ApiError, isConflict } from '../../kube/api-error.js';
 import { DocumentError } from '../../kube/yaml/errors.js';
 import { keyOf, type KubeObject } from '../../kube/object.js';
@@ -9,9 +9,9 @@ import type { Informers } from '../../runtime/informers.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { isAdoptable } from './adoption.js';
 import { OwnedCaches } from './caches.js';
-import { Contests, type Contest } from './name-conflicts.js';
+import { NameConflicts, type NameConflict } from './name-conflicts.js';
 import { ObjectWriter } from './writer.js';
-import { driverKinds, isService, kindOf, type DriverKind } from '../manifests/kinds.js';
+import { driverKinds, isWorkload, kindOf, type DriverKind } from '../manifests/kinds.js';
 import { describeOwner, holderOf, isOwnedBy, ownerKey, ownerOf, type Owner } from './ownership.js';
 import { locateRefusal } from '../manifests/refusal.js';
 import type { RenderedDocument } from '../manifests/render.js';
@@ -44,7 +44,7 @@ export interface OwnedObject {
 export type SyncResult = { readonly object: KubeObject } | { readonly missingKind: string };
 
 /** By process, so that the keepers of different driver families take turns too. */
-const turnsByProcess = new WeakMap<Informers, KeyedTurns>();
+const mutexByProcess = new WeakMap<Informers, KeyedMutex>();
 
 /** Keeps objects as their manifests describe them. It caches only those that have an owner. */
 export class ObjectKeeper {
@@ -53,19 +53,19 @@ export class ObjectKeeper {
   readonly #runtime: Runtime;
   readonly #wake: (owner: Owner) => void;
   readonly #caches: OwnedCaches;
-  readonly #contests: Contests;
+  readonly #conflicts: NameConflicts;
   readonly #writer: ObjectWriter;
-  readonly #turns: KeyedTurns;
+  readonly #mutex: KeyedMutex;
   /** Each owner seen, with the UIDs of its objects, which stay its own whatever is stripped. */
   readonly #owners = new Map<string, { owner: Owner; uids: Map<string, string> }>();
 
   constructor(runtime: Runtime, { kinds = driverKinds, wake }: ObjectKeeperOptions) {
     this.#runtime = runtime;
     this.#wake = wake;
-    this.#contests = new Contests(runtime.informers, wake);
+    this.#conflicts = new NameConflicts(runtime.informers, wake);
     this.#writer = new ObjectWriter(runtime.client);
-    this.#turns = turnsByProcess.get(runtime.informers) ?? new KeyedTurns();
-    turnsByProcess.set(runtime.informers, this.#turns);
+    this.#mutex = mutexByProcess.get(runtime.informers) ?? new KeyedMutex();
+    mutexByProcess.set(runtime.informers, this.#mutex);
     const wakeAll = (): void => this.#owners.forEach(({ owner }) => wake(owner));
     this.#caches = new OwnedCaches(runtime, kinds, wakeAll);
     this.informers = this.#caches.informers;
@@ -85,7 +85,7 @@ export class ObjectKeeper {
     );
     await whenAborted(signal);
     for (const unsubscribe of subscriptions) unsubscribe();
-    await this.#contests.endAll(() => true);
+    await this.#conflicts.endAll(() => true);
   }
 
   /** Whether the cluster has this kind now. False for a kind that is not kept. */
@@ -159,7 +159,7 @@ export class ObjectKeeper {
    */
   async release(owner: Owner, stillWanted?: readonly RenderedDocument[]): Promise<void> {
     if (!stillWanted) this.#owners.delete(ownerKey(owner));
-    await this.#contests.endAll(
+    await this.#conflicts.endAll(
       ({ owner: wisher, resource, ref }) =>
         ownerKey(wisher) === ownerKey(owner) &&
         !stillWanted?.some(
@@ -178,27 +178,27 @@ export class ObjectKeeper {
     const uids = this.#uidsOf(owner);
     const cache = this.#caches.of(kind);
     if (!cache) {
-      await this.#contests.endAll(({ resource }) => resource.kind === kind.resource.kind);
+      await this.#conflicts.endAll(({ resource }) => resource.kind === kind.resource.kind);
       return { missingKind: kind.resource.kind };
     }
     const { resource } = cache;
     const { name, namespace } = document.object.metadata;
-    const contest = { owner, resource, ref: resource.namespaced ? { name, namespace } : { name } };
-    let live = cache.get(contest.ref);
-    if (!live && !kind.isNeverDeleted && !this.#contests.has(contest)) {
-      live = await this.#runtime.client.find(resource, contest.ref, { signal });
+    const conflict = { owner, resource, ref: resource.namespaced ? { name, namespace } : { name } };
+    let live = cache.get(conflict.ref);
+    if (!live && !kind.isNeverDeleted && !this.#conflicts.has(conflict)) {
+      live = await this.#runtime.client.find(resource, conflict.ref, { signal });
     } else if (!live) {
-      live = await this.#contests.follow(contest, signal);
+      live = await this.#conflicts.follow(conflict, signal);
     }
     if (live && !this.#isOurs(kind, live, claimant)) {
-      live = await this.#contests.follow(contest, signal);
+      live = await this.#conflicts.follow(conflict, signal);
       if (live && kind.isNeverDeleted) return { object: live };
-      if (live) live = await this.#contend(kind, document, claimant, contest, live, signal);
+      if (live) live = await this.#contend(kind, document, claimant, conflict, live, signal);
     }
 
     const isAdoption = live !== undefined && !this.#isOurs(kind, live, claimant);
     const workloads = driverKinds
-      .filter(isService)
+      .filter(isWorkload)
       .flatMap((workloadKind) => this.#caches.ownedBy(owner, workloadKind));
     const request = {
       document,
@@ -215,7 +215,7 @@ export class ObjectKeeper {
     cache.remember(object);
     uids.set(idOf(kind, object), object.metadata.uid ?? '');
     if (action !== 'Unchanged') this.#record(claimant, resource, object, action);
-    await this.#contests.end(contest);
+    await this.#conflicts.end(conflict);
     return { object };
   }
 
@@ -224,7 +224,7 @@ export class ObjectKeeper {
     kind: DriverKind,
     document: RenderedDocument,
     claimant: Claimant,
-    { resource, ref }: Contest,
+    { resource, ref }: NameConflict,
     seen: KubeObject,
     signal: AbortSignal,
   ): Promise<KubeObject | undefined> {
@@ -257,7 +257,7 @@ export class ObjectKeeper {
   /** Without turns, two claimants would both find a name free, or the place of the default class. */
   #inTurn<T>(kind: DriverKind, object: KubeObject, work: () => Promise<T>): Promise<T> {
     const key = kind.part === 'class' ? kind.resource.kind : idOf(kind, object);
-    return this.#turns.take(key, work);
+    return this.#mutex.run(key, work);
   }
 
   #record(

@@ -4,58 +4,60 @@ import type { Informers } from '../../runtime/informers.js';
 import { NamedWatches } from '../../runtime/named-watches.js';
 import { ownerKey, type Owner } from './ownership.js';
 
-/** An owner's wish for a name that someone else's object has. */
-export interface Contest {
+/** A desired object whose name is taken by one that we do not own. */
+export interface NameConflict {
   readonly owner: Owner;
   readonly resource: Resource;
   readonly ref: ObjectRef;
 }
 
 /** Watches others' objects by name, for as long as an owner wants that name. */
-export class Contests {
+export class NameConflicts {
   readonly #informers: Informers;
   readonly #wake: (owner: Owner) => void;
   readonly #watches = new Map<Resource, NamedWatches<KubeObject>>();
-  readonly #open = new Map<string, Contest>();
+  readonly #open = new Map<string, NameConflict>();
 
   constructor(informers: Informers, wake: (owner: Owner) => void) {
     this.#informers = informers;
     this.#wake = wake;
   }
 
-  has(contest: Contest): boolean {
-    return this.#open.has(idOf(contest));
+  has(conflict: NameConflict): boolean {
+    return this.#open.has(idOf(conflict));
   }
 
   /** The object as its watch shows it. Any later change wakes the owner. */
-  async follow(contest: Contest, signal: AbortSignal): Promise<KubeObject | undefined> {
-    const watches = this.#watchesOf(contest.resource);
-    this.#open.set(idOf(contest), contest);
-    await watches.follow(idOf(contest), [contest.ref], signal);
-    return watches.get(contest.ref);
+  async follow(conflict: NameConflict, signal: AbortSignal): Promise<KubeObject | undefined> {
+    const watches = this.#watchesOf(conflict.resource);
+    this.#open.set(idOf(conflict), conflict);
+    await watches.follow(idOf(conflict), [conflict.ref], signal);
+    return watches.get(conflict.ref);
   }
 
-  async end(contest: Contest): Promise<void> {
-    if (this.#open.delete(idOf(contest)))
-      await this.#watchesOf(contest.resource).release(idOf(contest));
+  async end(conflict: NameConflict): Promise<void> {
+    if (this.#open.delete(idOf(conflict)))
+      await this.#watchesOf(conflict.resource).release(idOf(conflict));
   }
 
-  async endAll(isOver: (contest: Contest) => boolean): Promise<void> {
-    await Promise.all([...this.#open.values()].filter(isOver).map((contest) => this.end(contest)));
+  async endAll(isOver: (conflict: NameConflict) => boolean): Promise<void> {
+    await Promise.all(
+      [...this.#open.values()].filter(isOver).map((conflict) => this.end(conflict)),
+    );
   }
 
   #watchesOf(resource: Resource): NamedWatches<KubeObject> {
     const watches =
       this.#watches.get(resource) ??
       new NamedWatches(this.#informers, resource, (id) => {
-        const contest = this.#open.get(id);
-        if (contest) this.#wake(contest.owner);
+        const conflict = this.#open.get(id);
+        if (conflict) this.#wake(conflict.owner);
       });
     this.#watches.set(resource, watches);
     return watches;
   }
 }
 
-function idOf({ owner, resource, ref }: Contest): string {
+function idOf({ owner, resource, ref }: NameConflict): string {
   return [ownerKey(owner), resource.apiVersion, resource.kind, keyOf(ref)].join(' ');
 }

@@ -22,7 +22,7 @@ const retries = { initialMs: 100, maxMs: 30_000 };
 /** A built-in kind comes with an upgrade of the cluster, of which no watch tells. */
 const REDISCOVERY_MS = 5 * 60_000;
 
-/** The owned objects of a kind that may come and go. It is in also when the cluster lacks the kind. */
+/** The owned objects of a kind that may come and go. Counts as synced when the CRD is not installed. */
 export class OptionalInformer implements AnyInformer {
   readonly resource: Resource;
   readonly #runtime: Runtime;

@@ -3,7 +3,7 @@ import type { KubeObject } from '../../kube/object.js';
 import type { ServiceAccount } from '../../kube/resources.js';
 import { APPLIED_HASH } from '../../runtime/apply.js';
 import { followAdoptedPods, keepSelector, MANIFEST_POD_LABELS } from './selectors.js';
-import { isService, kindOf } from '../manifests/kinds.js';
+import { isWorkload, kindOf } from '../manifests/kinds.js';
 import { markOwned, type Owner } from './ownership.js';
 import type { RenderedDocument } from '../manifests/render.js';
 import { defaultClassKeys } from './default-class.js';
@@ -94,7 +94,7 @@ export function planObject(document: RenderedDocument, input: PlanInput): Object
     exclusiveMembers[resource.kind] ??
     Object.keys(omit({ spec: {}, ...desired }, ['apiVersion', 'kind', 'metadata']));
 
-  if (isService({ part })) {
+  if (isWorkload({ part })) {
     const wasAdopted = live?.metadata.annotations?.[MANIFEST_POD_LABELS] !== undefined;
     if (live && (adopt || wasAdopted)) desired = keepSelector(desired, live);
   } else if (resource.kind === 'ClusterRole' && member(desired, 'aggregationRule')) {

@@ -3,7 +3,7 @@ import type { DriverPlan } from '../family/family.js';
 import { FORCE_REMOVAL, type DriverSpec } from '../family/spec.js';
 import type { Use } from './in-use.js';
 import type { OwnedObject } from './keeper.js';
-import { driverKinds, isService, kindOf, type DriverKind } from '../manifests/kinds.js';
+import { driverKinds, isWorkload, kindOf, type DriverKind } from '../manifests/kinds.js';
 import type { RenderedDocument } from '../manifests/render.js';
 
 // What is applied and what is deleted, and in which order. All of it is pure.
@@ -44,7 +44,7 @@ export function toRemove(
     .filter((part) => !titles.has(titleOf(part)))
     .sort(
       (a, b) =>
-        Number(isService(b.kind)) - Number(isService(a.kind)) ||
+        Number(isWorkload(b.kind)) - Number(isWorkload(a.kind)) ||
         rankOf(b.kind) - rankOf(a.kind) ||
         (titleOf(a) < titleOf(b) ? -1 : 1),
     );
@@ -80,7 +80,7 @@ export function budgetsOf(
   stale: readonly OwnedObject[],
 ): OwnedObject[] {
   const namespaces = new Set(
-    staying.filter(({ kind }) => isService(kind)).map(({ object }) => object.metadata.namespace),
+    staying.filter(({ kind }) => isWorkload(kind)).map(({ object }) => object.metadata.namespace),
   );
   return stale.filter(
     ({ kind, object }) =>

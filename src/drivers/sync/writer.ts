@@ -100,9 +100,9 @@ export class ObjectWriter {
       const patch = { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } };
       live = await this.#client.patch(resource, live.metadata, patch, { signal });
     }
-    const { desired, ...territory } = plan({ ...attempt, live });
+    const { desired, ...exclusiveFields } = plan({ ...attempt, live });
     const { action, object } = await apply(this.#client, resource, desired, {
-      ...territory,
+      ...exclusiveFields,
       live,
       signal,
     });
