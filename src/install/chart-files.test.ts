@@ -15,7 +15,7 @@ const read = (path) => parse(readFileSync(path, 'utf8'));
 
 function expectGenerated(name, content) {
   const text = stringify(content, { version: '1.1', aliasDuplicateObjects: false });
-  return expect(HEADER + text).toMatchFileSnapshot(`../../../deploy/chart/generated/${name}.yaml`);
+  return expect(HEADER + text).toMatchFileSnapshot(`../../deploy/chart/generated/${name}.yaml`);
 }
 
 test.for(controllerNames)('the chart has the CRDs of %s', async (name) => {
