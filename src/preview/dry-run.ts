@@ -1,7 +1,7 @@
 import { hashOf, isRecord, member, omit } from '../base/json.js';
 import { annotated } from '../drivers/sync/plan.js';
 import { newerCsiDriverField } from '../drivers/sync/writer.js';
-import { needsRecreation } from '../drivers/sync/recreate.js';
+import { needsRecreation, recreate } from '../drivers/sync/recreate.js';
 import { defaultMarksOf } from '../drivers/sync/default-class.js';
 import { ApiError, isNotFound } from '../kube/api-error.js';
 import type { KubeObject } from '../kube/object.js';
@@ -87,12 +87,8 @@ async function change(cluster: Cluster, intent: Application, live: KubeObject): 
       ? { ...desired, spec: { ...spec, ...(member(desired, 'spec') as object) } }
       : desired;
     if (!needsRecreation(error, successor, live)) throw error;
-    // Its own name is taken.
-    const standIn = {
-      ...successor,
-      metadata: { ...desired.metadata, name: `dry-run-${hashOf(live).slice(0, 8)}` },
-    };
-    const created = await client.create(resource, standIn, { dryRun: true, signal });
+    const recreation = { live, replacement: successor, dryRun: true, signal };
+    const created = await recreate(client, resource, recreation);
     return { after: finished(created), isRecreated: true };
   }
 }

@@ -1,21 +1,14 @@
-import { UserError } from '../../base/errors.js';
-import { ApiError, conflict, isConflict } from '../../kube/api-error.js';
+import { ApiError, conflict } from '../../kube/api-error.js';
 import type { Client } from '../../kube/client.js';
-import { keyOf, type KubeObject } from '../../kube/object.js';
+import type { KubeObject } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
 import { csiDrivers, storageClasses } from '../../kube/resources.js';
 import { apply } from '../../runtime/apply.js';
 import { handoverPatch } from './adoption.js';
 import { annotated, planObject, unknownFieldsOf, type ObjectPlan, type PlanInput } from './plan.js';
-import { needsRecreation } from './recreate.js';
+import { needsRecreation, recreate } from './recreate.js';
 import type { RenderedDocument } from '../manifests/render.js';
-import {
-  declined,
-  defaultMarksOf,
-  disownDefaultMarks,
-  saysDefault,
-  type DefaultMarks,
-} from './default-class.js';
+import { declined, defaultMarksOf, disownDefaultMarks, saysDefault } from './default-class.js';
 
 export interface WriteRequest extends Omit<PlanInput, 'unknownFields'> {
   readonly document: RenderedDocument;
@@ -43,7 +36,7 @@ const VERSION_LIFETIME_MS = 10 * 60_000;
 export class ObjectWriter {
   readonly #client: Client;
   /** By class: the administrator's choice, from its deletion until its replacement exists. */
-  readonly #carriedMarks = new Map<string, DefaultMarks>();
+  readonly #pendingClasses = new Map<string, KubeObject>();
   #version: { readonly text: string; readonly readAt: number } | undefined;
 
   constructor(client: Client) {
@@ -83,7 +76,7 @@ export class ObjectWriter {
     if (handover) live = await this.#client.patch(resource, live.metadata, handover, { signal });
     try {
       const written = await this.#update(attempt, live);
-      if (resource === storageClasses) this.#carriedMarks.delete(live.metadata.name);
+      if (resource === storageClasses) this.#pendingClasses.delete(live.metadata.name);
       return isAdoption ? { ...written, action: 'Adopted' } : written;
     } catch (error) {
       if (!needsRecreation(error, desired, live)) throw error;
@@ -119,14 +112,14 @@ export class ObjectWriter {
   async #createClass(attempt: Attempt): Promise<KubeObject> {
     const { resource, signal, document } = attempt;
     const { name } = document.object.metadata;
-    const carried = this.#carriedMarks.get(name);
-    let marks = carried ?? defaultMarksOf(document.object);
+    const carried = this.#pendingClasses.get(name);
+    let marks = defaultMarksOf(carried ?? document.object);
     const isContested = async (): Promise<boolean> =>
       !carried && saysDefault(marks) && (await this.#hasOtherDefault(name, attempt));
     if (await isContested()) marks = declined(marks);
     const desired = annotated(plan({ ...attempt, live: document.object }).desired, marks);
     let { object } = await apply(this.#client, resource, desired, { live: undefined, signal });
-    this.#carriedMarks.delete(name);
+    this.#pendingClasses.delete(name);
     // Another process may have made a default in the same moment.
     if (await isContested()) {
       const patch = { metadata: { uid: object.metadata.uid, annotations: declined(marks) } };
@@ -137,41 +130,21 @@ export class ObjectWriter {
 
   async #hasOtherDefault(name: string, { outgoingClasses, signal }: Attempt): Promise<boolean> {
     const { items } = await this.#client.list(storageClasses, { signal });
-    const all = [
-      ...this.#carriedMarks,
-      ...items.map((it) => [it.metadata.name, defaultMarksOf(it)] as const),
-    ].filter(([other]) => !outgoingClasses?.includes(other));
-    return all.some(([other, marks]) => other !== name && saysDefault(marks));
+    return [...this.#pendingClasses.values(), ...items]
+      .filter(({ metadata }) => metadata.name !== name && !outgoingClasses?.includes(metadata.name))
+      .some((other) => saysDefault(defaultMarksOf(other)));
   }
 
   async #recreate(attempt: Attempt, known: KubeObject): Promise<KubeObject> {
     const { resource, signal } = attempt;
     const live = await this.#reread(resource, known, signal);
-    const { name, uid, resourceVersion, finalizers = [] } = live.metadata;
-    if (finalizers.length > 0) {
-      throw new UserError(
-        `${resource.kind} ${keyOf(live)} must be re-created for this change, but has the finalizer ${finalizers.join(', ')}; remove that, or undo the change`,
-      );
-    }
-    const marks = defaultMarksOf(live);
-    const replacement = annotated(plan({ ...attempt, live }).desired, marks);
-    // The server checks rights, validity and admission before it finds the name taken.
-    await this.#client
-      .create(resource, replacement, { dryRun: true, signal })
-      .catch((error: unknown) => {
-        if (!(error instanceof ApiError) || error.reason !== 'AlreadyExists') throw error;
-      });
-    signal.throwIfAborted();
-    // From here on, stopping would leave the cluster without the object.
-    const unstoppable = new AbortController().signal;
-    if (resource === storageClasses) this.#carriedMarks.set(name, marks);
-    await this.#client
-      .delete(resource, live.metadata, { uid, resourceVersion })
-      .catch((error: unknown) => {
-        if (isConflict(error) && resource === storageClasses) this.#carriedMarks.delete(name);
-        throw error;
-      });
-    return this.#create({ ...attempt, signal: unstoppable });
+    return recreate(this.#client, resource, {
+      live,
+      replacement: annotated(plan({ ...attempt, live }).desired, defaultMarksOf(live)),
+      ...(resource === storageClasses && { pending: this.#pendingClasses }),
+      create: () => this.#create({ ...attempt, signal: new AbortController().signal }),
+      signal,
+    });
   }
 
   async #reread(resource: Resource, known: KubeObject, signal: AbortSignal): Promise<KubeObject> {
