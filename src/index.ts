@@ -62,6 +62,7 @@ export {
 } from './runtime/queue.js';
 export { createRuntime, type Runtime, type RuntimeOptions } from './runtime/runtime.js';
 export { wakeOn, type Source, type WakeOptions } from './runtime/source.js';
+export { patchStatus, type ObjectWithStatus } from './runtime/status.js';
 export { watch, type WatchEvent, type WatchOptions } from './runtime/watch.js';
 
 export type {

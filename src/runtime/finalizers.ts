@@ -2,6 +2,7 @@ import { isNotFound } from '../kube/api-error.js';
 import type { CallOptions, Client } from '../kube/client.js';
 import type { KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
+import { withVersion } from './guarded-write.js';
 
 export interface FinalizerOptions extends CallOptions {
   /** Such as `example.com/cleanup`. */
@@ -45,7 +46,6 @@ export async function removeFinalizer<T extends KubeObject>(
 }
 
 // The patch replaces the whole list, so without the guard it could drop someone else's entry.
-function finalizersPatch({ metadata }: KubeObject, finalizers: readonly string[]): object {
-  if (!metadata.resourceVersion) throw new Error(`${metadata.name} has no resourceVersion`);
-  return { metadata: { resourceVersion: metadata.resourceVersion, finalizers } };
+function finalizersPatch(object: KubeObject, finalizers: readonly string[]): object {
+  return withVersion(object, { metadata: { finalizers } });
 }
