@@ -1,4 +1,5 @@
-import { assessService, rolloutOf } from '../../drivers/workloads/rollout.js';
+import { assessDriver } from '../../drivers/conditions.js';
+import { rolloutOf } from '../../drivers/workloads/rollout.js';
 import { setConditions, type Condition } from '../../runtime/conditions.js';
 import { objectNames } from '../render/context.js';
 import type { Driver, DriverStatus } from '../schema/driver.js';
@@ -25,11 +26,10 @@ export function statusAfter(
 ): DriverStatus {
   const { troubles, workloads } = findings;
   const observedGeneration = metadata.generation;
-  const { conditions, records } = assessService({
-    name: '',
+  const { conditions, records } = assessDriver({
     rollouts: workloads.map(rolloutOf),
     records: status?.rollouts ?? [],
-    failure: troubles.map(({ message }) => message).join('; ') || undefined,
+    troubles,
   });
   const updates = conditions.map((condition) => ({
     ...condition,

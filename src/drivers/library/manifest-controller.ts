@@ -2,7 +2,7 @@ import { messageOf, UserError } from '../../base/errors.js';
 import { runSupported, type Runnable } from '../../base/runnable.js';
 import { isConflict } from '../../kube/api-error.js';
 import { keyOf, type KubeObject } from '../../kube/object.js';
-import { findCondition, type Condition } from '../../runtime/conditions.js';
+import { findCondition } from '../../runtime/conditions.js';
 import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
 import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -10,12 +10,8 @@ import { wakeOn, type Source } from '../../runtime/source.js';
 import { isWorkload } from '../manifests/kinds.js';
 import type { OperatorObject } from './operator-types.js';
 import type { Workload } from '../workloads/pod-changes.js';
-import {
-  assessService,
-  generationOf,
-  rolloutOf,
-  type RolloutRecord,
-} from '../workloads/rollout.js';
+import { assessDriver, removalBlocked } from '../conditions.js';
+import { generationOf, rolloutOf, type RolloutRecord } from '../workloads/rollout.js';
 import { finalizerOf, intentOf, type Part } from './intent.js';
 import { ManifestObjects, type Result } from './manifest-objects.js';
 import type { ManifestControllerOptions } from './options.js';
@@ -116,11 +112,11 @@ export class ManifestController<
     const { name, operator, driverName } = this.#options;
     const hasPods = isWorkload({ part: this.#part });
     const workloads = hasPods ? (this.#objects.live() as Workload[]) : [];
-    const { conditions, records } = assessService({
-      name,
+    const { conditions, records } = assessDriver({
+      prefix: name,
       rollouts: workloads.map(rolloutOf),
       records: this.#records ?? recallRollouts(name, instance.status, workloads),
-      failure,
+      troubles: failure === undefined ? [] : [{ message: failure }],
     });
     this.#records = records;
     const report = {
@@ -128,7 +124,9 @@ export class ManifestController<
       conditions: conditions
         .filter(({ type }) => hasPods || type === `${name}Degraded`)
         .map((it) => (note && it.status === 'False' ? { ...it, message: note } : it))
-        .concat(driverName && this.#part !== 'class' ? removalCondition(name, blocked) : []),
+        .concat(
+          driverName && this.#part !== 'class' ? removalBlocked({ prefix: name, blocked }) : [],
+        ),
       generations: workloads.map(generationOf),
       former: hasPods ? (this.#objects.everKept() as Workload[]).map(generationOf) : [],
     };
@@ -140,11 +138,4 @@ export class ManifestController<
       { signal },
     );
   }
-}
-
-function removalCondition(name: string, blocked: string | undefined): Condition {
-  const type = `${name}RemovalBlocked`;
-  return blocked
-    ? { type, status: 'True', reason: 'InUse', message: blocked }
-    : { type, status: 'False', reason: 'AsExpected', message: '' };
 }

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { assessService, daemonSetRollout, rolloutOf } from './rollout.js';
+import { assessDriver } from '../conditions.js';
+import { daemonSetRollout, rolloutOf } from './rollout.js';
 
 const rollout = ([generation, observedGeneration, desired, updated, available, uid = 'a']) =>
   daemonSetRollout({
@@ -34,7 +35,7 @@ it('follows a DaemonSet through its life', () => {
     ['the last pod starts', [2, 2, 4, 4, 3, 'b'], 'Available Progressing'],
     ['rolled', [2, 2, 4, 4, 4, 'b'], 'Available'],
   ]) {
-    const result = assessService({ name: '', rollouts: [rollout(state)], records });
+    const result = assessDriver({ rollouts: [rollout(state)], records });
     expect(holding(result), step).toBe(expected);
     records = result.records;
   }
@@ -42,12 +43,17 @@ it('follows a DaemonSet through its life', () => {
 
 it('is not held back by a DaemonSet that matches no node', () => {
   const rollouts = [rollout([1, 1, 2, 2, 2]), rollout([1, 1, 0, 0, 0, 'windows'])];
-  expect(holding(assessService({ name: '', rollouts, records: [] }))).toBe('Available');
+  expect(holding(assessDriver({ rollouts, records: [] }))).toBe('Available');
 });
 
 it('gives the reasons, and the failure as the message', () => {
-  const state = { name: 'Node', rollouts: [rollout([1, 0, 0, 0, 0])], records: [], failure: 'no' };
-  expect(assessService(state).conditions).toMatchObject([
+  const state = {
+    prefix: 'Node',
+    rollouts: [rollout([1, 0, 0, 0, 0])],
+    records: [],
+    troubles: [{ message: 'no' }],
+  };
+  expect(assessDriver(state).conditions).toMatchObject([
     { type: 'NodeAvailable', status: 'False', reason: 'Deploying' },
     { type: 'NodeProgressing', status: 'True', reason: 'Deploying' },
     { type: 'NodeDegraded', status: 'True', reason: 'SyncError', message: 'no' },
@@ -90,8 +96,7 @@ it("is Degraded past the progress deadline, but not by an earlier generation's",
   const conditions = [{ type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded' }];
   const assess = (observedGeneration) => {
     const status = { conditions, updatedReplicas: 1, observedGeneration };
-    return assessService({
-      name: '',
+    return assessDriver({
       rollouts: [replicated('Deployment', {}, status)],
       records: [],
     });

@@ -1,5 +1,5 @@
 import type { DaemonSet, Deployment, StatefulSet } from '../../kube/resources.js';
-import { findCondition, type Condition } from '../../runtime/conditions.js';
+import { findCondition } from '../../runtime/conditions.js';
 import type { WorkloadGeneration } from '../library/operator-types.js';
 import type { Workload } from './pod-changes.js';
 
@@ -122,65 +122,5 @@ export function generationOf({ kind, metadata }: Workload): WorkloadGeneration {
     namespace,
     name,
     lastGeneration,
-  };
-}
-
-export interface ServiceState {
-  /** Prefixes the conditions, such as `NodeService`. */
-  readonly name: string;
-  readonly rollouts: readonly Rollout[];
-  /** The `records` that the previous assessment returned. */
-  readonly records: readonly RolloutRecord[];
-  /** Why the sync failed, if it did. */
-  readonly failure?: string | undefined;
-}
-
-/**
- * A service's `Available`, `Progressing` and `Degraded`. Pure. Once a generation has rolled out
- * fully it is never `Progressing` again, whatever nodes come and go.
- */
-export function assessService({ name, rollouts, records, failure }: ServiceState): {
-  conditions: Condition[];
-  records: RolloutRecord[];
-} {
-  const completedGeneration = ({ uid, generation, waitingFor }: Rollout): number | undefined =>
-    waitingFor ? records.find((record) => record.uid === uid)?.completedGeneration : generation;
-  const rolling = rollouts.filter((each) => completedGeneration(each) !== each.generation);
-  const waiting = rolling.map(
-    ({ title, waitingFor = '' }) => `${title} is waiting for ${waitingFor}`,
-  );
-  const overdue = rolling
-    .filter(({ isOverdue }) => isOverdue)
-    .map(({ title }) => `${title} has passed its progress deadline; look at its pods`);
-  const troubles = failure === undefined ? overdue : [failure, ...overdue];
-  const cause = failure === undefined ? 'ProgressDeadlineExceeded' : 'SyncError';
-
-  const condition = (
-    type: string,
-    holds: boolean,
-    reason = 'AsExpected',
-    message = '',
-  ): Condition => ({
-    type: name + type,
-    status: holds ? 'True' : 'False',
-    reason,
-    message,
-  });
-  return {
-    conditions: [
-      rollouts.some(({ available }) => available)
-        ? condition('Available', true)
-        : condition('Available', false, 'Deploying', 'No pod is available'),
-      waiting.length > 0
-        ? condition('Progressing', true, 'Deploying', waiting.join('; '))
-        : condition('Progressing', false),
-      troubles.length > 0
-        ? condition('Degraded', true, cause, troubles.join('; '))
-        : condition('Degraded', false),
-    ],
-    records: rollouts.map((each) => ({
-      uid: each.uid,
-      completedGeneration: completedGeneration(each),
-    })),
   };
 }

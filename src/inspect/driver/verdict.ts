@@ -2,7 +2,7 @@ import { notesOf } from '../../ceph/driver/notes.js';
 import { statusAfter } from '../../ceph/driver/status.js';
 import type { CephWorkload } from '../../ceph/driver/plan.js';
 import type { Driver } from '../../ceph/schema/driver.js';
-import { REMOVAL_BLOCKED } from '../../drivers/family/status.js';
+import { REMOVAL_BLOCKED } from '../../drivers/conditions.js';
 import { findCondition, type Condition } from '../../runtime/conditions.js';
 import type { DriverFacts } from './facts.js';
 import type { DriverView } from '../views.js';
