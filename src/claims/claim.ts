@@ -41,6 +41,12 @@ export function allocatedOf(claim: PersistentVolumeClaim): Size | undefined {
   return text === undefined ? undefined : sizeOf(text);
 }
 
+export function classNameOf({ metadata, spec }: PersistentVolumeClaim): string | undefined {
+  return (
+    metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec?.storageClassName
+  );
+}
+
 export function conditionOf(
   { status }: PersistentVolumeClaim,
   type: string,

@@ -4,8 +4,8 @@ import type { PersistentVolumeClaim } from '../kube/resources.js';
 import { abandonedOf } from './fields.js';
 import type { ExpandPlan } from './plan.js';
 import { VolumePluginError, type ExpandResult } from './plugin.js';
-import { readableBytes } from './readable-size.js';
-import { statedTargetOf, targetOf } from './stage.js';
+import { readableBytes } from '../claims/readable-size.js';
+import { statedTargetOf, targetOf } from '../claims/stage.js';
 
 /** Throws unless the answer confirms the whole target. */
 export function checkAnswer({ capacityBytes }: ExpandResult, target: Size): void {

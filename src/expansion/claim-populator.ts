@@ -6,7 +6,8 @@ import type { Priority } from '../runtime/queue.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { priorityOf } from '../runtime/source.js';
 import { cachesOf, claimNamedBy, type Caches } from './caches.js';
-import { asksForMore, PRE_RESIZE_CAPACITY } from './fields.js';
+import { asksForMore } from '../claims/phase.js';
+import { PRE_RESIZE_CAPACITY } from './fields.js';
 import { periodOf, type PeriodOption } from './pacing.js';
 import type { PendingResizes } from './pending-resizes.js';
 

@@ -4,8 +4,8 @@ import { keyOf } from '../kube/object.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
 import { expandKindIn } from './csi-failures.js';
 import type { FailureKind } from './plugin.js';
-import { readableSize } from './readable-size.js';
-import { stageOf } from './stage.js';
+import { readableSize } from '../claims/readable-size.js';
+import { stageOf } from '../claims/stage.js';
 
 // Drivers' codes do not tell what to do: CephFS answers InvalidArgument to a wrong key, and EBS
 // Internal to everything. So advice also goes by their words. The resizer's retries never do.

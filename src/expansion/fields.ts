@@ -1,4 +1,4 @@
-import { capacityOf, requestOf, sizeOf, type Size } from '../claims/claim.js';
+import { sizeOf, type Size } from '../claims/claim.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
 
 /** On a claim: its last expansion needed no node work, so kubelet may skip it on every node. */
@@ -24,18 +24,6 @@ export function abandonedOf(claim: PersistentVolumeClaim): Size {
 /** What tells one wish for a retry from the next, if there is one. */
 export function retryWishOf(claim: PersistentVolumeClaim): string | undefined {
   return claim.metadata.annotations?.[RETRY_RESIZE];
-}
-
-/** Whether the claim is bound and its request exceeds its capacity, or cannot be read. */
-export function asksForMore(claim: PersistentVolumeClaim): boolean {
-  if (claim.status?.phase !== 'Bound') return false;
-  // Nearly every claim is at rest with equal spellings, which saves parsing them.
-  if (claim.spec?.resources?.requests?.storage === claim.status.capacity?.storage) return false;
-  try {
-    return requestOf(claim).bytes > capacityOf(claim).bytes;
-  } catch {
-    return true; // The plan will say what is wrong with it.
-  }
 }
 
 /** Whether the claim and the volume name each other. A reused name does not count. */

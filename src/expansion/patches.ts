@@ -19,7 +19,7 @@ import {
   retryWishOf,
 } from './fields.js';
 import type { ExpandResult, VolumePluginError } from './plugin.js';
-import { INFEASIBLE, stageOf, targetMessage, targetOf } from './stage.js';
+import { INFEASIBLE, stageOf, targetMessage, targetOf } from '../claims/stage.js';
 
 const HAND_OVER_MESSAGE =
   'Waiting for kubelet to finish on the node. If no pod uses this claim, start one.';

@@ -12,7 +12,7 @@ import { parseQuantity } from '../kube/quantity.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
 import { areBound, PRE_RESIZE_CAPACITY, retryWishOf } from './fields.js';
 import { mayTakeEffect, type FailureKind } from './plugin.js';
-import { liveStateOf, statedTargetOf, targetOf } from './stage.js';
+import { liveStateOf, statedTargetOf, targetOf } from '../claims/stage.js';
 
 /** How the latest call for a claim ended. It says nothing about another claim or size. */
 export interface LastFailure {

@@ -3,9 +3,10 @@ import { hasCondition, resizeStartOf } from '../claims/claim.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { cachesOf } from './caches.js';
-import { areBound, asksForMore } from './fields.js';
+import { asksForMore } from '../claims/phase.js';
+import { areBound } from './fields.js';
 import type { VolumePlugin } from './plugin.js';
-import { stageOf } from './stage.js';
+import { stageOf } from '../claims/stage.js';
 
 const STATES = [
   'waiting',

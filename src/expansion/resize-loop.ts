@@ -11,7 +11,7 @@ import type { Runtime } from '../runtime/runtime.js';
 import type { Source } from '../runtime/source.js';
 import { cachesOf, claimNamedBy, type Caches } from './caches.js';
 import { ClaimUsers, type FollowedClaim } from './claim-users.js';
-import { asksForMore } from './fields.js';
+import { asksForMore } from '../claims/phase.js';
 import { backoffOf, DEFAULT_WORKERS, periodOf, positive, type PeriodOption } from './pacing.js';
 import type { PendingResize, PendingResizes } from './pending-resizes.js';
 import { planExpansion } from './plan.js';

@@ -30,7 +30,7 @@ import {
   type ExpandResult,
   type VolumePlugin,
 } from './plugin.js';
-import { readableBytes, readableSize } from './readable-size.js';
+import { readableBytes, readableSize } from '../claims/readable-size.js';
 import type { ResizeHistory } from './resize-history.js';
 
 /** One try at one plan, with the objects that it was made from. */

@@ -14,7 +14,8 @@ import type {
 import { trimClaim, trimVolume } from '../claims/trim.js';
 import type { AnyInformer, Informer } from '../runtime/informer.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { byPrecedence, classNameOf, policyFor } from './policy/match.js';
+import { classNameOf } from '../claims/claim.js';
+import { byPrecedence, policyFor } from './policy/match.js';
 import type { GrowthPolicy } from './policy/policy.js';
 import { growthPolicies } from './resources.js';
 import type { RuleFacts } from './policy/rules.js';

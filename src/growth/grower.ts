@@ -19,8 +19,8 @@ import {
 import { resizingSinceMs } from './plan/in-flight.js';
 import { Lifts } from './lifts.js';
 import { growthPatch, type GrowPlan, type GrowthFacts, type GrowthPlan } from './plan/plan.js';
-import { circumstancesOf, isLastingRefusal, overruling, Refusals } from './refusals.js';
-import { storageQuotas } from './refusals.js';
+import { circumstancesOf, isLastingRefusal, overruling, Refusals } from '../claims/refusals.js';
+import { storageQuotas } from '../claims/refusals.js';
 import { standingBlockage } from './standing-blockage.js';
 
 type Annotations = Readonly<Record<string, string | null>>;

@@ -1,6 +1,6 @@
 import { amountOf } from './policy/amount.js';
 import { blockageOf, hasCopiedBlockage, isRecorded, type Blockage } from './plan/blockage.js';
-import { isResizing } from './plan/in-flight.js';
+import { isResizing } from '../claims/phase.js';
 import { recordFor } from './plan/last-resize.js';
 import { statedBytes } from './plan/model.js';
 import { atLimit, budgetSpent, classForbids } from './plan/obstacles.js';

@@ -1,4 +1,4 @@
-import { stageOf } from '../../src/expansion/stage.js';
+import { stageOf } from '../../src/claims/stage.js';
 import { parseQuantity } from '../../src/kube/quantity.js';
 import {
   persistentVolumeClaims,

@@ -3,12 +3,12 @@ import { linkSignals } from '../../base/signals.js';
 import { formatQuantity } from '../../kube/quantity.js';
 import { paint, printable, printData, withCluster, type OutputFormat } from '../laptop.js';
 import type { ClusterFlags } from '../options.js';
-import { findWork, type Scope, type Work } from './check.js';
-import { edit } from './edit.js';
-import { follow } from './follow.js';
-import { needsEdit, type Goal } from './plan.js';
-import { hasFailed, progressOf, type Progress } from './progress.js';
-import { parseRequest } from './request.js';
+import { findWork, type Scope, type Work } from '../../grow/check.js';
+import { edit } from '../../grow/edit.js';
+import { follow } from '../../grow/follow.js';
+import { needsEdit, type Goal } from '../../grow/plan.js';
+import { hasFailed, progressOf, type Progress } from '../../grow/progress.js';
+import { parseRequest } from '../../grow/request.js';
 
 export interface GrowFlags extends ClusterFlags {
   readonly dryRun: boolean;

@@ -1,5 +1,5 @@
 import { shellWord } from '../../base/text.js';
-import { readableBytes } from '../../expansion/readable-size.js';
+import { readableBytes } from '../../claims/readable-size.js';
 import type { DriverView, Overview, VolumeView } from '../../inspect/views.js';
 import { keyOf } from '../../kube/object.js';
 import type { Row, Section } from './text.js';

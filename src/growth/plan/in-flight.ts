@@ -1,12 +1,8 @@
-import { capacityOf, requestOf, resizeStartOf } from '../../claims/claim.js';
+import { capacityOf, resizeStartOf } from '../../claims/claim.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { createdAtMs, recordOf } from './record.js';
 
 export const STUCK_AFTER_MS = 3_600_000;
-
-export function isResizing(claim: PersistentVolumeClaim): boolean {
-  return requestOf(claim).bytes > capacityOf(claim).bytes;
-}
 
 /** When the resize in flight began, if the claim says. */
 export function resizingSinceMs(claim: PersistentVolumeClaim): number | undefined {

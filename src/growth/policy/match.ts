@@ -1,14 +1,9 @@
 import type { LabelSelector } from 'kubernetes-types/meta/v1.js';
+import { classNameOf } from '../../claims/claim.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { matchesSelector } from '../../kube/selectors.js';
 import type { GrowthPolicy } from './policy.js';
-
-export function classNameOf({ metadata, spec }: PersistentVolumeClaim): string | undefined {
-  return (
-    metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec?.storageClassName
-  );
-}
 
 /**
  * Policies in the order in which they win. The most specific comes first: one that selects claims,

@@ -2,7 +2,8 @@ import { UserError } from '../../base/errors.js';
 import { hasCondition, stateOf } from '../../claims/claim.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { blockageOf, type Blockage } from '../plan/blockage.js';
-import { isResizing, resizingSinceMs } from '../plan/in-flight.js';
+import { isResizing } from '../../claims/phase.js';
+import { resizingSinceMs } from '../plan/in-flight.js';
 import { statedBytes } from '../plan/model.js';
 import { rulesFor, type RuleFacts } from './rules.js';
 

@@ -4,7 +4,7 @@ import { capacityOf } from '../../claims/claim.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import type { PersistentVolumeClaim, StatefulSet } from '../../kube/resources.js';
 import { matchesSelector } from '../../kube/selectors.js';
-import { isResizing } from '../plan/in-flight.js';
+import { isResizing } from '../../claims/phase.js';
 
 /** On a StatefulSet: the least size of each template's claims, as `data=20Gi,wal=5Gi`. */
 export const CLAIM_SIZES = 'stowage.dev/claim-sizes';

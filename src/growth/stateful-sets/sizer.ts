@@ -17,14 +17,14 @@ import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { wakeOn } from '../../runtime/source.js';
 import { ensureEvent } from '../../runtime/standing-events.js';
-import { classNameOf } from '../policy/match.js';
+import { classNameOf } from '../../claims/claim.js';
 import {
   circumstancesOf,
   isLastingRefusal,
   overruling,
   Refusals,
   storageQuotas,
-} from '../refusals.js';
+} from '../../claims/refusals.js';
 import {
   CLAIM_SIZES,
   parseClaimSizes,

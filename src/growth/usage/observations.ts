@@ -2,7 +2,7 @@ import type { Clock } from '../../base/clock.js';
 import { capacityOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
-import { isResizing } from '../plan/in-flight.js';
+import { isResizing } from '../../claims/phase.js';
 import { followsSize, OLDEST_USAGE_MS, showsRoom, volumeBytesOf } from '../plan/model.js';
 import { SETTLING_MS, writableBytes, type InodeHistory, type Trial } from '../plan/model.js';
 import { Trend, trendTimes } from './trend.js';

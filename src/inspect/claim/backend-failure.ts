@@ -4,7 +4,7 @@ import {
   mayBeCredentials,
   type Failure,
 } from '../../expansion/failure-advice.js';
-import { readableSize } from '../../expansion/readable-size.js';
+import { readableSize } from '../../claims/readable-size.js';
 import { capacityOf, requestOf, stateOf, type Size } from '../../claims/claim.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, growStep, kubectlStep, someOf, step } from './finding.js';

@@ -1,9 +1,8 @@
 import { UserError } from '../../base/errors.js';
-import { asksForMore } from '../../expansion/fields.js';
-import { readableBytes, readableSize } from '../../expansion/readable-size.js';
-import { classNameOf } from '../../growth/policy/match.js';
+import { asksForMore } from '../../claims/phase.js';
+import { readableBytes, readableSize } from '../../claims/readable-size.js';
 import { rulesFor } from '../../growth/policy/rules.js';
-import { capacityOf } from '../../claims/claim.js';
+import { capacityOf, classNameOf } from '../../claims/claim.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, someOf, type Finding } from './finding.js';
 import { diagnoseGrowth, percentUsed } from './growth.js';

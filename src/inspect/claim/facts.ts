@@ -1,7 +1,7 @@
 import { resizerLeaseName } from '../../expansion/lease-name.js';
-import { byPrecedence, classNameOf, policyFor } from '../../growth/policy/match.js';
+import { byPrecedence, policyFor } from '../../growth/policy/match.js';
 import type { GrowthFacts } from '../../growth/plan/plan.js';
-import { RESIZER_ANNOTATION } from '../../claims/claim.js';
+import { classNameOf, RESIZER_ANNOTATION } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
 import type { ClusterState } from '../cluster-state.js';

@@ -1,4 +1,4 @@
-import { readableBytes } from '../../expansion/readable-size.js';
+import { readableBytes } from '../../claims/readable-size.js';
 import { blockageOf, GROWTH_BLOCKED, textOf, type Blockage } from '../../growth/plan/blockage.js';
 import { isFarLarger, statedBytes } from '../../growth/plan/model.js';
 import { planGrowth, type GrowPlan } from '../../growth/plan/plan.js';

@@ -1,5 +1,5 @@
-import { readableBytes } from '../../expansion/readable-size.js';
-import { classNameOf } from '../../growth/policy/match.js';
+import { readableBytes } from '../../claims/readable-size.js';
+import { classNameOf } from '../../claims/claim.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, kubectlStep, step, type Finding } from './finding.js';

@@ -1,7 +1,7 @@
 import { recordedFailureOf } from '../../expansion/failure-advice.js';
 import { planExpansion, type ExpandPlan } from '../../expansion/plan.js';
-import { readableSize } from '../../expansion/readable-size.js';
-import { stageOf, targetOf } from '../../expansion/stage.js';
+import { readableSize } from '../../claims/readable-size.js';
+import { stageOf, targetOf } from '../../claims/stage.js';
 import { capacityOf, conditionOf, requestOf } from '../../claims/claim.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../../kube/resources.js';
 import { diagnoseFailure, driverLogStep, targetNotes } from './backend-failure.js';

@@ -1,7 +1,6 @@
 import { timestamp } from '../../base/clock.js';
-import { asksForMore } from '../../expansion/fields.js';
-import { classNameOf } from '../../growth/policy/match.js';
-import { capacityOf, requestOf, resizeStartOf } from '../../claims/claim.js';
+import { asksForMore } from '../../claims/phase.js';
+import { capacityOf, classNameOf, requestOf, resizeStartOf } from '../../claims/claim.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { diagnoseClaim, limitOf, unlessMalformed } from './diagnosis.js';
 import { claimFactsIn, type ClaimFacts } from './facts.js';

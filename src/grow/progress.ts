@@ -1,8 +1,8 @@
-import { causeOf, recordedFailureOf, type Failure } from '../../expansion/failure-advice.js';
-import { retryWishOf } from '../../expansion/fields.js';
-import { stageOf, targetOf } from '../../expansion/stage.js';
-import { capacityOf, conditionOf, requestOf } from '../../claims/claim.js';
-import type { PersistentVolumeClaim } from '../../kube/resources.js';
+import { causeOf, recordedFailureOf, type Failure } from '../expansion/failure-advice.js';
+import { retryWishOf } from '../expansion/fields.js';
+import { stageOf, targetOf } from '../claims/stage.js';
+import { capacityOf, conditionOf, requestOf } from '../claims/claim.js';
+import type { PersistentVolumeClaim } from '../kube/resources.js';
 
 export type Phase =
   | 'Planned'

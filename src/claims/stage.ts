@@ -7,7 +7,7 @@ import {
   sizeOf,
   stateOf,
   type Size,
-} from '../claims/claim.js';
+} from './claim.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 
 // Where a resize stands. Before Kubernetes 1.32 the API server drops `allocatedResources` and its

@@ -1,12 +1,12 @@
-import { UserError } from '../../base/errors.js';
-import { nearest } from '../../base/text.js';
-import { classNameOf } from '../../growth/policy/match.js';
-import { parseClaimSizes, templateOfClaim, templatesOf } from '../../growth/stateful-sets/plan.js';
-import { isForbidden } from '../../kube/api-error.js';
-import type { Client } from '../../kube/client.js';
-import type { KubeObject } from '../../kube/object.js';
-import { formatQuantity } from '../../kube/quantity.js';
-import type { Resource } from '../../kube/resource.js';
+import { UserError } from '../base/errors.js';
+import { nearest } from '../base/text.js';
+import { classNameOf } from '../claims/claim.js';
+import { parseClaimSizes, templateOfClaim, templatesOf } from '../growth/stateful-sets/plan.js';
+import { isForbidden } from '../kube/api-error.js';
+import type { Client } from '../kube/client.js';
+import type { KubeObject } from '../kube/object.js';
+import { formatQuantity } from '../kube/quantity.js';
+import type { Resource } from '../kube/resource.js';
 import {
   persistentVolumeClaims,
   resourceQuotas,
@@ -14,7 +14,7 @@ import {
   storageClasses,
   type PersistentVolumeClaim,
   type StatefulSet,
-} from '../../kube/resources.js';
+} from '../kube/resources.js';
 import { checkQuotaTotal, isShrink, needsEdit, type Goal } from './plan.js';
 import type { GrowRequest } from './request.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { driverErrors } from '../../../test/support/driver-errors.js';
-import { boundPair, Gi } from '../../../test/support/volumes.js';
+import { driverErrors } from '../../test/support/driver-errors.js';
+import { boundPair, Gi } from '../../test/support/volumes.js';
 import { needsEdit } from './plan.js';
 import { progressOf } from './progress.js';
 import { parseRequest } from './request.js';

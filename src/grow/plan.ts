@@ -1,11 +1,10 @@
-import { UserError } from '../../base/errors.js';
-import { causeOf } from '../../expansion/failure-advice.js';
-import { readableBytes } from '../../expansion/readable-size.js';
-import { classNameOf } from '../../growth/policy/match.js';
-import { CLAIM_SIZES, parseClaimSizes, templatesOf } from '../../growth/stateful-sets/plan.js';
-import { allocatedOf, capacityOf, requestOf } from '../../claims/claim.js';
-import { formatQuantity, parseQuantity } from '../../kube/quantity.js';
-import type { PersistentVolumeClaim, ResourceQuota, StatefulSet } from '../../kube/resources.js';
+import { UserError } from '../base/errors.js';
+import { causeOf } from '../expansion/failure-advice.js';
+import { readableBytes } from '../claims/readable-size.js';
+import { CLAIM_SIZES, parseClaimSizes, templatesOf } from '../growth/stateful-sets/plan.js';
+import { allocatedOf, capacityOf, classNameOf, requestOf } from '../claims/claim.js';
+import { formatQuantity, parseQuantity } from '../kube/quantity.js';
+import type { PersistentVolumeClaim, ResourceQuota, StatefulSet } from '../kube/resources.js';
 import { failureOfRequest } from './progress.js';
 
 /** A claim, and the least size that it shall have. */

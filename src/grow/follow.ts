@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isRefusal } from '../../kube/api-error.js';
-import { claimsUsedBy } from '../../claims/pods.js';
-import { persistentVolumeClaims, pods } from '../../kube/resources.js';
+import { isRefusal } from '../kube/api-error.js';
+import { claimsUsedBy } from '../claims/pods.js';
+import { persistentVolumeClaims, pods } from '../kube/resources.js';
 import { listIfAllowed, type Scope } from './check.js';
 import type { Goal } from './plan.js';
 import { hasFailed, progressOf, type Progress } from './progress.js';

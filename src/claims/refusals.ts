@@ -1,7 +1,7 @@
 import type { Clock } from '../base/clock.js';
 import { hashOf } from '../base/json.js';
 import { ApiError, isConflict, isNotFound, isRefusal } from '../kube/api-error.js';
-import { requestOf } from '../claims/claim.js';
+import { requestOf } from './claim.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { resourceQuotas } from '../kube/resources.js';
 import type { PersistentVolumeClaim, ResourceQuota, StorageClass } from '../kube/resources.js';

@@ -1,4 +1,4 @@
-import type { Size } from '../claims/claim.js';
+import type { Size } from './claim.js';
 
 const SUFFIXES = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 

@@ -1,13 +1,13 @@
-import { messageOf, UserError } from '../../base/errors.js';
-import { RETRY_RESIZE } from '../../expansion/fields.js';
-import { overruling } from '../../growth/refusals.js';
-import { CLAIM_SIZES } from '../../growth/stateful-sets/plan.js';
-import { isConflict } from '../../kube/api-error.js';
-import { requestOf } from '../../claims/claim.js';
-import type { KubeObject } from '../../kube/object.js';
-import { formatQuantity } from '../../kube/quantity.js';
-import type { Resource } from '../../kube/resource.js';
-import { persistentVolumeClaims, statefulSets } from '../../kube/resources.js';
+import { messageOf, UserError } from '../base/errors.js';
+import { RETRY_RESIZE } from '../expansion/fields.js';
+import { overruling } from '../claims/refusals.js';
+import { CLAIM_SIZES } from '../growth/stateful-sets/plan.js';
+import { isConflict } from '../kube/api-error.js';
+import { requestOf } from '../claims/claim.js';
+import type { KubeObject } from '../kube/object.js';
+import { formatQuantity } from '../kube/quantity.js';
+import type { Resource } from '../kube/resource.js';
+import { persistentVolumeClaims, statefulSets } from '../kube/resources.js';
 import type { Scope, Work } from './check.js';
 import { mergeClaimSizes, needsEdit, needsRetry, type Goal } from './plan.js';
 

@@ -1,5 +1,5 @@
-import { UserError } from '../../base/errors.js';
-import { parseClaimSize } from '../../growth/stateful-sets/plan.js';
+import { UserError } from '../base/errors.js';
+import { parseClaimSize } from '../growth/stateful-sets/plan.js';
 
 export type GrowRequest =
   | { readonly kind: 'claim'; readonly name: string; readonly bytes: bigint }
