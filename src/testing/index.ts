@@ -8,6 +8,8 @@ export {
   type ProgramResult,
   startControlPlane,
 } from './control-plane.js';
+export { installCrds } from './install-crds.js';
+export { waitForCondition, type WaitForConditionOptions } from './wait-for-condition.js';
 export {
   type EndFault,
   type FaultProxy,
