@@ -17,6 +17,7 @@ export {
   type CallOptions,
   type ClientOptions,
   type DeleteOptions,
+  type FieldValidation,
   type ListOptions,
   type ObjectList,
   type PatchOptions,

@@ -14,9 +14,17 @@ import type { RateLimit } from './http/rate-limit.js';
 import { Requester } from './http/requester.js';
 import { collectionPath, groupVersionPath, objectPath, type Resource } from './resource.js';
 
+/**
+ * What the API server does with a field that the kind does not have, such as a misspelt one.
+ * `Ignore` drops it, `Warn` drops it with a warning, and `Strict` refuses the write.
+ */
+export type FieldValidation = 'Ignore' | 'Warn' | 'Strict';
+
 export interface ClientOptions {
   /** Who the API server records as the writer of fields. Default: `stowage`. */
   readonly fieldManager?: string;
+  /** For every write that does not ask for another. Default: `Ignore`, which is the fastest. */
+  readonly fieldValidation?: FieldValidation | undefined;
   readonly userAgent?: string;
   readonly clock?: Clock;
   readonly metrics?: Metrics;
@@ -58,6 +66,8 @@ export interface WriteOptions extends CallOptions {
   /** Validate and answer, but store nothing. */
   readonly dryRun?: boolean | undefined;
   readonly fieldManager?: string | undefined;
+  /** Default: the client's. */
+  readonly fieldValidation?: FieldValidation | undefined;
 }
 
 export interface PatchOptions extends WriteOptions {
@@ -91,12 +101,14 @@ export class Client {
   readonly fieldManager: string;
   readonly clock: Clock;
   readonly metrics: Metrics;
+  #fieldValidation: FieldValidation;
   #requester: Requester;
   #fence = noFence;
 
   constructor(connection: Connection, options: ClientOptions = {}) {
     this.connection = connection;
     this.fieldManager = options.fieldManager ?? 'stowage';
+    this.#fieldValidation = options.fieldValidation ?? 'Ignore';
     this.clock = options.clock ?? systemClock;
     this.metrics = options.metrics ?? new Metrics();
     this.#requester = new Requester(connection, {
@@ -117,6 +129,7 @@ export class Client {
   /** A view on the same connections whose requests end with `fence`, which each write checks. */
   fenced(fence: Fence): Client {
     const view = new Client(this.connection, this);
+    view.#fieldValidation = this.#fieldValidation;
     view.#requester = this.#requester;
     view.#fence = fence;
     return view;
@@ -288,13 +301,13 @@ export class Client {
     method: 'POST' | 'PUT' | 'PATCH',
     path: string,
     body: object,
-    { signal, timeoutMs, dryRun, force, fieldManager = this.fieldManager }: PatchOptions,
+    { signal, timeoutMs, dryRun, force, fieldManager, fieldValidation }: PatchOptions,
     headers: Record<string, string> = {},
   ): Promise<T> {
     const query = {
-      fieldManager,
-      // By default the server looks for unknown fields, which costs time and refuses nothing.
-      fieldValidation: 'Ignore',
+      fieldManager: fieldManager ?? this.fieldManager,
+      // Always sent: left to itself, the server looks for unknown fields, which costs time.
+      fieldValidation: fieldValidation ?? this.#fieldValidation,
       dryRun: dryRun ? 'All' : undefined,
       force: force ? true : undefined,
     };

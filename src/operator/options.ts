@@ -1,5 +1,5 @@
 import type { Logger } from '../base/logger.js';
-import type { Client } from '../kube/client.js';
+import type { Client, FieldValidation } from '../kube/client.js';
 import type { ElectionSettings } from '../leases/election.js';
 import type { MemberLeaseOptions } from '../leases/member-lease.js';
 import type { ControllerFactory } from './term.js';
@@ -38,6 +38,8 @@ export interface OperatorOptions extends ControllerGroup {
   readonly membership?: boolean | MembershipSettings | undefined;
   /** Default: one that finds its cluster as kubectl does. */
   readonly client?: Client | undefined;
+  /** For the default client. `Strict` refuses a write with a misspelt field. Default: `Ignore`. */
+  readonly fieldValidation?: FieldValidation | undefined;
   /** Where the Leases are. Default: the connection's namespace. */
   readonly namespace?: string | undefined;
   /** A DNS name that no other replica has. Default: the host's name and a random suffix. */

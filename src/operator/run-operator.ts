@@ -15,9 +15,10 @@ import { listenForStop } from './stop-signal.js';
  * It rejects if a cache is refused at the start, or if a controller's `run` does.
  */
 export async function runOperator(options: OperatorOptions): Promise<void> {
-  const { name, httpEndpoint, log = createLogger() } = options;
+  const { name, httpEndpoint, fieldValidation, log = createLogger() } = options;
   const client =
-    options.client ?? new Client(await loadConnection(), { fieldManager: name, userAgent: name });
+    options.client ??
+    new Client(await loadConnection(), { fieldManager: name, userAgent: name, fieldValidation });
   // A standby has no runtime yet, but its caches can get warnings too.
   client.logWarningsTo(log);
   const cleanUps: (() => void)[] = options.client ? [] : [() => client.close()];

@@ -1,6 +1,6 @@
 import { hashOf, isRecord, member } from '../base/json.js';
 import { ApiError, conflict } from '../kube/api-error.js';
-import type { CallOptions, Client } from '../kube/client.js';
+import type { CallOptions, Client, FieldValidation } from '../kube/client.js';
 import type { KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
 import {
@@ -26,6 +26,8 @@ export interface ApplyOptions<T> extends CallOptions {
   readonly exclusive?: readonly string[];
   /** Paths within `exclusive` that others may set all the same, such as `['spec', 'replicas']`. */
   readonly tolerated?: readonly (readonly string[])[];
+  /** Default: the client's. */
+  readonly fieldValidation?: FieldValidation | undefined;
 }
 
 export interface Applied<T> {
