@@ -1,5 +1,5 @@
 import type { LogLevel } from '../base/logger.js';
-import { optionalCacheOf } from './optional-cache.js';
+import { cacheOf } from './caches.js';
 import {
   ClientProfileMappingReconciler,
   ClientProfileReconciler,
@@ -19,11 +19,11 @@ export function cephControllers(
     const { log } = runtime;
     const { operatorNamespace: namespace, operatorConfigName: name = DEFAULT_CONFIG_NAME } =
       settings;
-    const configs = optionalCacheOf(runtime, operatorConfigs, { namespace });
+    const configs = cacheOf(runtime, operatorConfigs, { namespace });
     return {
       async run(signal) {
         let known: number | undefined;
-        const unsubscribe = configs.subscribe(() => {
+        const unsubscribe = configs.informer.subscribe(() => {
           const verbosity = configs.informer.get({ namespace, name })?.spec?.log?.verbosity;
           if (verbosity === known) return;
           known = verbosity;
@@ -31,7 +31,7 @@ export function cephControllers(
           setLogLevel(level);
           if (level) log[level]({ verbosity }, 'the OperatorConfig sets the log level');
         });
-        await configs.run(signal).finally(unsubscribe);
+        await configs.watch.run(signal).finally(unsubscribe);
       },
     };
   };

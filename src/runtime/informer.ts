@@ -197,14 +197,16 @@ export class Informer<T extends KubeObject> implements AnyInformer {
   }
 
   #refusal(): Error | undefined {
-    const error = this.#failure?.error;
-    if (!(error instanceof ApiError) || ![400, 401, 403, 404].includes(error.code))
-      return undefined;
-    const name = resourceName(this.resource);
-    const message =
-      error.code === 404
-        ? `the cluster has no ${name} (${this.resource.version}); install its CustomResourceDefinition`
-        : error.message;
-    return new UserError(message, { cause: error });
+    return refusalOf(this.resource, this.#failure?.error);
   }
+}
+
+/** The error to show if the server's answer to a list or a watch is one that waiting will not mend. */
+export function refusalOf(resource: Resource, error: unknown): UserError | undefined {
+  if (!(error instanceof ApiError) || ![400, 401, 403, 404].includes(error.code)) return undefined;
+  const message =
+    error.code === 404
+      ? `the cluster has no ${resourceName(resource)} (${resource.version}); install its CustomResourceDefinition`
+      : error.message;
+  return new UserError(message, { cause: error });
 }

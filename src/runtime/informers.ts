@@ -18,6 +18,7 @@ export class Informers {
   readonly #client: Client;
   readonly #log: Logger;
   readonly #entries: Entry[] = [];
+  readonly #required = new Set<AnyInformer>();
 
   constructor(client: Client, log: Logger) {
     this.#client = client;
@@ -28,6 +29,16 @@ export class Informers {
   get<T extends KubeObject>(
     resource: Resource<T>,
     options: SharedInformerOptions<NoInfer<T>> = {},
+  ): Informer<T> {
+    const informer = this.getOptional(resource, options);
+    this.#required.add(informer);
+    return informer;
+  }
+
+  /** @internal The informer that `get` would give, but the process's health does not depend on it. */
+  getOptional<T extends KubeObject>(
+    resource: Resource<T>,
+    options: SharedInformerOptions<NoInfer<T>>,
   ): Informer<T> {
     const { namespace, labelSelector, fieldSelector, trim } = options;
     const { apiVersion, plural } = resource;
@@ -49,6 +60,6 @@ export class Informers {
 
   /** All that `get` has given out. */
   all(): AnyInformer[] {
-    return this.#entries.map(({ informer }) => informer);
+    return [...this.#required];
   }
 }

@@ -13,9 +13,9 @@ import {
 } from '../../kube/resources.js';
 import type { Informer } from '../../runtime/informer.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { wakeOn, type Source, type WakeOptions } from '../../runtime/source.js';
-import { OptionalCache, optionalCacheOf } from '../optional-cache.js';
-import { isOptional, type DisabledFeature } from '../optional-kinds.js';
+import type { Source, WakeOptions } from '../../runtime/source.js';
+import { cacheOf, type KindCache } from '../caches.js';
+import type { DisabledFeature } from '../optional-kinds.js';
 import {
   cephConnections,
   cephDrivers,
@@ -43,22 +43,18 @@ export const REPORTED_KINDS: readonly Resource[] = [
   clientProfileReplications,
 ];
 
-type AnyCache = Informer<KubeObject> | OptionalCache<KubeObject>;
-
 /** All that passes over Drivers read. */
 export class DriverCaches {
   readonly namespaces: readonly string[];
   readonly configRef: ObjectRef;
-  readonly #caches = new Map<string, AnyCache>();
+  readonly #caches = new Map<string, KindCache<KubeObject>>();
 
   constructor(runtime: Runtime, settings: CephSettings) {
     const { operatorNamespace, operatorConfigName = DEFAULT_CONFIG_NAME } = settings;
     this.namespaces = namespacesOf(settings);
     this.configRef = { namespace: operatorNamespace, name: operatorConfigName };
     const add = (resource: Resource, namespace?: string, trim?: typeof identityOf): void => {
-      const cache = isOptional(resource)
-        ? optionalCacheOf(runtime, resource, { namespace, trim })
-        : runtime.informers.get(resource, { namespace, trim });
+      const cache = cacheOf(runtime, resource, { namespace, trim });
       this.#caches.set(`${resource.kind} ${namespace ?? ''}`, cache);
     };
     add(csiDrivers);
@@ -72,8 +68,7 @@ export class DriverCaches {
   }
 
   of<T extends KubeObject>(resource: Resource<T>, namespace?: string): Informer<T> {
-    const cache = this.#cacheOf(resource, namespace);
-    return (cache instanceof OptionalCache ? cache.informer : cache) as unknown as Informer<T>;
+    return this.#cacheOf(resource, namespace).informer as unknown as Informer<T>;
   }
 
   /** Like `wakeOn`. A feature that turns on or off also adds `everyKey`. */
@@ -82,10 +77,7 @@ export class DriverCaches {
     namespace: string | undefined,
     { everyKey, ...options }: WakeOptions<KubeObject> & { readonly everyKey: () => string[] },
   ): Source {
-    const cache = this.#cacheOf(resource, namespace);
-    return cache instanceof OptionalCache
-      ? cache.source(everyKey, options)
-      : wakeOn(cache, options);
+    return this.#cacheOf(resource, namespace).source(everyKey, options);
   }
 
   get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): T | undefined {
@@ -103,10 +95,10 @@ export class DriverCaches {
   /** The features that are off for the Drivers of a namespace. */
   disabledIn(namespace: string): DisabledFeature[] {
     return [...this.#caches].flatMap(([key, cache]) => {
-      const { kind } = cache.resource;
+      const { kind } = cache.informer.resource;
       const applies =
         kind === operatorConfigs.kind || ['', namespace].some((it) => key === `${kind} ${it}`);
-      return applies && cache instanceof OptionalCache ? (cache.disabled ?? []) : [];
+      return applies ? (cache.disabled ?? []) : [];
     });
   }
 
@@ -118,7 +110,7 @@ export class DriverCaches {
 
   /** Runs `work` once the caches are in, and keeps them current until it ends. */
   async during(work: (signal: AbortSignal) => Promise<void>, signal: AbortSignal): Promise<void> {
-    const caches = [...this.#caches.values()];
+    const caches = [...this.#caches.values()].map(({ watch }) => watch);
     await runSupported(
       caches,
       async (stopping) => {
@@ -129,7 +121,7 @@ export class DriverCaches {
     );
   }
 
-  #cacheOf(resource: Resource, namespace = ''): AnyCache {
+  #cacheOf(resource: Resource, namespace = ''): KindCache<KubeObject> {
     const cache = this.#caches.get(`${resource.kind} ${namespace}`);
     if (!cache) throw new RangeError(`no ${resource.plural} are watched in "${namespace}"`);
     return cache;

@@ -6,7 +6,7 @@ import { keyOf, refOf, type ObjectRef } from '../../kube/object.js';
 import { Controller } from '../../runtime/controller.js';
 import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { RECHECK_MS } from '../optional-cache.js';
+import { RECHECK_MS } from '../caches.js';
 import { cephDrivers } from '../resources.js';
 import type { CephSettings } from '../settings.js';
 import { sharedConfigOf } from '../shared-config.js';
