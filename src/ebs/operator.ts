@@ -1,36 +1,37 @@
 import { DriverController } from '../drivers/family/controller.js';
 import { volumeSnapshotClasses } from '../drivers/manifests/kinds.js';
-import type { KubeObject } from '../kube/object.js';
 import { nodes, type Node } from '../kube/resources.js';
+import { matchesSelector, parseSelector } from '../kube/selectors.js';
+import { trimNode } from '../runtime/nodes.js';
 import { wakeOn } from '../runtime/source.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { ebsDrivers, type EbsDriver } from './ebs-driver.js';
 import { COUNTED_NODES, DEFAULT_NAMESPACE, DRIVER_NAME } from './names.js';
 import { planEbsDriver } from './plan.js';
 
+const countedNodes = parseSelector(COUNTED_NODES);
+
 /** Keeps the AWS EBS driver as the EBSCSIDriver `cluster` describes it, and reports in its status. */
 export class EbsOperator {
   readonly #controller: DriverController<EbsDriver>;
 
   constructor(runtime: Runtime) {
-    const { informers } = runtime;
-    const linuxNodes = informers.get(nodes, {
-      labelSelector: COUNTED_NODES,
-      trim: trimToIdentity,
-    });
+    const allNodes = runtime.informers.get(nodes, { trim: trimNode });
     this.#controller = new DriverController(runtime, {
       name: 'ebs',
       resource: ebsDrivers,
       driverName: () => DRIVER_NAME,
       namespaceOf,
       sources: (keys) => [
-        // Only a node that comes or goes changes the count.
-        wakeOn(linuxNodes, { keys, when: () => false }),
+        wakeOn(allNodes, {
+          keys,
+          when: (node, previous) => isCounted(node) !== isCounted(previous),
+        }),
       ],
       plan: ({ spec }, { serves }) =>
         planEbsDriver({
           spec,
-          nodeCount: linuxNodes.size,
+          nodeCount: allNodes.list().filter(isCounted).length,
           hasSnapshots: serves(volumeSnapshotClasses),
         }),
     });
@@ -42,10 +43,10 @@ export class EbsOperator {
   }
 }
 
-function namespaceOf({ spec }: EbsDriver): string {
-  return spec.namespace ?? DEFAULT_NAMESPACE;
+function isCounted({ metadata }: Node): boolean {
+  return matchesSelector(countedNodes, metadata.labels);
 }
 
-function trimToIdentity({ metadata: { name, uid, resourceVersion } }: KubeObject): Node {
-  return { metadata: { name, uid, resourceVersion } };
+function namespaceOf({ spec }: EbsDriver): string {
+  return spec.namespace ?? DEFAULT_NAMESPACE;
 }

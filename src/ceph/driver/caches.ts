@@ -12,6 +12,7 @@ import {
   services,
 } from '../../kube/resources.js';
 import type { Informer } from '../../runtime/informer.js';
+import { trimNode } from '../../runtime/nodes.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Source, WakeOptions } from '../../runtime/source.js';
 import { cacheOf, type KindCache } from '../caches.js';
@@ -58,7 +59,7 @@ export class DriverCaches {
       this.#caches.set(`${resource.kind} ${namespace ?? ''}`, cache);
     };
     add(csiDrivers);
-    add(nodes, undefined, identityOf);
+    add(nodes, undefined, trimNode);
     add(operatorConfigs, operatorNamespace);
     for (const namespace of this.namespaces) {
       for (const resource of [cephDrivers, configMaps, ...REPORTED_KINDS]) add(resource, namespace);

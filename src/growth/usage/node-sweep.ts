@@ -3,6 +3,7 @@ import { toError } from '../../base/errors.js';
 import { nodes, type Node } from '../../kube/resources.js';
 import type { Transport } from '../../kube/http/transport.js';
 import type { Informer } from '../../runtime/informer.js';
+import { trimNode } from '../../runtime/nodes.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { UsageRequest } from './usage.js';
 import type { UsageByClaim } from './figures.js';
@@ -37,7 +38,7 @@ export class NodeSweep {
     const { timeoutMs = 10_000, concurrency = 16 } = options;
     if (!(timeoutMs > 0)) throw new RangeError('timeoutMs must be above zero');
     if (!(concurrency >= 1)) throw new RangeError('concurrency must be at least 1');
-    this.nodes = informers.get(nodes, { trim: trimToEndpoint });
+    this.nodes = informers.get(nodes, { trim: trimNode });
     this.#clock = clock;
     this.#timeoutMs = timeoutMs;
     this.#turns = new Turns(clock, concurrency, PATIENCE_MS);
@@ -94,11 +95,4 @@ export async function readKubelet(
       throw new Error(`${first.message}; ${toError(cause).message}`, { cause });
     }
   }
-}
-
-function trimToEndpoint({ metadata: { name, uid, resourceVersion }, status }: Node): Node {
-  return {
-    metadata: { name, uid, resourceVersion },
-    status: { addresses: status?.addresses, daemonEndpoints: status?.daemonEndpoints },
-  };
 }
