@@ -3,6 +3,14 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { anchorsOf, documentationFiles, nodesOf, read, root } from './markdown.js';
 
+// Parsing a page is slow, and many links lead to the same one.
+const anchorsByPage = new Map();
+
+function anchorsIn(page) {
+  if (!anchorsByPage.has(page)) anchorsByPage.set(page, anchorsOf(read(page)));
+  return anchorsByPage.get(page);
+}
+
 async function brokenLinks(page, text) {
   const broken: string[] = [];
   for (const { url } of await nodesOf(text)) {
@@ -12,7 +20,7 @@ async function brokenLinks(page, text) {
     const isThere =
       !target.startsWith('..') &&
       existsSync(join(root, target)) &&
-      (!anchor || (await anchorsOf(read(target))).includes(anchor));
+      (!anchor || (await anchorsIn(target)).includes(anchor));
     if (!isThere) broken.push(url);
   }
   return broken;
@@ -20,6 +28,12 @@ async function brokenLinks(page, text) {
 
 test.each(documentationFiles(/\.md$/))('the links of %s lead somewhere', async (page) => {
   expect(await brokenLinks(page, read(page))).toEqual([]);
+});
+
+test('the README links to every page of the manual', async () => {
+  const linked = (await nodesOf(read('README.md'))).map(({ url }) => url);
+  const pages = documentationFiles(/^docs\/.*\.md$/);
+  expect(pages.filter((page) => !linked.includes(page))).toEqual([]);
 });
 
 test('a missing file or heading is found, also in a table or a definition', async () => {

@@ -15,10 +15,21 @@ const rulesByHeading = [
   },
 ];
 
-test.each(rulesByHeading)('the section $heading names each resource', ({ heading, rules }) => {
+/** Each `resource verb` of a section's table, in which the verbs follow the resources. */
+function permissionsIn(section) {
+  return section.split('\n').flatMap((line) => {
+    const [resources = '', verbs = ''] = line.split('|').slice(-4, -2);
+    const names = [...resources.split(', only of')[0].matchAll(/`(.+?)`/g)].map(([, name]) => name);
+    return names.flatMap((name) => verbs.split(',').map((verb) => `${name} ${verb.trim()}`));
+  });
+}
+
+test.each(rulesByHeading)('the section $heading lists exactly its rules', ({ heading, rules }) => {
   const sections = read('docs/security.md').split(/^#+ /m);
   const section = sections.find((text) => text.startsWith(`${heading}\n`)) ?? '';
-  const resources = new Set(rules.flatMap((rule) => rule.resources ?? []));
-  expect(resources.size).toBeGreaterThan(0);
-  expect([...resources].filter((name) => !section.includes(code(name)))).toEqual([]);
+  const granted = rules.flatMap(({ resources = [], verbs }) =>
+    resources.flatMap((name) => verbs.map((verb) => `${name} ${verb}`)),
+  );
+  expect(granted.length).toBeGreaterThan(0);
+  expect(new Set(permissionsIn(section))).toEqual(new Set(granted));
 });
