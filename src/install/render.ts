@@ -3,7 +3,7 @@ import type { KubeObject } from '../kube/object.js';
 import { controllerSets } from '../cli/controllers.js';
 import { renderAccess } from './access.js';
 import type { InstallOptions } from './options.js';
-import { checkRunFlags } from './run-flags.js';
+import { checkRunFlags } from '../cli/install/run-flags.js';
 import { ownRunFlags, renderBudget, renderDeployment } from './workload.js';
 
 export interface Installation {

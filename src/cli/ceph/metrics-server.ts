@@ -15,7 +15,7 @@ import {
 } from '../../operator/http-endpoint.js';
 import { scrape } from '../../operator/observation.js';
 import type { CephFlags } from './flags.js';
-import { onlyForAuthorized } from './metrics-access.js';
+import { onlyForAuthorized } from '../../operator/metrics-access.js';
 
 const RELOAD_MS = 10_000;
 

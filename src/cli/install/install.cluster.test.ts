@@ -2,11 +2,11 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { CHART, idOf, objectsIn, requireHelm, runHelm } from '../../test/support/chart.js';
-import { eventually, useCluster } from '../../test/support/cluster.js';
-import { scratchFolder } from '../../test/support/credentials.js';
-import { runStowage, startStowage } from '../../test/support/programs.js';
-import { writeAccess } from '../testing/control-plane/access.js';
+import { CHART, idOf, objectsIn, requireHelm, runHelm } from '../../../test/support/chart.js';
+import { eventually, useCluster } from '../../../test/support/cluster.js';
+import { scratchFolder } from '../../../test/support/credentials.js';
+import { runStowage, startStowage } from '../../../test/support/programs.js';
+import { writeAccess } from '../../testing/control-plane/access.js';
 
 // The tests are one cluster's history: plain manifests first, then Helm in another namespace.
 const cluster = useCluster({ auditLog: true });

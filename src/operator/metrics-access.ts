@@ -1,6 +1,6 @@
-import { reviewAccess } from '../../kube/access-review.js';
-import type { Client } from '../../kube/client.js';
-import type { Route } from '../../operator/http-endpoint.js';
+import { reviewAccess } from '../kube/access-review.js';
+import type { Client } from '../kube/client.js';
+import type { Route } from './http-endpoint.js';
 
 /** Lets a request through only if the API server knows its bearer token, and lets it get `path`. */
 export function onlyForAuthorized(client: Client, path: string, route: Route): Route {

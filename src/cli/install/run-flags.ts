@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
-import { UserError } from '../base/errors.js';
-import { runCommand } from '../cli/run.js';
+import { UserError } from '../../base/errors.js';
+import { runCommand } from '../run.js';
 
 const NAMESPACE_CURE = 'choose the namespace when you install';
 

@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { CHART, idOf, objectsIn, requireHelm, runHelm } from '../../test/support/chart.js';
-import { KUBERNETES_VERSIONS, minorOf } from '../testing/programs/versions.js';
-import { installCommand } from '../cli/install.js';
+import { CHART, idOf, objectsIn, requireHelm, runHelm } from '../../../test/support/chart.js';
+import { KUBERNETES_VERSIONS, minorOf } from '../../testing/programs/versions.js';
+import { installCommand } from '../install.js';
 
 const KEEP = 'helm.sh/resource-policy';
 const image = { repository: 'registry.test:5000/stowage', tag: '1.10' };
