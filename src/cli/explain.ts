@@ -1,9 +1,11 @@
 import { Command } from 'commander';
+import type { UsageSettings } from '../growth/usage/source.js';
+import { DRIVER_KINDS } from './explain/target.js';
 import { outputOption, type OutputFormat } from './laptop.js';
 import { withClusterFlags, type ClusterFlags } from './options.js';
-import { withUsageFlags, type UsageFlags } from './usage-flags.js';
+import { withUsageFlags } from './usage-flags.js';
 
-export interface ExplainFlags extends ClusterFlags, UsageFlags {
+export interface ExplainFlags extends ClusterFlags, UsageSettings {
   readonly output?: OutputFormat;
 }
 
@@ -19,7 +21,7 @@ Exit codes: 0 if nothing needs action, 2 if something does, 1 for an error.`;
 export function explainCommand(): Command {
   const command = new Command('explain')
     .description('Say what is happening to a claim or a driver, why, and what to run next')
-    .argument('<kind/name>', 'the kind is pvc, storagedriver, ebscsidriver, or driver for any')
+    .argument('<kind/name>', `the kind is pvc, ${DRIVER_KINDS.join(', ')}, or driver for any`)
     .argument('[name]', 'the name, if it follows the kind after a space');
   withClusterFlags(command, 'of the claim (default: the context’s) or Ceph Driver (default: any)');
   return withUsageFlags(command.addOption(outputOption()), 'proxy')

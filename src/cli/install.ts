@@ -1,12 +1,15 @@
 import { Command, Option } from 'commander';
 import { UserError } from '../base/errors.js';
-import { controllersOption, type ControllerName } from './controllers.js';
+import type { Feature } from '../feature.js';
+import { featureNamed, namesOf } from '../features.js';
+import { SOURCE_NAMES } from '../growth/usage/source.js';
 import type { InstallOptions } from '../install/options.js';
+import { controllersOption } from './controllers.js';
+import { checkRunFlags } from './install/run-flags.js';
 import { argument } from './options.js';
-import { SOURCE_NAMES } from './usage-flags.js';
 
 interface InstallFlags extends Pick<InstallOptions, 'image' | 'namespace' | 'usageSource'> {
-  readonly controllers?: readonly ControllerName[];
+  readonly controllers?: readonly Feature[];
   readonly cephNamespace?: string;
   readonly cephAccountPrefix?: string;
   readonly cephCrds: boolean;
@@ -63,10 +66,10 @@ export function installCommand(): Command {
 }
 
 async function install(extraArgs: string[], flags: InstallFlags): Promise<void> {
-  const { image, namespace, usageSource, controllers = ['growth'] } = flags;
-  if (controllers.length === 0) throw new UserError('--controllers is empty; name at least one');
+  const { image, namespace, usageSource, controllers: features = [featureNamed('growth')] } = flags;
+  if (features.length === 0) throw new UserError('--controllers is empty; name at least one');
   const hasCephChoice = flags.cephNamespace !== undefined || flags.cephAccountPrefix !== undefined;
-  if (hasCephChoice && !controllers.includes('ceph')) {
+  if (hasCephChoice && !namesOf(features).includes('ceph')) {
     throw new UserError('the --ceph-… flags have no effect without ceph; add it to --controllers');
   }
   const { renderInstallation } = await import('../install/render.js');
@@ -77,8 +80,9 @@ async function install(extraArgs: string[], flags: InstallFlags): Promise<void> 
     crds: flags.cephCrds,
     accounts: flags.cephAccounts,
   };
-  const options = { image, namespace, controllers, usageSource, extraArgs, ceph };
-  const { lasting, removable } = await renderInstallation(options);
+  const options = { image, namespace, features, usageSource, extraArgs, ceph };
+  const { lasting, removable, runFlags } = await renderInstallation(options);
+  checkRunFlags(runFlags, extraArgs);
   printManifests(flags.removable ? removable : [...lasting, ...removable]);
 }
 

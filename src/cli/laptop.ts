@@ -1,9 +1,8 @@
 import { Option } from 'commander';
-import { createLogger } from '../base/logger.js';
 import { abortable } from '../base/signals.js';
+import { printable } from '../base/text.js';
 import { Client } from '../kube/client.js';
 import { loadConnection } from '../kube/auth/load-connection.js';
-import { createRuntime, type Runtime } from '../runtime/runtime.js';
 import { checkServer, untilStopped } from './main.js';
 import type { ClusterFlags } from './options.js';
 
@@ -47,14 +46,4 @@ export async function printData(value: object, format: OutputFormat): Promise<vo
 export function paint(colour: keyof typeof COLOURS, text: string): string {
   const hasColour = process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   return hasColour ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
-}
-
-/** Text from a cluster, on one line and with nothing in it that a terminal would obey. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, ' ');
-}
-
-/** For a source of usage. What fails is shown as a gap, so a log would only repeat it. */
-export function quietRuntime(client: Client): Runtime {
-  return createRuntime({ client, log: createLogger({ level: 'silent' }) });
 }

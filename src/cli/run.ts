@@ -2,13 +2,15 @@ import { Command, Option } from 'commander';
 import { UserError } from '../base/errors.js';
 import { createLogger, type LogLevel } from '../base/logger.js';
 import { abortable } from '../base/signals.js';
+import type { Feature, RunContext } from '../feature.js';
+import { defaultFeatures, features, namesOf } from '../features.js';
+import type { UsageSettings } from '../growth/usage/source.js';
 import { Client } from '../kube/client.js';
 import { loadConnection } from '../kube/auth/load-connection.js';
 import { resourceName } from '../kube/resource.js';
 import { parseAddress } from '../operator/http-endpoint.js';
 import { runOperator } from '../operator/run-operator.js';
-import { controllerSets, controllersOption, defaultControllerNames } from './controllers.js';
-import type { ControllerName, GroupContext } from './controllers.js';
+import { controllersOption } from './controllers.js';
 import { ExpandedDrivers } from '../expansion/expanded-drivers.js';
 import {
   electionOf,
@@ -20,25 +22,26 @@ import {
 import { checkServer, untilStopped } from './main.js';
 import { argument, durationOption, parseCount, withClusterFlags } from './options.js';
 import type { ClusterFlags } from './options.js';
-import { withUsageFlags, type UsageFlags } from './usage-flags.js';
+import { withUsageFlags } from './usage-flags.js';
 
-interface RunFlags extends ClusterFlags, ElectionFlags, MemberFlags, UsageFlags {
+interface RunFlags extends ClusterFlags, ElectionFlags, MemberFlags, UsageSettings {
   readonly timeout: number;
   readonly usageInterval: number;
   readonly workers?: number;
-  readonly controllers?: readonly ControllerName[];
+  readonly controllers?: readonly Feature[];
   readonly csiAddress?: readonly string[];
   readonly httpEndpoint?: string;
   readonly logLevel: LogLevel;
 }
 
 export function runCommand(): Command {
+  const optIn = namesOf(features.filter(({ isOptIn }) => isOptIn)).join(' and ');
   const command = withClusterFlags(
     new Command('run'),
     'Stowage’s own namespace (default: the context’s)',
   )
     .description('Run the operator')
-    .addOption(controllersOption('which to run (default: all but ceph, where their CRDs are)'))
+    .addOption(controllersOption(`which to run (default: all but ${optIn}, where their CRDs are)`))
     .option(
       '--csi-address <socket>',
       'expand the volumes of the CSI driver at this socket; may be repeated',
@@ -85,24 +88,23 @@ async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
     await checkServer(client, signal);
     const { chosen, missing } = await chooseControllers(client, flags, signal);
     if (missing.length > 0) log.info({ missing }, 'controllers whose CRDs are missing do not run');
-    const { namespace } = client.connection;
-    const context: GroupContext = {
-      namespace,
+    const context: RunContext = {
+      namespace: client.connection.namespace,
+      environment: process.env,
       flags,
       setLogLevel: (level) => (askedLevel = level),
     };
-    const sets = chosen.map((name) => controllerSets[name]);
-    const controllers = await Promise.all(
-      sets.flatMap((set) => set.controllers?.(namespace) ?? []),
-    );
-    const groups = await Promise.all(sets.flatMap((set) => set.group?.(context) ?? []));
+    const work = await Promise.all(chosen.map((feature) => feature.controllers(context)));
     await runOperator({
       name: 'stowage',
       client,
       log,
       signal,
-      controllers: controllers.flat(),
-      groups: [...groups, ...(flags.csiAddress ?? []).map((address) => drivers.groupFor(address))],
+      controllers: work.flatMap(({ controllers = [] }) => controllers),
+      groups: [
+        ...work.flatMap(({ groups = [] }) => groups),
+        ...(flags.csiAddress ?? []).map((address) => drivers.groupFor(address)),
+      ],
       leaderElection: election,
       membership: membershipOf(flags),
       httpEndpoint: flags.httpEndpoint,
@@ -118,19 +120,17 @@ async function chooseControllers(
   client: Client,
   flags: RunFlags,
   signal: AbortSignal,
-): Promise<{ chosen: ControllerName[]; missing: string[] }> {
-  const chosen: ControllerName[] = [];
+): Promise<{ chosen: Feature[]; missing: string[] }> {
+  const chosen: Feature[] = [];
   const missing: string[] = [];
-  for (const name of flags.controllers ?? defaultControllerNames()) {
-    const { requires } = controllerSets[name];
-    const served = await Promise.all(requires.map((kind) => client.serves(kind, { signal })));
-    missing.push(...requires.filter((_, index) => !served[index]).map(resourceName));
-    if (served.every(Boolean)) chosen.push(name);
+  for (const feature of flags.controllers ?? defaultFeatures) {
+    if (await client.serves(feature.resource, { signal })) chosen.push(feature);
+    else missing.push(resourceName(feature.resource));
   }
   const hasWork = chosen.length > 0 || flags.csiAddress !== undefined;
   if (missing.length > 0 && (flags.controllers || !hasWork)) {
     throw new UserError(
-      `the cluster lacks the CRD ${missing.join(', ')}; install it with: stowage crds${flags.controllers ? ` --controllers ${flags.controllers.join()}` : ''} | kubectl apply -f -`,
+      `the cluster lacks the CRD ${missing.join(', ')}; install it with: stowage crds${flags.controllers ? ` --controllers ${namesOf(flags.controllers).join()}` : ''} | kubectl apply -f -`,
     );
   }
   if (!hasWork) throw new UserError('nothing to run; give --controllers or --csi-address');

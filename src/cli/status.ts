@@ -1,4 +1,5 @@
 import { Command, Option } from 'commander';
+import type { UsageSettings } from '../growth/usage/source.js';
 import { outputOption, withCluster, type OutputFormat } from './laptop.js';
 import {
   argument,
@@ -8,9 +9,9 @@ import {
   withClusterFlags,
   type ClusterFlags,
 } from './options.js';
-import { withUsageFlags, type UsageFlags } from './usage-flags.js';
+import { withUsageFlags } from './usage-flags.js';
 
-export interface StatusFlags extends ClusterFlags, UsageFlags {
+export interface StatusFlags extends ClusterFlags, UsageSettings {
   readonly allNamespaces?: boolean;
   readonly selector?: string;
   readonly output?: OutputFormat;

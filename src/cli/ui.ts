@@ -1,5 +1,6 @@
 import { Command } from 'commander';
-import { quietRuntime, withCluster } from './laptop.js';
+import { prepareUsageSource, type UsageSettings } from '../growth/usage/source.js';
+import { withCluster } from './laptop.js';
 import {
   argument,
   checkSelector,
@@ -7,9 +8,9 @@ import {
   withClusterFlags,
   type ClusterFlags,
 } from './options.js';
-import { usageSourceOf, withUsageFlags, type UsageFlags } from './usage-flags.js';
+import { withUsageFlags } from './usage-flags.js';
 
-interface UiFlags extends ClusterFlags, UsageFlags {
+interface UiFlags extends ClusterFlags, UsageSettings {
   readonly allNamespaces?: boolean;
   readonly port: number;
   readonly selector?: string;
@@ -39,10 +40,10 @@ function serve(flags: UiFlags): Promise<void> {
   return withCluster(flags, async (client, signal) => {
     const { runPage } = await import('../ui/page.js');
     const { port, usageInterval: intervalMs, selector: labelSelector } = flags;
-    const source = await usageSourceOf(flags, quietRuntime(client));
+    const sourceFor = await prepareUsageSource(flags);
     const claims = { namespace: flags.allNamespaces ? undefined : flags.namespace, labelSelector };
     const onListening = (url: string): void => void process.stdout.write(`The page is at ${url}\n`);
-    await runPage(client, { claims, source, port, intervalMs, onListening }, signal);
+    await runPage(client, { claims, sourceFor, port, intervalMs, onListening }, signal);
   });
 }
 

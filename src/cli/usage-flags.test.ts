@@ -2,7 +2,8 @@ import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { testRuntime } from '../../test/support/cluster.js';
 import { fixedCredentials } from '../kube/auth/credentials.js';
-import { usageSourceOf, withUsageFlags } from './usage-flags.js';
+import { prepareUsageSource } from '../growth/usage/source.js';
+import { withUsageFlags } from './usage-flags.js';
 
 /** The source is built, but never asked. */
 async function sourceFor(line, defaultSource = 'kubelet') {
@@ -14,7 +15,7 @@ async function sourceFor(line, defaultSource = 'kubelet') {
     namespace: 'a',
     credentials: fixedCredentials(),
   };
-  return usageSourceOf(command.opts(), testRuntime(connection));
+  return (await prepareUsageSource(command.opts()))(testRuntime(connection));
 }
 
 const prometheus = '--usage-source=prometheus --prometheus-url=';

@@ -33,11 +33,25 @@ export interface DriverSubject {
   readonly plan: () => Promise<DriverPlan>;
 }
 
-/** What one StorageDriver or EBSCSIDriver calls for, in the operator's order. */
-export async function driverIntents(
+/** What every resource of one driver kind calls for. One that fails holds up no other. */
+export async function previewDrivers<T extends DriverObject>(
   snapshot: ClusterSnapshot,
-  subject: DriverSubject,
+  resource: Resource<T>,
+  describe: (instance: T) => Omit<DriverSubject, 'instance' | 'owner'>,
 ): Promise<Intent[]> {
+  const intents: Intent[] = [];
+  for (const instance of await snapshot.list(resource)) {
+    const owner = { kind: resource.kind, name: instance.metadata.name };
+    const found = await snapshot.attempt(`${owner.kind} ${owner.name}`, () =>
+      driverIntents(snapshot, { instance, owner, ...describe(instance) }),
+    );
+    intents.push(...(found ?? []));
+  }
+  return intents;
+}
+
+/** What one driver calls for, in the operator's order. */
+async function driverIntents(snapshot: ClusterSnapshot, subject: DriverSubject): Promise<Intent[]> {
   const { instance, owner, namespace } = subject;
   const { spec, metadata } = instance;
   const title = `${owner.kind} ${owner.name}`;

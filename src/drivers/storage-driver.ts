@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { defineCustomKind, objectName, withRules, type CustomObject } from '../kube/crd.js';
-import { ownKinds } from '../kube/own-kinds.js';
+import { storageDrivers as resource } from './resources.js';
 import { commonSpecFields, driverColumns, driverStatus, type DriverStatus } from './family/spec.js';
 
 const values = withRules(z.record(z.string(), z.string()).meta({ maxProperties: 256 }), {
@@ -31,12 +31,8 @@ export type StorageDriverStatus = DriverStatus;
 /** A CSI driver that Stowage installs from its manifests. It is named after the driver. */
 export type StorageDriver = CustomObject<StorageDriverSpec, StorageDriverStatus>;
 
-export const {
-  resource: storageDrivers,
-  crd: storageDriverCrd,
-  parse: parseStorageDriver,
-} = defineCustomKind({
-  ...ownKinds.storageDrivers,
+export const storageDriverKind = defineCustomKind({
+  ...resource,
   description: 'A CSI driver that Stowage installs from its manifests. Name it after the driver.',
   categories: ['stowage'],
   // CSI's own limit, which also lets the name be a label's value.
@@ -45,3 +41,9 @@ export const {
   status: driverStatus,
   columns: driverColumns,
 });
+
+export const {
+  resource: storageDrivers,
+  crd: storageDriverCrd,
+  parse: parseStorageDriver,
+} = storageDriverKind;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { commonSpecFields, driverColumns, driverStatus } from '../drivers/family/spec.js';
 import { defineCustomKind, namespaceName, objectName, withRules } from '../kube/crd.js';
 import type { CustomObject, Rule } from '../kube/crd.js';
-import { ownKinds } from '../kube/own-kinds.js';
+import { ebsDrivers as resource } from './resources.js';
 import { defaultImages } from './images.js';
 import { DEFAULT_NAMESPACE } from './names.js';
 
@@ -148,12 +148,8 @@ export type EbsDriverSpec = z.output<typeof spec>;
 /** The AWS EBS CSI driver of a cluster. Its one name is `cluster`. */
 export type EbsDriver = CustomObject<EbsDriverSpec, z.output<typeof driverStatus>>;
 
-export const {
-  resource: ebsDrivers,
-  crd: ebsDriverCrd,
-  parse: parseEbsDriver,
-} = defineCustomKind({
-  ...ownKinds.ebsDrivers,
+export const ebsDriverKind = defineCustomKind({
+  ...resource,
   description: 'The AWS EBS CSI driver. Its one name is "cluster", and an empty spec works.',
   categories: ['stowage'],
   name: z.string().regex(/^cluster$/, 'must be "cluster"'),
@@ -161,3 +157,5 @@ export const {
   status: driverStatus,
   columns: driverColumns,
 });
+
+export const { resource: ebsDrivers, crd: ebsDriverCrd, parse: parseEbsDriver } = ebsDriverKind;

@@ -1,15 +1,15 @@
 import { sleep } from '../base/clock.js';
-import { cephDrivers } from '../ceph/resources.js';
-import type { Driver } from '../ceph/schema/driver.js';
-import { storageDrivers, type StorageDriver } from '../drivers/storage-driver.js';
-import { ebsDrivers, type EbsDriver } from '../ebs/ebs-driver.js';
+import { createLogger } from '../base/logger.js';
+import { features } from '../features.js';
 import type { GrowthPolicy } from '../growth/policy/policy.js';
 import { growthPolicies } from '../growth/resources.js';
 import type { UsageSource } from '../growth/usage/usage.js';
 import type { Client } from '../kube/client.js';
 import * as kinds from '../kube/resources.js';
 import { trimClaim, trimVolume } from '../claims/trim.js';
+import { createRuntime, type Runtime } from '../runtime/runtime.js';
 import { Collection, type Gap } from './collection.js';
+import type { DriverExplainer, DriverResource } from './driver/explainer.js';
 import { Measurements } from './measurements.js';
 
 export interface ClusterStateOptions {
@@ -19,7 +19,7 @@ export interface ClusterStateOptions {
     readonly labelSelector?: string;
     readonly fieldSelector?: string;
   };
-  readonly source: UsageSource;
+  readonly sourceFor: (runtime: Runtime) => UsageSource;
 }
 
 /** What the caller's own credentials show of a cluster's storage. It only reads. */
@@ -30,9 +30,7 @@ export class ClusterState {
   readonly classes: Collection<kinds.StorageClass>;
   readonly namespaces: Collection<kinds.Namespace>;
   readonly policies: Collection<GrowthPolicy>;
-  readonly storageDrivers: Collection<StorageDriver>;
-  readonly ebsDrivers: Collection<EbsDriver>;
-  readonly cephDrivers: Collection<Driver>;
+  readonly drivers: ReadonlyMap<DriverExplainer, Collection<DriverResource>>;
   readonly daemonSets: Collection<kinds.DaemonSet>;
   readonly deployments: Collection<kinds.Deployment>;
   readonly statefulSets: Collection<kinds.StatefulSet>;
@@ -41,9 +39,24 @@ export class ClusterState {
   readonly measurements: Measurements;
   readonly #collections: readonly Pick<Collection<never>, 'follow' | 'gap' | 'isSettled'>[];
 
-  constructor(client: Client, { claims, source }: ClusterStateOptions) {
+  /** It reads nothing until `read` or `follow` is called. */
+  static async create(client: Client, options: ClusterStateOptions): Promise<ClusterState> {
+    const explainers = await Promise.all(
+      features.flatMap((feature) => feature.explainer?.() ?? []),
+    );
+    return new ClusterState(client, options, explainers);
+  }
+
+  private constructor(
+    client: Client,
+    { claims, sourceFor }: ClusterStateOptions,
+    explainers: readonly DriverExplainer[],
+  ) {
     this.client = client;
-    this.measurements = new Measurements(source);
+    // What a source fails to read is shown as a gap, so a log would only repeat it.
+    const log = createLogger({ level: 'silent' });
+    this.measurements = new Measurements(sourceFor(createRuntime({ client, log })));
+    this.drivers = new Map(explainers.map((it) => [it, new Collection(client, it.resource)]));
     this.#collections = [
       (this.claims = new Collection(client, kinds.persistentVolumeClaims, {
         ...claims,
@@ -53,9 +66,7 @@ export class ClusterState {
       (this.classes = new Collection(client, kinds.storageClasses)),
       (this.namespaces = new Collection(client, kinds.namespaces)),
       (this.policies = new Collection(client, growthPolicies)),
-      (this.storageDrivers = new Collection(client, storageDrivers)),
-      (this.ebsDrivers = new Collection(client, ebsDrivers)),
-      (this.cephDrivers = new Collection(client, cephDrivers)),
+      ...this.drivers.values(),
       (this.daemonSets = new Collection(client, kinds.daemonSets)),
       (this.deployments = new Collection(client, kinds.deployments)),
       (this.statefulSets = new Collection(client, kinds.statefulSets)),

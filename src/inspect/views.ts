@@ -13,7 +13,7 @@ export interface WorkloadView {
 }
 
 export interface DriverView {
-  readonly kind: 'StorageDriver' | 'EBSCSIDriver' | 'Driver';
+  readonly kind: string;
   readonly namespace?: string | undefined;
   readonly name: string;
   /** The name that its volumes carry. */

@@ -1,16 +1,17 @@
-import type { ControllerName } from '../cli/controllers.js';
-import type { UsageSourceName } from '../cli/usage-flags.js';
+import type { EnvVar } from 'kubernetes-types/core/v1.js';
+import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import type { Feature } from '../feature.js';
+import type { UsageSourceName } from '../growth/usage/source.js';
+import type { KubeObject } from '../kube/object.js';
 
 /** The name of the Deployment and its account, and the start of every other name. */
 export const NAME = 'stowage';
-/** The account whose tokens nodes get to see. */
-export const KUBELET_READER = 'stowage-kubelet-reader';
 export const SELECTOR = { 'app.kubernetes.io/name': NAME };
 
 export interface InstallOptions {
   readonly image: string;
   readonly namespace: string;
-  readonly controllers: readonly ControllerName[];
+  readonly features: readonly Feature[];
   readonly usageSource: UsageSourceName;
   /** Follow those of `stowage run`. */
   readonly extraArgs: readonly string[];
@@ -22,4 +23,25 @@ export interface InstallOptions {
     readonly crds: boolean;
     readonly accounts: boolean;
   };
+}
+
+/** What one feature adds to an installation, beyond its CRDs and its own role. */
+export interface FeatureInstallation {
+  /** Leaves the cluster's CRDs as they are. */
+  readonly omitsCrds?: boolean;
+  /** Objects that an uninstall must leave. */
+  readonly lasting?: readonly KubeObject[];
+  readonly grants?: readonly RoleGrant[];
+  readonly runFlags?: readonly string[];
+  readonly env?: readonly EnvVar[];
+}
+
+/** A role, bound to an account in Stowage's namespace. */
+export interface RoleGrant {
+  readonly name: string;
+  readonly rules: readonly PolicyRule[];
+  /** Where the rules hold. Default: in all namespaces. */
+  readonly namespace?: string;
+  /** Default: the operator's. */
+  readonly account?: string;
 }

@@ -1,9 +1,8 @@
-import { renderCephDriverAccess } from '../ceph/rbac/drivers.js';
+import { crdsOf } from '../features.js';
 import type { KubeObject } from '../kube/object.js';
-import { controllerSets } from '../cli/controllers.js';
-import { renderAccess } from './access.js';
-import type { InstallOptions } from './options.js';
-import { checkRunFlags } from '../cli/install/run-flags.js';
+import { renderGrant } from '../kube/rbac.js';
+import { leaseRules } from '../leases/rbac.js';
+import { NAME, SELECTOR, type InstallOptions, type RoleGrant } from './options.js';
 import { ownRunFlags, renderBudget, renderDeployment } from './workload.js';
 
 export interface Installation {
@@ -11,23 +10,57 @@ export interface Installation {
   readonly lasting: KubeObject[];
   /** The operator itself. */
   readonly removable: KubeObject[];
+  /** The flags of `stowage run` that follow from the choices. */
+  readonly runFlags: string[];
 }
 
 /** The objects that the chart in deploy/chart also gives, and the namespace. */
 export async function renderInstallation(options: InstallOptions): Promise<Installation> {
-  checkRunFlags(ownRunFlags(options), options.extraArgs);
-  const { controllers, ceph } = options;
-  const hasCeph = controllers.includes('ceph');
-  const withCrds = controllers.filter((name) => name !== 'ceph' || ceph.crds);
-  const crds = await Promise.all(withCrds.map((name) => controllerSets[name].crds()));
-  const driverAccess = { namespace: ceph.namespace, prefix: ceph.accountPrefix };
+  const { namespace, features } = options;
+  const parts = await Promise.all(
+    features.map(async (feature) => ({
+      feature,
+      role: { name: `${NAME}-${feature.name}`, rules: await feature.rules() },
+      ...(await feature.installation?.(options)),
+    })),
+  );
+  const grants = [
+    { name: `${NAME}-leases`, rules: leaseRules, namespace },
+    ...parts.map(({ role }) => role),
+    ...parts.flatMap(({ grants = [] }) => grants),
+  ];
+  const runFlags = [...ownRunFlags(options), ...parts.flatMap(({ runFlags = [] }) => runFlags)];
+  const env = parts.flatMap(({ env = [] }) => env);
   return {
     lasting: [
-      // Not Ceph's too: applying a namespace drops the labels that an earlier apply gave it.
-      { apiVersion: 'v1', kind: 'Namespace', metadata: { name: options.namespace } },
-      ...crds.flat(),
-      ...(hasCeph && ceph.accounts ? renderCephDriverAccess(driverAccess) : []),
+      { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
+      ...(await crdsOf(parts.filter((part) => !part.omitsCrds).map(({ feature }) => feature))),
+      ...parts.flatMap(({ lasting = [] }) => lasting),
     ],
-    removable: [...renderAccess(options), renderDeployment(options), renderBudget(options)],
+    removable: [
+      ...renderAccess(namespace, grants),
+      renderDeployment(options, { runFlags, env }),
+      renderBudget(options),
+    ],
+    runFlags,
   };
+}
+
+/** The accounts, and a role with its binding for each grant. */
+function renderAccess(home: string, grants: readonly RoleGrant[]): KubeObject[] {
+  const accounts = new Set(grants.map(({ account = NAME }) => account));
+  return [
+    ...[...accounts].map((name) => ({
+      apiVersion: 'v1',
+      kind: 'ServiceAccount',
+      metadata: { name, namespace: home, labels: SELECTOR },
+    })),
+    ...grants.flatMap(({ name, rules, namespace, account = NAME }) =>
+      renderGrant({
+        account: { name: account, namespace: home },
+        rules,
+        role: { name, namespace, labels: SELECTOR },
+      }),
+    ),
+  ];
 }

@@ -1,11 +1,18 @@
 import type { Container, EnvVar } from 'kubernetes-types/core/v1.js';
+import { namesOf } from '../features.js';
 import { literal } from '../drivers/workloads/pod-changes.js';
 import type { Deployment, PodDisruptionBudget } from '../kube/resources.js';
-import { KUBELET_READER, NAME, SELECTOR, type InstallOptions } from './options.js';
+import { NAME, SELECTOR, type InstallOptions } from './options.js';
 
 const HTTP_PORT = 8080;
 
-export function renderDeployment(options: InstallOptions): Deployment {
+/** How `stowage run` is started. */
+interface Invocation {
+  readonly runFlags: readonly string[];
+  readonly env: readonly EnvVar[];
+}
+
+export function renderDeployment(options: InstallOptions, invocation: Invocation): Deployment {
   const selector = { matchLabels: SELECTOR };
   return {
     apiVersion: 'apps/v1',
@@ -28,7 +35,7 @@ export function renderDeployment(options: InstallOptions): Deployment {
               labelSelector: selector,
             },
           ],
-          containers: [container(options)],
+          containers: [container(options, invocation)],
         },
       },
     },
@@ -48,26 +55,24 @@ export function renderBudget({ namespace }: InstallOptions): PodDisruptionBudget
   };
 }
 
-/** The flags of `stowage run` that follow from the choices. */
-export function ownRunFlags({ controllers, usageSource }: InstallOptions): string[] {
-  const usage = [
-    `--usage-source=${usageSource}`,
-    ...(usageSource === 'kubelet' ? [`--kubelet-service-account=${KUBELET_READER}`] : []),
-  ];
+/** The flags of `stowage run` that every installation has. */
+export function ownRunFlags({ features }: InstallOptions): string[] {
   return [
-    `--controllers=${controllers.join()}`,
+    `--controllers=${namesOf(features).join()}`,
     '--leader-election',
     `--http-endpoint=:${HTTP_PORT}`,
-    ...(controllers.includes('growth') ? usage : []),
   ];
 }
 
-function container(options: InstallOptions): Container {
+function container(options: InstallOptions, { runFlags, env }: Invocation): Container {
   return {
     name: NAME,
     image: options.image,
-    args: ['run', ...ownRunFlags(options), ...options.extraArgs.map(literal)],
-    env: variables(options),
+    args: ['run', ...runFlags, ...options.extraArgs.map(literal)],
+    env: [
+      { name: 'POD_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } },
+      ...env,
+    ],
     ports: [{ name: 'http', containerPort: HTTP_PORT }],
     livenessProbe: {
       httpGet: { path: '/healthz', port: 'http' },
@@ -86,17 +91,4 @@ function container(options: InstallOptions): Container {
       capabilities: { drop: ['ALL'] },
     },
   };
-}
-
-function variables({ controllers, ceph }: InstallOptions): EnvVar[] {
-  const own = {
-    name: 'POD_NAMESPACE',
-    valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } },
-  };
-  if (!controllers.includes('ceph')) return [own];
-  const prefix =
-    ceph.accountPrefix !== undefined
-      ? [{ name: 'CSI_SERVICE_ACCOUNT_PREFIX', value: ceph.accountPrefix }]
-      : [];
-  return [own, { name: 'OPERATOR_NAMESPACE', value: ceph.namespace }, ...prefix];
 }

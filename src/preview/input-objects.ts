@@ -1,11 +1,8 @@
 import { z } from 'zod';
 import { member, omit } from '../base/json.js';
 import { nearest } from '../base/text.js';
-import { cephKinds } from '../ceph/schema/kinds.js';
 import { sourcesOf, type ManifestSource } from '../drivers/manifests/render.js';
-import { parseStorageDriver, storageDrivers } from '../drivers/storage-driver.js';
-import { ebsDrivers, parseEbsDriver } from '../ebs/ebs-driver.js';
-import { growthPolicyKind } from '../growth/policy/policy.js';
+import { features } from '../features.js';
 import { checkDocument, namespaceName, objectName } from '../kube/crd.js';
 import { DocumentError } from '../kube/yaml/errors.js';
 import { readDocuments, type ManifestDocument } from '../kube/yaml/documents.js';
@@ -24,13 +21,6 @@ interface KnownKind {
   readonly resource: Resource;
   readonly parse: (document: ManifestDocument) => KubeObject;
 }
-
-const ownKinds: readonly KnownKind[] = [
-  { resource: storageDrivers, parse: parseStorageDriver },
-  { resource: ebsDrivers, parse: parseEbsDriver },
-  growthPolicyKind,
-  ...cephKinds,
-];
 
 const texts = z.record(z.string(), z.string('must be text; put it in quotes, or after "|"'));
 const configMap = z.strictObject({
@@ -59,17 +49,18 @@ const METADATA_FIELDS = ['namespace', 'labels', 'annotations'];
  * The objects in the files that matter to Stowage, checked and with their defaults.
  * @throws DocumentError for the first mistake.
  */
-export function readInputObjects(
+export async function readInputObjects(
   files: readonly InputFile[],
   defaultNamespace: string,
   note: (text: string) => void,
-): InputObject[] {
+): Promise<InputObject[]> {
+  const ownKinds = (await Promise.all(features.map((feature) => feature.kinds()))).flat();
   const given = new Map<string, InputObject>();
   const secretNames: InputObject[] = [];
   for (const file of files) {
     for (const document of readDocuments(file.content, file.name)) {
       const { placeOf } = document;
-      const kind = knownKindOf(document);
+      const kind = knownKindOf(document, ownKinds);
       if (!kind) {
         const problem = `passed over: Stowage makes nothing from a ${document.object.kind}`;
         note(new DocumentError(placeOf(), problem).message);
@@ -141,7 +132,10 @@ function check(
   return { ...parsed, metadata: { name, ...scope, labels, annotations } };
 }
 
-function knownKindOf({ object, placeOf }: ManifestDocument): KnownKind | undefined {
+function knownKindOf(
+  { object, placeOf }: ManifestDocument,
+  ownKinds: readonly KnownKind[],
+): KnownKind | undefined {
   const { apiVersion, kind } = object;
   if (kind === 'ConfigMap') return configMapKind;
   if (apiVersion === 'v1' && nearest(kind.normalize('NFKC'), ['ConfigMap'])) {

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { shellWord } from '../base/text.js';
-import { KUBELET_READER } from '../install/options.js';
+import { KUBELET_READER } from '../growth/installation.js';
 import {
   claim,
   daemonSetRef,

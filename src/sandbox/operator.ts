@@ -1,9 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UserError } from '../base/errors.js';
-import { driversClusterRules, ebsDriverRules } from '../drivers/rbac.js';
 import { expansionRules } from '../expansion/rbac.js';
-import { growthRules } from '../growth/rbac.js';
+import { defaultFeatures } from '../features.js';
 import { kubeletReaderRules, kubeletSourceRules, kubeletTokenRules } from '../growth/usage/rbac.js';
 import { customResourceDefinitions } from '../kube/resources.js';
 import { leaseRules } from '../leases/rbac.js';
@@ -11,7 +10,7 @@ import { findCondition } from '../runtime/conditions.js';
 import type { ControlPlane } from '../testing/control-plane.js';
 import type { Workspace } from '../testing/control-plane/workspace.js';
 import { runProgram, type ProgramResult } from '../testing/run-program.js';
-import { KUBELET_READER } from '../install/options.js';
+import { KUBELET_READER } from '../growth/installation.js';
 import { STOWAGE_NAMESPACE } from './objects.js';
 import { observe } from './observe.js';
 import type { VitalProgram } from './supervision.js';
@@ -54,10 +53,8 @@ export async function startOperator(
     namespace: STOWAGE_NAMESPACE,
     name: 'stowage',
     clusterRules: [
-      ...driversClusterRules,
-      ...ebsDriverRules,
+      ...(await Promise.all(defaultFeatures.map((feature) => feature.rules()))).flat(),
       ...expansionRules,
-      ...growthRules,
       ...kubeletSourceRules,
     ],
     rules: [...leaseRules, ...kubeletTokenRules(KUBELET_READER)],

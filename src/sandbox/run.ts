@@ -1,13 +1,12 @@
 import { UserError } from '../base/errors.js';
 import { KubeletUsageSource } from '../growth/usage/kubelet.js';
 import { kubeletReaderRules } from '../growth/usage/rbac.js';
-import { KUBELET_READER } from '../install/options.js';
-import { quietRuntime } from '../cli/laptop.js';
+import { KUBELET_READER } from '../growth/installation.js';
 import { printHints } from './hints.js';
 import { say } from './output.js';
 import { withStage, type Stage } from './stage.js';
 import { runTour } from './tour.js';
-import { runPage } from '../ui/page.js';
+import { runPage, type PageOptions } from '../ui/page.js';
 
 export interface SandboxOptions {
   /** Exit after the tour. */
@@ -42,7 +41,7 @@ async function stayUp(stage: Stage): Promise<void> {
     clusterRules: kubeletReaderRules,
   });
   const kubelet = { ca: stage.node.kubelet.ca, serviceAccount: KUBELET_READER };
-  const source = new KubeletUsageSource(quietRuntime(client), kubelet);
+  const sourceFor: PageOptions['sourceFor'] = (runtime) => new KubeletUsageSource(runtime, kubelet);
   const onListening = (url: string): Promise<void> => printHints(stage, url);
-  await runPage(client, { source, port: 0, intervalMs: 2000, onListening }, stage.signal);
+  await runPage(client, { sourceFor, port: 0, intervalMs: 2000, onListening }, stage.signal);
 }

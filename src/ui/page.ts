@@ -1,7 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import type { ClusterStateOptions } from '../inspect/cluster-state.js';
-import { ClusterState } from '../inspect/cluster-state.js';
+import { ClusterState, type ClusterStateOptions } from '../inspect/cluster-state.js';
 import { Feed } from './feed.js';
 import { servePage } from './server.js';
 import type { Client } from '../kube/client.js';
@@ -19,7 +18,7 @@ export async function runPage(
   options: PageOptions,
   signal: AbortSignal,
 ): Promise<void> {
-  const feed = new Feed(new ClusterState(client, options));
+  const feed = new Feed(await ClusterState.create(client, options));
   // The bundle has the page's files beside the program.
   const assets = new URL('ui/', pathToFileURL(realpathSync(process.argv[1] ?? '')));
   const server = await servePage(feed, { port: options.port, assets });

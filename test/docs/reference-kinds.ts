@@ -1,4 +1,4 @@
-import { controllerNames, controllerSets } from '../../src/cli/controllers.js';
+import { crdsOf, features } from '../../src/features.js';
 import { code, generatedPage, prose, table } from './markdown.js';
 
 /** Fields that repeat another kind's, which are listed there only. */
@@ -16,8 +16,8 @@ const BOUNDS = {
 
 export async function kindsPage() {
   const sections = await Promise.all(
-    controllerNames.map(async (name) =>
-      (await controllerSets[name].crds()).flatMap((crd) => kindSections(crd, name)),
+    features.map(async (feature) =>
+      (await crdsOf([feature])).flatMap((crd) => kindSections(crd, feature.name)),
     ),
   );
   return generatedPage([

@@ -1,12 +1,14 @@
 import { expect, test } from 'vitest';
-import { controllerRules } from '../../src/install/access.js';
+import { features } from '../../src/features.js';
 import { expansionRules, expansionSecretRules } from '../../src/expansion/rbac.js';
 import * as usage from '../../src/growth/usage/rbac.js';
 import { leaseRules } from '../../src/leases/rbac.js';
 import { code, read } from './markdown.js';
 
 const rulesByHeading = [
-  ...Object.entries(controllerRules).map(([name, rules]) => ({ heading: code(name), rules })),
+  ...(await Promise.all(
+    features.map(async (it) => ({ heading: code(it.name), rules: await it.rules() })),
+  )),
   { heading: 'Every replica', rules: leaseRules },
   { heading: 'Expansion', rules: [...expansionRules, ...expansionSecretRules] },
   {

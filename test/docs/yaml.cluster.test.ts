@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
-import { controllerSets } from '../../src/cli/controllers.js';
+import { crdsOf, features } from '../../src/features.js';
 import { runProgram } from '../../src/testing/run-program.js';
 import { useCluster } from '../support/cluster.js';
 import { documentationFiles, read, root } from './markdown.js';
@@ -14,9 +14,9 @@ const skipsHelm = !process.env.CI && spawnSync('helm', ['version']).error !== un
 const HELM_VALUES = 'the Helm values';
 
 beforeAll(async () => {
-  const ours = await Promise.all(Object.values(controllerSets).map((set) => set.crds()));
+  const ours = await crdsOf(features);
   const ofExamples = documentationFiles(/crd\.yaml$/).map((path) => parse(read(path)));
-  await cluster.installCrds(...ours.flat(), ...ofExamples, applicationCrd);
+  await cluster.installCrds(...ours, ...ofExamples, applicationCrd);
 });
 
 /** For each thing that a fragment can be a part of, the manifests that hold it. */

@@ -4,19 +4,12 @@ import type { Driver, OperatorConfig } from '../schema/driver.js';
 import { DEFAULT_CONFIG_NAME } from '../settings.js';
 import { keyOf } from '../../kube/object.js';
 import { configMaps } from '../../kube/resources.js';
+import type { DriverFindings } from '../../inspect/driver/explainer.js';
 import type { GapReader } from '../../inspect/reader.js';
-import { cephSettingsOf, type SettingView } from './settings.js';
-
-export interface CephFindings {
-  readonly settings: readonly SettingView[];
-  readonly notes: readonly string[];
-  /** What degrades the Driver, found without its status. */
-  readonly troubles: readonly { readonly reason: string; readonly message: string }[];
-  readonly ignoredSettings: readonly string[];
-}
+import { cephSettingsOf } from './settings.js';
 
 /** Reads what a Ceph Driver's objects depend on, and renders it as the operator would. */
-export async function readCephDriver(reader: GapReader, driver: Driver): Promise<CephFindings> {
+export async function readCephDriver(reader: GapReader, driver: Driver): Promise<DriverFindings> {
   const { namespace } = driver.metadata;
   const gapsBefore = reader.gaps.length;
   const configs = await reader.listAnywhere(operatorConfigs, namespace);
@@ -51,8 +44,10 @@ export async function readCephDriver(reader: GapReader, driver: Driver): Promise
     notes.push('What could not be read may override the settings shown.');
   }
   return {
-    settings: cephSettingsOf(facts),
-    notes,
+    details: [
+      ...notes,
+      ...cephSettingsOf(facts).map(({ name, value, source }) => `${name} = ${value} [${source}]`),
+    ],
     troubles: [
       ...absent.map((key) => ({
         reason: 'ImageSetMissing',

@@ -1,22 +1,21 @@
 import { UserError } from '../../base/errors.js';
-import { nearest } from '../../base/text.js';
-import type { DriverView } from '../../inspect/views.js';
-import { printable } from '../laptop.js';
+import { nearest, printable } from '../../base/text.js';
+import { features } from '../../features.js';
+import type { Resource } from '../../kube/resource.js';
+import { persistentVolumeClaims } from '../../kube/resources.js';
 
 export interface Target {
   /** `undefined` is a driver of any family. */
-  readonly kind: 'PersistentVolumeClaim' | DriverView['kind'] | undefined;
+  readonly kind: string | undefined;
   readonly name: string;
 }
 
-const KINDS: readonly (readonly [RegExp, Target['kind']])[] = [
-  [/^(pvcs?|persistentvolumeclaims?)(\.v1\.?)?$/, 'PersistentVolumeClaim'],
-  [/^storagedrivers?((\.v\w+)?\.stowage\.dev)?$/, 'StorageDriver'],
-  [/^ebscsidrivers?(\.[\w.]+)?$/, 'EBSCSIDriver'],
-  [/^drivers?(\.v\w+)?\.csi\.ceph\.io$/, 'Driver'],
-  [/^drivers?$/, undefined],
-];
-const USUAL_KINDS = ['pvc', 'persistentvolumeclaim', 'storagedriver', 'ebscsidriver', 'driver'];
+const driverResources = features.filter((it) => 'explainer' in it).map(({ resource }) => resource);
+
+/** The usual spelling of each kind of driver. Plain `driver` means any of them. */
+export const DRIVER_KINDS = driverResources
+  .map(({ kind }) => kind.toLowerCase())
+  .filter((kind) => kind !== 'driver');
 
 /** Reads `KIND/NAME` or `KIND NAME`, as kubectl does. */
 export function parseTarget(first: string, second?: string): Target {
@@ -25,14 +24,26 @@ export function parseTarget(first: string, second?: string): Target {
   if (words.length !== 2 || kindText.includes('/') || !kindText || !name) {
     throw new UserError('give one kind and name, such as pvc/data; a namespace goes after -n');
   }
-  const match = KINDS.find(([spelling]) => spelling.test(kindText.toLowerCase()));
-  if (!match) {
-    const near = nearest(kindText, USUAL_KINDS);
-    const cure = near ? `did you mean ${near}?` : 'give pvc, storagedriver, ebscsidriver or driver';
-    throw new UserError(`cannot explain the kind ${printable(kindText)}; ${cure}`);
-  }
+  const kind = kindSpelt(kindText);
   if (!/^[a-z0-9][\w.-]{0,252}$/i.test(name)) {
     throw new UserError(`"${printable(name)}" is not a name; use letters, digits, "-" and "."`);
   }
-  return { kind: match[1], name };
+  return { kind, name };
+}
+
+function kindSpelt(text: string): Target['kind'] {
+  const spelling = text.toLowerCase().replace(/^pvcs?\b/, persistentVolumeClaims.plural);
+  if (/^drivers?$/.test(spelling)) return undefined;
+  const found = [persistentVolumeClaims, ...driverResources].find((it) => names(spelling, it));
+  if (found) return found.kind;
+  const near = nearest(text, ['pvc', 'persistentvolumeclaim', ...DRIVER_KINDS, 'driver']);
+  const cure = near ? `did you mean ${near}?` : `give pvc, ${DRIVER_KINDS.join(', ')} or driver`;
+  throw new UserError(`cannot explain the kind ${printable(text)}; ${cure}`);
+}
+
+/** As in kubectl: singular or plural, then perhaps a version, then perhaps the start of the group. */
+function names(spelling: string, { kind, plural, group }: Resource): boolean {
+  const [name = '', ...rest] = spelling.split('.');
+  const groupText = rest.join('.').replace(/^v\d\w*\.?/, '');
+  return [kind.toLowerCase(), plural].includes(name) && group.startsWith(groupText);
 }

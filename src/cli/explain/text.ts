@@ -1,6 +1,6 @@
-import { shellWord } from '../../base/text.js';
+import { printable, shellWord } from '../../base/text.js';
 import type { Explanation } from '../../inspect/views.js';
-import { paint, printable } from '../laptop.js';
+import { paint } from '../laptop.js';
 import { clusterWordsOf, type ClusterFlags } from '../options.js';
 
 /** Makes the suggested commands reach the cluster that was explained, not the current context. */

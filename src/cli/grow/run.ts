@@ -1,7 +1,8 @@
+import { printable } from '../../base/text.js';
 import { messageOf } from '../../base/errors.js';
 import { linkSignals } from '../../base/signals.js';
 import { formatQuantity } from '../../kube/quantity.js';
-import { paint, printable, printData, withCluster, type OutputFormat } from '../laptop.js';
+import { paint, printData, withCluster, type OutputFormat } from '../laptop.js';
 import type { ClusterFlags } from '../options.js';
 import { findWork, type Scope, type Work } from '../../grow/check.js';
 import { edit } from '../../grow/edit.js';

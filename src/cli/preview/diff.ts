@@ -1,5 +1,6 @@
+import { printable } from '../../base/text.js';
 import { keyOf } from '../../kube/object.js';
-import { paint, printable, withCluster } from '../laptop.js';
+import { paint, withCluster } from '../laptop.js';
 import type { ClusterFlags } from '../options.js';
 import { dryRun } from '../../preview/dry-run.js';
 import { readFiles } from '../../preview/files.js';
@@ -25,7 +26,7 @@ export async function runDiff(flags: DiffFlags): Promise<number> {
     const cluster = { client, signal };
     const { namespace } = client.connection;
     const snapshot = new ClusterSnapshot({
-      given: readInputObjects(files, namespace, note),
+      given: await readInputObjects(files, namespace, note),
       namespace,
       note,
       cluster,

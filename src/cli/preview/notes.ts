@@ -1,4 +1,4 @@
-import { printable } from '../laptop.js';
+import { printable } from '../../base/text.js';
 
 /** One line on standard error, so that standard output can be piped. */
 export function note(text: string): void {

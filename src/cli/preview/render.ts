@@ -1,8 +1,9 @@
+import { printable } from '../../base/text.js';
 import { messageOf, UserError } from '../../base/errors.js';
 import { stableJson } from '../../base/json.js';
 import { driverKinds } from '../../drivers/manifests/kinds.js';
 import { namespaceName } from '../../kube/crd.js';
-import { printable, printData, type OutputFormat } from '../laptop.js';
+import { printData, type OutputFormat } from '../laptop.js';
 import { printManifests } from '../print.js';
 import { readFiles } from '../../preview/files.js';
 import { readInputObjects } from '../../preview/input-objects.js';
@@ -42,7 +43,7 @@ async function render({
   const unknown = without.find((kind) => !optional.includes(kind));
   if (unknown) throw new UserError(`--without: "${unknown}" is not one of ${optional.join(', ')}`);
 
-  const given = readInputObjects(await readFiles(filename), namespace, note);
+  const given = await readInputObjects(await readFiles(filename), namespace, note);
   if (given.every(({ resource }) => resource.kind === 'Secret')) {
     throw new UserError(
       'the input holds no resource of Stowage’s; pass a driver or a GrowthPolicy',

@@ -1,13 +1,14 @@
+import { printable } from '../../base/text.js';
 import { sleep } from '../../base/clock.js';
 import { UserError } from '../../base/errors.js';
 import { runSupported } from '../../base/runnable.js';
+import { prepareUsageSource } from '../../growth/usage/source.js';
 import { ClusterState } from '../../inspect/cluster-state.js';
 import { overviewOf } from '../../inspect/overview.js';
 import type { Client } from '../../kube/client.js';
-import { printable, printData, quietRuntime } from '../laptop.js';
+import { printData } from '../laptop.js';
 import { clusterWordsOf } from '../options.js';
 import type { StatusFlags } from '../status.js';
-import { usageSourceOf } from '../usage-flags.js';
 import { needsAction, sectionsOf, type Scope } from './sections.js';
 import { changesBetween, linesOf, screenOf, type Section } from './text.js';
 
@@ -21,9 +22,9 @@ export async function showStatus(
   const namespace = flags.allNamespaces
     ? undefined
     : (flags.namespace ?? client.connection.namespace);
-  const source = await usageSourceOf(flags, quietRuntime(client));
+  const sourceFor = await prepareUsageSource(flags);
   const claims = { namespace, labelSelector: flags.selector };
-  const state = new ClusterState(client, { claims, source });
+  const state = await ClusterState.create(client, { claims, sourceFor });
   const scope = { namespace, top: flags.top, clusterWords: clusterWordsOf(flags) };
   if (flags.watch) return watchStatus(state, flags, scope, signal);
 
@@ -32,7 +33,7 @@ export async function showStatus(
   const overview = overviewOf(state);
   const { drivers, volumes } = overview;
   // Otherwise a check in a script would pass for good once its credentials lose their rights.
-  const kinds = [state.claims, state.storageDrivers, state.ebsDrivers, state.cephDrivers];
+  const kinds = [state.claims, ...state.drivers.values()];
   if (drivers.length + volumes.length === 0 && kinds.every(({ gap }) => gap)) {
     const why = printable(state.claims.gap?.why ?? '');
     throw new UserError(

@@ -1,5 +1,5 @@
-import { truncate } from '../../base/text.js';
-import { paint, printable } from '../laptop.js';
+import { printable, truncate } from '../../base/text.js';
+import { paint } from '../laptop.js';
 
 const LONGEST_CELL = 400;
 

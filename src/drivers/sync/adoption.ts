@@ -1,12 +1,15 @@
 import { jsonEqual } from '../../base/json.js';
 import type { Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
-import { ownKinds } from '../../kube/own-kinds.js';
+import { storageDrivers } from '../resources.js';
 import { fieldSetOf, subtract, type FieldSet } from '../../runtime/field-set.js';
 import { holderOf, ownerOf } from './ownership.js';
 
 /** Stowage's own driver resources. Whether any other owner exists cannot be told. */
-export const driverResources = [ownKinds.storageDrivers, ownKinds.ebsDrivers];
+export const driverResources = [
+  storageDrivers,
+  { ...storageDrivers, kind: 'EBSCSIDriver', plural: 'ebscsidrivers' },
+];
 
 /** Whether no controller holds the object, and no driver resource that still exists. */
 export async function isAdoptable(

@@ -6,7 +6,7 @@ import {
   withRules,
   type CustomObject,
 } from '../../kube/crd.js';
-import { ownKinds } from '../../kube/own-kinds.js';
+import { growthPolicies } from '../resources.js';
 import { MOST_RECORDED_RESIZES } from '../plan/record.js';
 
 // Stricter than Kubernetes' quantities: a bare number or "500m" is a slip here, and a costly one.
@@ -98,7 +98,7 @@ export type GrowthPolicyStatus = z.output<typeof status>;
 export type GrowthPolicy = CustomObject<GrowthPolicySpec, GrowthPolicyStatus>;
 
 export const growthPolicyKind = defineCustomKind({
-  ...ownKinds.growthPolicies,
+  ...growthPolicies,
   description: 'Raises the requests of matching claims before their file systems are full.',
   categories: ['stowage'],
   spec,

@@ -15,7 +15,7 @@ import {
 } from '../../kube/resources.js';
 import { loadConnection } from '../../kube/auth/load-connection.js';
 import { createAuthority } from '../../base/certificates.js';
-import { usageSourceOf } from '../../cli/usage-flags.js';
+import { prepareUsageSource } from './source.js';
 import { ManualClock } from '../../testing/manual-clock.js';
 import { growthPolicyKind } from '../policy/policy.js';
 import { growthPolicies } from '../resources.js';
@@ -214,8 +214,7 @@ test.each(['--kubelet-ca', 'the cluster’s CA'])('%s is followed when it is rot
   );
   const source = await synced(
     by === '--kubelet-ca'
-      ? await usageSourceOf(
-          { usageSource: 'kubelet', kubeletCa: file },
+      ? (await prepareUsageSource({ usageSource: 'kubelet', kubeletCa: file }))(
           testRuntime(operator.connection),
         )
       : new KubeletUsageSource(testRuntime(await loadConnection({ kubeconfig, environment: {} }))),

@@ -1,6 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { podTroubleOf } from './pods.js';
 import { cephSettingsOf } from '../../ceph/explanation/settings.js';
+import { cephExplainer } from '../../ceph/explanation/explainer.js';
+import { storageDriverExplainer } from '../../drivers/explanation.js';
 import { kubectlStep } from './steps.js';
 import { verdictOf } from './verdict.js';
 import { driverExplanationOf } from './explain.js';
@@ -10,7 +12,7 @@ const name = 'rbd.csi.ceph.com';
 const is = (type, reason = 'AsExpected') => ({ type, status: 'True', reason, message: type });
 const having = (...conditions) => ({ status: { observedGeneration: 2, conditions } });
 const facts = (more) => ({
-  kind: 'StorageDriver',
+  explainer: storageDriverExplainer,
   object: { metadata: { name, generation: 2 } },
   workloads: [],
   areWorkloadsRead: true,
@@ -26,7 +28,7 @@ describe('a driver’s verdict', () => {
   it.each([
     ['Healthy', 'Available', false, {}],
     ['NoOperator', 'Available', true, { lacksOperator: true }],
-    ['Healthy', 'Available', false, { lacksOperator: true, kind: 'Driver' }],
+    ['Healthy', 'Available', false, { lacksOperator: true, explainer: cephExplainer }],
     ['NotHandled', 'Unknown', true, { status: {} }],
     ['ChangePending', 'Progressing', false, behind],
     ['NoOperator', 'Unknown', true, { ...behind, lacksOperator: true }],
@@ -43,7 +45,12 @@ describe('a driver’s verdict', () => {
       true,
       { status: { ...facts({}).status, missing: ['Secret a/b'] } },
     ],
-    ['Unreadable', 'Unknown', false, { kind: 'Driver', status: {}, areWorkloadsRead: false }],
+    [
+      'Unreadable',
+      'Unknown',
+      false,
+      { explainer: cephExplainer, status: {}, areWorkloadsRead: false },
+    ],
   ])('is %s and %s (%#)', (reason, health, needsAction, more) => {
     expect(verdictOf(facts(more))).toMatchObject({ reason, health, needsAction });
   });

@@ -1,36 +1,29 @@
 import { UserError } from '../../base/errors.js';
-import { notesOf } from '../../ceph/driver/notes.js';
-import type { Driver } from '../../ceph/schema/driver.js';
 import { keyOf } from '../../kube/object.js';
 import type { ClusterState } from '../cluster-state.js';
 import { GapReader } from '../reader.js';
-import { readCephDriver, type CephFindings } from '../../ceph/explanation/findings.js';
+import type { DriverFindings } from './explainer.js';
 import { driverFactsOf, type DriverFacts } from './facts.js';
 import { readPodTroubles, type PodTrouble } from './pods.js';
 import { kubectlStep, stepsFor } from './steps.js';
 import { isJudgedFromWorkloads, verdictOf } from './verdict.js';
 import { driverViewOf, workloadViewOf } from './view.js';
-import type { DriverView, Explanation } from '../views.js';
+import type { Explanation } from '../views.js';
 
 const PODS_SHOWN = 5;
-const CONTROLLERS = {
-  StorageDriver: '--controllers drivers',
-  EBSCSIDriver: '--controllers ebs',
-  Driver: '--controllers ceph, and watches this namespace',
-};
 
 export interface DriverQuery {
   /** Default: any. */
-  readonly kind?: DriverView['kind'] | undefined;
+  readonly kind?: string | undefined;
   /** The resource's name, or the name that its volumes carry. */
   readonly name: string;
-  /** Of a Ceph Driver. Default: any. */
+  /** Of a namespaced kind. Default: any. */
   readonly namespace?: string | undefined;
 }
 
 /**
  * What is happening to a driver, or `undefined` if none matches. It may read the driver's pods and
- * their Events, OperatorConfigs and image sets. A query that fits several drivers is a `UserError`.
+ * their Events, and what its kind depends on. A query that fits several drivers is a `UserError`.
  */
 export async function explainDriver(
   state: ClusterState,
@@ -40,12 +33,11 @@ export async function explainDriver(
   const facts = findDriver(driverFactsOf(state), query);
   if (!facts) return undefined;
   const reader = new GapReader(state.client, signal);
-  const ceph =
-    facts.kind === 'Driver' ? await readCephDriver(reader, facts.object as Driver) : undefined;
+  const findings = await facts.explainer.read?.(reader, facts.object);
   const pods = await Promise.all(facts.workloads.map((it) => readPodTroubles(reader, it)));
   const { daemonSets, deployments, statefulSets, leases } = state;
   const gaps = [daemonSets, deployments, statefulSets, leases].flatMap(({ gap }) => gap ?? []);
-  return { ...driverExplanationOf(facts, pods.flat(), ceph), gaps: [...gaps, ...reader.gaps] };
+  return { ...driverExplanationOf(facts, pods.flat(), findings), gaps: [...gaps, ...reader.gaps] };
 }
 
 function findDriver(
@@ -53,10 +45,8 @@ function findDriver(
   { kind, name, namespace }: DriverQuery,
 ): DriverFacts | undefined {
   const candidates = all
-    .filter((it) => it.kind === (kind ?? it.kind))
-    .filter(
-      (it) => it.kind !== 'Driver' || !namespace || it.object.metadata.namespace === namespace,
-    );
+    .filter(({ explainer }) => !kind || explainer.resource.kind === kind)
+    .filter(({ object }) => !namespace || (object.metadata.namespace ?? namespace) === namespace);
   const named = candidates.filter(({ object }) => object.metadata.name === name);
   const found =
     named.length > 0 ? named : candidates.filter((it) => driverViewOf(it).driverName === name);
@@ -66,20 +56,20 @@ function findDriver(
   );
 }
 
-function titleOf({ kind, object }: DriverFacts): string {
-  return `${kind} ${keyOf(object.metadata)}`;
+function titleOf({ explainer, object }: DriverFacts): string {
+  return `${explainer.resource.kind} ${keyOf(object.metadata)}`;
 }
 
 /** The pure part of `explainDriver`. */
 export function driverExplanationOf(
   facts: DriverFacts,
   pods: readonly PodTrouble[],
-  ceph?: CephFindings,
+  findings?: DriverFindings,
 ): Omit<Explanation, 'gaps'> {
-  const { status, workloads, object } = facts;
+  const { explainer, status, workloads, object } = facts;
   const isInferred = isJudgedFromWorkloads(facts);
   const general = verdictOf(facts);
-  const troubles = isInferred ? (ceph?.troubles ?? []) : [];
+  const troubles = isInferred ? (findings?.troubles ?? []) : [];
   const [pod] = pods;
   let verdict = general;
   if (troubles[0]) verdict = { ...troubles[0], health: 'Degraded', needsAction: true };
@@ -90,7 +80,6 @@ export function driverExplanationOf(
 
   const labelled = (label: string, items: readonly string[] = []): string[] =>
     items.map((item) => `${label}: ${item}`);
-  const { held, disabledFeatures } = notesOf(object, workloads);
   const details = [
     general.message,
     ...troubles.map((trouble) => trouble.message),
@@ -108,21 +97,16 @@ export function driverExplanationOf(
       ),
     ...pods.slice(0, PODS_SHOWN).map((trouble) => trouble.message),
     pods.length > PODS_SHOWN ? `${pods.length - PODS_SHOWN} more pods do not run.` : '',
-    ...labelled('Held', held),
-    ...disabledFeatures.map((feature) => feature.message),
+    ...(explainer.detailsOf?.(object, workloads) ?? []),
     ...labelled('Missing', status.missing),
     ...labelled('Skipped until the cluster has the kind', status.skippedKinds),
-    ...labelled('Ignored', isInferred ? ceph?.ignoredSettings : status.ignoredSettings),
+    ...labelled('Ignored', isInferred ? findings?.ignoredSettings : status.ignoredSettings),
     object.metadata.deletionTimestamp
       ? 'It was deleted, and stays until its finalizers are gone.'
       : '',
     facts.lacksOperator ? 'No Lease shows a live replica of the operator.' : '',
-    reason === 'NotHandled' ? `Check that an operator runs with ${CONTROLLERS[facts.kind]}.` : '',
-    isInferred
-      ? 'It has no status, as under ceph-csi-operator’s CRDs, so it is judged from its workloads.'
-      : '',
-    ...(ceph?.notes ?? []),
-    ...(ceph?.settings ?? []).map(({ name, value, source }) => `${name} = ${value} [${source}]`),
+    reason === 'NotHandled' ? `Check that an operator runs with ${explainer.runsWith}.` : '',
+    ...(findings?.details ?? []),
   ];
   const next = [
     ...(pod ? [kubectlStep('See why it does not run', pod.kubectl)] : []),

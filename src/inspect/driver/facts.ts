@@ -1,17 +1,16 @@
-import { isOwnedBy } from '../../ceph/driver/plan.js';
-import type { Driver } from '../../ceph/schema/driver.js';
-import type { DriverObject, DriverStatus } from '../../drivers/family/spec.js';
+import type { DriverStatus } from '../../drivers/family/spec.js';
 import { ownerOf } from '../../drivers/sync/ownership.js';
 import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import { keyOf } from '../../kube/object.js';
 import type { ClusterState } from '../cluster-state.js';
 import { replicasOf } from '../replicas.js';
-import type { DriverView, ReplicaView } from '../views.js';
+import type { ReplicaView } from '../views.js';
+import type { DriverExplainer, DriverResource } from './explainer.js';
 
 /** What a cluster shows of one driver, of any family. */
 export interface DriverFacts {
-  readonly kind: DriverView['kind'];
-  readonly object: DriverObject | Driver;
+  readonly explainer: DriverExplainer;
+  readonly object: DriverResource;
   readonly status: DriverStatus;
   /** Each has its `kind`. */
   readonly workloads: readonly Workload[];
@@ -33,22 +32,19 @@ export function driverFactsOf(state: ClusterState): DriverFacts[] {
     ...state.daemonSets.list().map((it) => ({ ...it, kind: 'DaemonSet' as const })),
   ].map((workload) => ({ workload, owner: ownerOf(workload) }));
 
-  const family = (kind: DriverFacts['kind'], objects: DriverFacts['object'][]): DriverFacts[] =>
-    objects
+  return [...state.drivers].flatMap(([explainer, drivers]) =>
+    drivers
+      .list()
       .sort((a, b) => keyOf(a.metadata).localeCompare(keyOf(b.metadata)))
       .map((object) => {
-        const own = all.filter(({ workload, owner }) =>
-          kind === 'Driver'
-            ? isOwnedBy(workload, object)
-            : owner?.kind === kind && owner.name === object.metadata.name,
+        const own = all.filter(
+          ({ workload, owner }) =>
+            explainer.owns?.(object, workload) ??
+            (owner?.kind === explainer.resource.kind && owner.name === object.metadata.name),
         );
         const workloads = own.map(({ workload }) => workload);
         const status = object.status ?? {};
-        return { kind, object, status, workloads, areWorkloadsRead, replicas, lacksOperator };
-      });
-  return [
-    ...family('StorageDriver', state.storageDrivers.list()),
-    ...family('EBSCSIDriver', state.ebsDrivers.list()),
-    ...family('Driver', state.cephDrivers.list()),
-  ];
+        return { explainer, object, status, workloads, areWorkloadsRead, replicas, lacksOperator };
+      }),
+  );
 }

@@ -1,13 +1,9 @@
+import { STOWAGE_API } from '../../base/api-group.js';
 import { FORCE_REMOVAL } from '../../drivers/family/spec.js';
 import { step, type Step } from '../claim/finding.js';
 import type { DriverFacts } from './facts.js';
 import { workloadViewOf } from './view.js';
 
-const RESOURCES = {
-  StorageDriver: 'storagedriver',
-  EBSCSIDriver: 'ebscsidriver',
-  Driver: 'driver.csi.ceph.io',
-};
 const OPERATOR_PODS = ['-l', 'app.kubernetes.io/name=stowage'];
 
 /** A kubectl command, with each word quoted for a shell if it needs that. */
@@ -17,17 +13,20 @@ export function kubectlStep(why: string, words: readonly string[]): Step {
 
 /** What to run next about a driver in this state. Pure. */
 export function stepsFor(reason: string, facts: DriverFacts): Step[] {
-  const { kind, object, status, workloads, replicas } = facts;
+  const { explainer, object, status, workloads, replicas } = facts;
   const { name, namespace } = object.metadata;
-  const self = [RESOURCES[kind], name, ...(namespace ? ['-n', namespace] : [])];
+  const { kind, group } = explainer.resource;
+  // Another group's kind, such as Driver, may have namesakes.
+  const type = kind.toLowerCase() + (group === STOWAGE_API.group ? '' : `.${group}`);
+  const self = [type, name, ...(namespace ? ['-n', namespace] : [])];
   const home = replicas.find(({ isLive }) => isLive)?.namespace;
   const operator =
-    home === undefined || kind === 'Driver'
+    home === undefined || explainer.hasOtherOperators
       ? kubectlStep('Find the operator, and see whether it runs', [
           'get',
           'deployments',
           '-A',
-          ...(kind === 'Driver' ? [] : OPERATOR_PODS),
+          ...(explainer.hasOtherOperators ? [] : OPERATOR_PODS),
         ])
       : kubectlStep('Read the operator’s log', ['logs', '-n', home, ...OPERATOR_PODS, '--tail=50']);
   const unfinished = workloads

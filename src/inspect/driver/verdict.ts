@@ -1,7 +1,3 @@
-import { notesOf } from '../../ceph/driver/notes.js';
-import { statusAfter } from '../../ceph/driver/status.js';
-import type { CephWorkload } from '../../ceph/driver/plan.js';
-import type { Driver } from '../../ceph/schema/driver.js';
 import { REMOVAL_BLOCKED } from '../../drivers/conditions.js';
 import { findCondition, type Condition } from '../../runtime/conditions.js';
 import type { DriverFacts } from './facts.js';
@@ -9,14 +5,13 @@ import type { DriverView } from '../views.js';
 
 export type Verdict = Pick<DriverView, 'health' | 'reason' | 'needsAction' | 'message'>;
 
-/** ceph-csi-operator writes no status, and its CRDs drop the one that Stowage writes. */
-export function isJudgedFromWorkloads({ kind, status }: DriverFacts): boolean {
-  return kind === 'Driver' && !status.conditions?.length;
+export function isJudgedFromWorkloads({ explainer, status }: DriverFacts): boolean {
+  return explainer.inferConditions !== undefined && !status.conditions?.length;
 }
 
 /** The one thing that matters most about a driver. Pure. */
 export function verdictOf(facts: DriverFacts): Verdict {
-  const { kind, object, status, lacksOperator } = facts;
+  const { explainer, object, status, lacksOperator } = facts;
   const isInferred = isJudgedFromWorkloads(facts);
   if (isInferred && !facts.areWorkloadsRead && facts.workloads.length === 0) {
     return calm('Unknown', 'Unreadable', 'It has no status, and its workloads could not be read');
@@ -29,7 +24,7 @@ export function verdictOf(facts: DriverFacts): Verdict {
   }
 
   const verdict = verdictOfConditions(
-    isInferred ? inferredConditions(facts) : (status.conditions ?? []),
+    (isInferred ? explainer.inferConditions?.(object, facts.workloads) : status.conditions) ?? [],
     status.missing ?? [],
   );
   const isBehind =
@@ -39,23 +34,10 @@ export function verdictOf(facts: DriverFacts): Verdict {
   }
   if (verdict.needsAction) return verdict;
   if (isBehind) return calm('Progressing', 'ChangePending', 'Its last change is not handled yet');
-  // A Ceph operator without an election has no Lease to be seen by.
   const isKept = verdict.health === 'Available' || verdict.health === 'Progressing';
-  return lacksOperator && isKept && kind !== 'Driver'
+  return lacksOperator && isKept && !explainer.hasOtherOperators
     ? alarm(verdict.health, 'NoOperator', 'No operator is running, so this may be out of date')
     : verdict;
-}
-
-function inferredConditions({ object, workloads }: DriverFacts): readonly Condition[] {
-  const findings = {
-    workloads: workloads as CephWorkload[],
-    notices: [],
-    missing: [],
-    ignoredSettings: [],
-    ...notesOf(object, workloads),
-    isRetried: false,
-  };
-  return statusAfter(object as Driver, findings, 0).conditions ?? [];
 }
 
 function verdictOfConditions(

@@ -1,0 +1,46 @@
+import type { Workload } from '../../drivers/workloads/pod-changes.js';
+import type { DriverExplainer } from '../../inspect/driver/explainer.js';
+import { notesOf } from '../driver/notes.js';
+import { isOwnedBy, type CephWorkload } from '../driver/plan.js';
+import { statusAfter } from '../driver/status.js';
+import { cephDrivers } from '../resources.js';
+import type { Driver } from '../schema/driver.js';
+import { readCephDriver } from './findings.js';
+
+export const cephExplainer: DriverExplainer = {
+  resource: cephDrivers,
+  runsWith: '--controllers ceph, and watches this namespace',
+  hasOtherOperators: true,
+  owns: (driver, workload) => isOwnedBy(workload, driver),
+  versionOf: pluginTagOf,
+  // ceph-csi-operator writes no status, and its CRDs drop the one that Stowage writes.
+  inferConditions(driver, workloads) {
+    const findings = {
+      workloads: workloads as CephWorkload[],
+      notices: [],
+      missing: [],
+      ignoredSettings: [],
+      ...notesOf(driver, workloads),
+      isRetried: false,
+    };
+    return statusAfter(driver as Driver, findings, 0).conditions ?? [];
+  },
+  detailsOf(driver, workloads) {
+    const { held, disabledFeatures } = notesOf(driver, workloads);
+    const withoutStatus =
+      'It has no status, as under ceph-csi-operator’s CRDs, so it is judged from its workloads.';
+    return [
+      ...held.map((line) => `Held: ${line}`),
+      ...disabledFeatures.map(({ message }) => message),
+      ...(driver.status?.conditions?.length ? [] : [withoutStatus]),
+    ];
+  },
+  read: readCephDriver,
+};
+
+function pluginTagOf(workloads: readonly Workload[]): string | undefined {
+  const plugin = workloads
+    .flatMap(({ spec }) => spec?.template.spec?.containers ?? [])
+    .find(({ name }) => /^csi-\w+plugin$/.test(name));
+  return /:([\w.-]+)$/.exec(plugin?.image?.split('@')[0] ?? '')?.[1];
+}

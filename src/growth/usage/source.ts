@@ -1,0 +1,80 @@
+import { UserError } from '../../base/errors.js';
+import type { UsageSource } from './usage.js';
+import { rereadingAuthorities } from '../../kube/auth/authorities.js';
+import { isPastedContent, readMaterial } from '../../kube/auth/credentials-files.js';
+import type { Runtime } from '../../runtime/runtime.js';
+
+export const SOURCE_NAMES = ['kubelet', 'proxy', 'prometheus'] as const;
+
+export type UsageSourceName = (typeof SOURCE_NAMES)[number];
+
+/** Where to read how full volumes are. Each is a flag of the same name. */
+export interface UsageSettings {
+  readonly usageSource: UsageSourceName;
+  readonly kubeletCa?: string;
+  readonly kubeletInsecureTls?: boolean;
+  readonly kubeletServiceAccount?: string;
+  readonly prometheusUrl?: string;
+  readonly prometheusSelector?: string;
+  readonly prometheusTokenFile?: string;
+  readonly prometheusHeadersFile?: string;
+  readonly prometheusCa?: string;
+}
+
+/** Reads and checks the files now. Whoever then makes the source runs its `informers`, and closes it. */
+export async function prepareUsageSource(
+  flags: UsageSettings,
+): Promise<(runtime: Runtime) => UsageSource> {
+  switch (flags.usageSource) {
+    case 'kubelet': {
+      const { KubeletUsageSource } = await import('./kubelet.js');
+      const readCa = await followAuthorities('--kubelet-ca', flags.kubeletCa);
+      const options = {
+        get ca() {
+          return readCa();
+        },
+        insecureTls: flags.kubeletInsecureTls,
+        serviceAccount: flags.kubeletServiceAccount,
+      };
+      return (runtime) => new KubeletUsageSource(runtime, options);
+    }
+    case 'proxy': {
+      const { ProxyUsageSource } = await import('./proxy.js');
+      return (runtime) => new ProxyUsageSource(runtime);
+    }
+    case 'prometheus': {
+      const { parsePrometheusUrl, PrometheusUsageSource } = await import('./prometheus.js');
+      const { prometheusCredentials } = await import('./prometheus-credentials.js');
+      const { prometheusUrl: url = '', prometheusSelector: selector, prometheusCa } = flags;
+      const files = {
+        tokenFile: flags.prometheusTokenFile,
+        headersFile: flags.prometheusHeadersFile,
+      };
+      if (parsePrometheusUrl(url).protocol === 'http:' && prometheusCa !== undefined) {
+        throw new UserError('--prometheus-ca has no effect on http; give an https URL, or drop it');
+      }
+      await prometheusCredentials(files).get();
+      const readCa = await followAuthorities('--prometheus-ca', prometheusCa);
+      const options = {
+        url,
+        selector,
+        ...files,
+        get ca() {
+          return readCa();
+        },
+      };
+      return (runtime) => new PrometheusUsageSource(runtime, options);
+    }
+  }
+}
+
+async function followAuthorities(
+  flag: string,
+  path: string | undefined,
+): Promise<() => string | undefined> {
+  if (path === undefined) return () => undefined;
+  if (isPastedContent(path)) {
+    throw new UserError(`${flag} was given a file’s content; give its path`);
+  }
+  return rereadingAuthorities(await readMaterial(path, `${flag} ${path}`));
+}

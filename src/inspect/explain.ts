@@ -1,0 +1,79 @@
+import { UserError } from '../base/errors.js';
+import { nearest, printable } from '../base/text.js';
+import type { UsageSource } from '../growth/usage/usage.js';
+import { isForbidden } from '../kube/api-error.js';
+import type { Client, ListOptions } from '../kube/client.js';
+import { persistentVolumeClaims, type PersistentVolumeClaim } from '../kube/resources.js';
+import { explainClaim } from './claim/explain.js';
+import { ClusterState, type ClusterStateOptions } from './cluster-state.js';
+import { explainDriver, type DriverQuery } from './driver/explain.js';
+import { driverFactsOf } from './driver/facts.js';
+import type { Explanation } from './views.js';
+
+/** A driver's explanation shows no usage, so no node is asked. */
+const NO_USAGE: UsageSource = { name: 'none', collect: () => Promise.resolve() };
+
+/** Explains a claim in the connection's namespace, or throws a hint at what was meant. */
+export async function aboutClaim(
+  client: Client,
+  name: string,
+  sourceFor: ClusterStateOptions['sourceFor'],
+  signal: AbortSignal,
+): Promise<Explanation> {
+  const { namespace } = client.connection;
+  const claims = { namespace, fieldSelector: `metadata.name=${name}` };
+  const state = await ClusterState.create(client, { claims, sourceFor });
+  await state.read(signal);
+  signal.throwIfAborted();
+  const explanation = await explainClaim(state, `${namespace}/${name}`, signal);
+  if (explanation) return explanation;
+  const hint = await claimHint(client, name, signal);
+  throw new UserError(`there is no claim ${name} in the namespace ${namespace}; ${hint}`);
+}
+
+async function claimHint(client: Client, name: string, signal: AbortSignal): Promise<string> {
+  const list = async (options: ListOptions): Promise<PersistentVolumeClaim[]> => {
+    try {
+      return (await client.list(persistentVolumeClaims, { ...options, signal })).items;
+    } catch (error) {
+      if (isForbidden(error)) return [];
+      throw error;
+    }
+  };
+  const [namesake] = await list({ fieldSelector: `metadata.name=${name}` });
+  if (namesake) return `did you mean -n ${namesake.metadata.namespace ?? ''}?`;
+  const neighbours = await list({ namespace: client.connection.namespace });
+  const near = nearest(
+    name,
+    neighbours.map(({ metadata }) => metadata.name),
+  );
+  return near ? `did you mean pvc/${near}?` : 'kubectl get pvc -A lists the claims';
+}
+
+/** Explains a driver, or throws a hint at what was meant. */
+export async function aboutDriver(
+  client: Client,
+  query: DriverQuery,
+  signal: AbortSignal,
+): Promise<Explanation> {
+  const state = await ClusterState.create(client, { sourceFor: () => NO_USAGE });
+  await state.read(signal);
+  signal.throwIfAborted();
+  const explanation = await explainDriver(state, query, signal);
+  if (explanation) return explanation;
+
+  const { kind, name } = query;
+  const asked = [...state.drivers].filter(([{ resource }]) => !kind || resource.kind === kind);
+  const [gap] = asked.flatMap(([, drivers]) => drivers.gap ?? []);
+  if (gap) {
+    throw new UserError(printable(`cannot tell whether ${name} exists: ${gap.what}: ${gap.why}`));
+  }
+  const names = driverFactsOf(state).map(({ object }) => object.metadata.name);
+  const near = nearest(name, names);
+  const hint = near && near !== name ? `did you mean driver/${near}?` : 'stowage status lists them';
+  const where =
+    query.namespace && asked.every(([{ resource }]) => resource.namespaced)
+      ? ` in ${query.namespace}`
+      : '';
+  throw new UserError(`there is no ${kind ?? 'driver resource'} ${name}${where}; ${hint}`);
+}
