@@ -1,39 +1,11 @@
+import { fileURLToPath } from 'node:url';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
+import { layersRule } from './lint/layers.js';
 
-/** What each folder of `src/` may import, besides `base`. `cli` may import all. */
-const layers = {
-  base: [],
-  kube: [],
-  csi: [],
-  runtime: ['kube'],
-  leases: ['kube', 'runtime'],
-  operator: ['kube', 'runtime', 'leases'],
-  expansion: ['kube', 'runtime', 'csi'],
-  drivers: ['kube', 'runtime'],
-  ebs: ['kube', 'runtime', 'drivers'],
-  ceph: ['kube', 'runtime', 'drivers'],
-  growth: ['kube', 'runtime', 'leases'],
-  inspect: ['kube', 'runtime', 'leases', 'expansion', 'drivers', 'ebs', 'ceph', 'growth'],
-  testing: ['kube', 'csi'],
-};
-
-const layerRules = Object.entries(layers).map(([layer, allowed]) => {
-  const forbidden = [...Object.keys(layers), 'cli'].filter(
-    (other) => ![layer, 'base', ...allowed].includes(other),
-  );
-  const pattern = {
-    regex: `^(\\.\\./)+(${forbidden.join('|')})/`,
-    message: `src/${layer} may import only: ${['base', ...allowed].join(', ')}.`,
-  };
-  return {
-    files: [`src/${layer}/**/*.ts`],
-    ignores: ['**/*.test.ts'],
-    rules: { 'no-restricted-imports': ['error', { patterns: [pattern] }] },
-  };
-});
+const src = fileURLToPath(new URL('src', import.meta.url));
 
 export default defineConfig(
   { ignores: ['dist/', '**/*_pb.ts'] },
@@ -78,5 +50,10 @@ export default defineConfig(
       ],
     },
   },
-  layerRules,
+  {
+    files: ['src/**/*.ts'],
+    ignores: ['**/*.test.ts'],
+    plugins: { stowage: { rules: { layers: layersRule(src) } } },
+    rules: { 'stowage/layers': 'error' },
+  },
 );

@@ -1,0 +1,83 @@
+// Says which folder of src/ may import which. docs/architecture.md gives the reasons.
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { impurityOf } from './purity.js';
+
+const shared = ['kube', 'runtime', 'claims', 'leases', 'operator'];
+
+/** What each folder may import, besides `base`. From those under `pure`, it may import no I/O. */
+const layers = {
+  base: {},
+  kube: {},
+  csi: {},
+  runtime: { imports: ['kube'] },
+  claims: { imports: ['kube', 'runtime'] },
+  leases: { imports: ['kube', 'runtime'] },
+  operator: { imports: ['kube', 'runtime', 'leases'] },
+  testing: { imports: ['kube', 'runtime', 'claims', 'csi'] },
+  expansion: { imports: [...shared, 'csi'] },
+  grow: { imports: ['kube', 'runtime', 'claims'], pure: ['expansion', 'growth'] },
+  preview: { imports: ['kube', 'runtime', 'drivers', 'features'] },
+  install: { imports: ['kube', 'feature', 'features'], pure: ['leases', 'drivers', 'growth'] },
+  inspect: {
+    imports: ['kube', 'runtime', 'features'],
+    pure: ['claims', 'leases', 'expansion', 'drivers', 'growth'],
+  },
+  ui: { imports: ['kube', 'inspect'], pure: ['growth'] },
+  sandbox: { imports: [...shared, 'expansion', 'drivers', 'growth', 'features', 'testing', 'ui'] },
+  cli: { importsAll: true },
+  // The files at the top of src/.
+  feature: { importsAll: true },
+  features: { importsAll: true },
+  index: { imports: shared },
+};
+
+/** A folder with a `feature.ts` needs no entry above. Its file's name says what it plugs into. */
+function featureLayer(folder, pathInFolder) {
+  if (pathInFolder.startsWith('explanation')) {
+    return { imports: ['kube', 'runtime', 'inspect'], pure: [folder, 'claims', 'drivers'] };
+  }
+  const imports = [...shared, 'drivers', 'feature'];
+  if (basename(pathInFolder).includes('preview')) imports.push('preview');
+  if (pathInFolder.startsWith('installation')) imports.push('install');
+  return { imports };
+}
+
+export function layersRule(src) {
+  const placeOf = (file) => {
+    const [first, ...rest] = relative(src, file).split(sep);
+    return { folder: first.replace(/\.ts$/, ''), path: rest.join('/') };
+  };
+  const create = (context) => {
+    const { folder, path } = placeOf(context.filename);
+    const isFeature = existsSync(join(src, folder, 'feature.ts'));
+    const layer = isFeature ? featureLayer(folder, path) : layers[folder];
+    if (!layer) {
+      const message = `Give src/${folder} a feature.ts, or an entry in lint/layers.js.`;
+      return { Program: (node) => context.report({ node, message }) };
+    }
+    const { imports = [], pure = [], importsAll } = layer;
+
+    const check = (node) => {
+      const specifier = node.source?.value;
+      if (importsAll || !specifier?.startsWith('.')) return;
+      const target = resolve(dirname(context.filename), specifier.replace(/\.js$/, '.ts'));
+      const other = placeOf(target).folder;
+      if (pure.includes(other)) {
+        const isGuarded = (file) => !['base', ...imports].includes(placeOf(file).folder);
+        const cause = node.importKind !== 'type' && impurityOf(target, isGuarded);
+        if (!cause) return;
+        const where = relative(src, cause.file);
+        const message = `Import only pure parts of ${other}, but ${where} imports ${cause.specifier}.`;
+        context.report({ node, message });
+      } else if (![folder, 'base', ...imports].includes(other)) {
+        const message = `This file may import only: ${['base', ...imports, ...pure].join(', ')}.`;
+        context.report({ node, message });
+      }
+    };
+    return {
+      'ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration': check,
+    };
+  };
+  return { create };
+}
