@@ -480,6 +480,59 @@ controllers:
         - volumeattachments
       verbs:
         - list
+  growth:
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumeclaims
+      verbs:
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - namespaces
+        - persistentvolumes
+        - resourcequotas
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - list
+        - create
+        - patch
+    - apiGroups:
+        - apps
+      resources:
+        - statefulsets
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - storage.k8s.io
+      resources:
+        - storageclasses
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - stowage.dev
+      resources:
+        - growthpolicies
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - stowage.dev
+      resources:
+        - growthpolicies/status
+      verbs:
+        - patch
   ceph:
     - apiGroups:
         - ""
@@ -600,59 +653,6 @@ controllers:
         - drivers/finalizers
       verbs:
         - update
-  growth:
-    - apiGroups:
-        - ""
-      resources:
-        - persistentvolumeclaims
-      verbs:
-        - list
-        - watch
-        - patch
-    - apiGroups:
-        - ""
-      resources:
-        - namespaces
-        - persistentvolumes
-        - resourcequotas
-      verbs:
-        - list
-        - watch
-    - apiGroups:
-        - ""
-      resources:
-        - events
-      verbs:
-        - list
-        - create
-        - patch
-    - apiGroups:
-        - apps
-      resources:
-        - statefulsets
-      verbs:
-        - list
-        - watch
-    - apiGroups:
-        - storage.k8s.io
-      resources:
-        - storageclasses
-      verbs:
-        - list
-        - watch
-    - apiGroups:
-        - stowage.dev
-      resources:
-        - growthpolicies
-      verbs:
-        - list
-        - watch
-    - apiGroups:
-        - stowage.dev
-      resources:
-        - growthpolicies/status
-      verbs:
-        - patch
 leases:
   - apiGroups:
       - coordination.k8s.io
