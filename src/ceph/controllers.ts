@@ -7,7 +7,7 @@ import {
   DriverReconciler,
 } from './reconcilers.js';
 import { operatorConfigs } from './resources.js';
-import { DEFAULT_CONFIG_NAME, type CephSettings } from './settings.js';
+import { configRefOf, type CephSettings } from './settings.js';
 import type { ControllerFactory } from '../operator/term.js';
 
 /** @param setLogLevel Told the level that the OperatorConfig asks for, if any. */
@@ -17,8 +17,7 @@ export function cephControllers(
 ): ControllerFactory[] {
   const followVerbosity: ControllerFactory = (runtime) => {
     const { log } = runtime;
-    const { operatorNamespace: namespace, operatorConfigName: name = DEFAULT_CONFIG_NAME } =
-      settings;
+    const { namespace, name } = configRefOf(settings);
     const configs = cacheOf(runtime, operatorConfigs, { namespace });
     return {
       async run(signal) {

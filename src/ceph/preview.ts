@@ -1,34 +1,29 @@
-import { notesOf } from './driver/notes.js';
-import { planSlot } from './driver/plan.js';
-import { Takeover } from './driver/takeover.js';
-import { objectsDespite, whyDefaultsAreUnknown, type DisabledFeature } from './optional-kinds.js';
-import { withMappings } from './profiles/plan-mappings.js';
-import { planProfiles, PROFILE_FINALIZER, withProfiles } from './profiles/plan-profiles.js';
-import { objectNames } from './render/context.js';
-import { claimantOf } from './render/csi-driver.js';
-import { renderCephDriver, type RenderedCephDriver, type Slot } from './render/driver.js';
-import * as ceph from './resources.js';
-import type { Driver, OperatorConfig } from './schema/driver.js';
-import {
-  cephSettingsFrom,
-  DEFAULT_CONFIG_NAME,
-  namespacesOf,
-  type CephSettings,
-} from './settings.js';
-import { emptyConfig } from './shared-config.js';
 import type { Environment } from '../drivers/manifests/render.js';
 import { keyOf, type KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
 import { configMaps, csiDrivers, daemonSets } from '../kube/resources.js';
-import type { Intent } from '../preview/intent.js';
 import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
+import type { Intent } from '../preview/intent.js';
+import { notesOf, type Trouble } from './driver/notes.js';
+import { planCephDriver, type DriverStep } from './driver/plan-driver.js';
+import { readDriverState, readRenderFacts, type DriverReader } from './driver/state.js';
+import { objectsDespite, type DisabledFeature } from './optional-kinds.js';
+import { withMappings } from './profiles/plan-mappings.js';
+import { planProfiles, PROFILE_FINALIZER, withProfiles } from './profiles/plan-profiles.js';
+import { objectNames } from './render/context.js';
+import { renderCephDriver, type RenderedCephDriver } from './render/driver.js';
+import * as ceph from './resources.js';
+import type { Driver } from './schema/driver.js';
+import { cephSettingsFrom, configRefOf, namespacesOf, type CephSettings } from './settings.js';
+import { emptyConfig } from './shared-config.js';
 
 interface Scope {
   readonly snapshot: ClusterSnapshot;
   readonly settings: CephSettings;
-  readonly config: OperatorConfig | undefined;
-  /** The Driver that has each CSIDriver's name so far. */
-  readonly claims: Map<string, string>;
+  /** `undefined` if the environment does not tell, so that all count. */
+  readonly namespaces: readonly string[] | undefined;
+  /** What the Drivers so far would write, by name, so that a second Driver finds the name taken. */
+  readonly plannedCsiDrivers: Map<string, KubeObject>;
 }
 
 /** What the Ceph kinds call for. Unless the environment names namespaces, all are looked at. */
@@ -36,43 +31,20 @@ export async function cephIntents(
   snapshot: ClusterSnapshot,
   environment: Environment,
 ): Promise<Intent[]> {
-  let settings = cephSettingsFrom(environment, snapshot.namespace);
-  const isBounded = Boolean(environment.OPERATOR_NAMESPACE || environment.WATCH_NAMESPACE);
-  const watched: (string | undefined)[] = isBounded ? namespacesOf(settings) : [undefined];
-  const list = async <T extends KubeObject>(resource: Resource<T>): Promise<T[]> =>
-    (await Promise.all(watched.map((namespace) => snapshot.list(resource, namespace)))).flat();
-  for (const { object, resource } of ceph.cephResources.flatMap((kind) => snapshot.unused(kind))) {
-    if (!isBounded || watched.includes(object.metadata.namespace)) continue;
-    snapshot.note(
-      `${resource.kind} ${keyOf(object)} is passed over: WATCH_NAMESPACE lacks its namespace`,
-    );
-  }
-
-  const configs = await list(ceph.operatorConfigs);
-  const name = settings.operatorConfigName ?? DEFAULT_CONFIG_NAME;
-  const [only, second] = configs.filter(({ metadata }) => metadata.name === name);
-  if (!isBounded && only?.metadata.namespace && !second) {
-    settings = { ...settings, operatorNamespace: only.metadata.namespace };
-  }
-  const configKey = keyOf({ namespace: settings.operatorNamespace, name });
-  for (const other of configs.filter((it) => keyOf(it) !== configKey)) {
-    snapshot.note(
-      `OperatorConfig ${keyOf(other)} has no effect: OPERATOR_NAMESPACE and OPERATOR_CONFIG_NAME name ${configKey}`,
-    );
-  }
-  const config = configs.find((it) => keyOf(it) === configKey);
-  const scope: Scope = { snapshot, settings, config, claims: new Map() };
-
-  const drivers = (await list(ceph.cephDrivers)).filter((it) => !it.metadata.deletionTimestamp);
+  const scope = await scopeOf(snapshot, environment);
   const intents: Intent[] = [];
-  for (const driver of drivers) {
-    const title = `Driver ${keyOf(driver)}`;
-    intents.push(...((await snapshot.attempt(title, () => slotIntents(scope, driver))) ?? []));
+  const served: Driver[] = [];
+  for (const driver of await listWatched(scope, ceph.cephDrivers)) {
+    if (driver.metadata.deletionTimestamp) continue;
+    await snapshot.attempt(`Driver ${keyOf(driver)}`, async () => {
+      intents.push(...(await driverIntents(scope, driver)));
+      served.push(driver);
+    });
   }
   const users = [
-    ...drivers,
-    ...(await list(ceph.clientProfiles)),
-    ...(await list(ceph.clientProfileMappings)),
+    ...served,
+    ...(await listWatched(scope, ceph.clientProfiles)),
+    ...(await listWatched(scope, ceph.clientProfileMappings)),
   ];
   for (const namespace of new Set(users.map(({ metadata }) => metadata.namespace ?? ''))) {
     const title = `ConfigMap ${namespace}/${ceph.SHARED_CONFIG}`;
@@ -82,93 +54,115 @@ export async function cephIntents(
   return intents;
 }
 
-async function slotIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
-  const { snapshot, settings, config } = scope;
-  const title = `Driver ${keyOf(driver)}`;
-  const defaults = config?.spec?.driverSpecDefaults;
-  const imageSet = async (
-    namespace?: string,
-    name?: string,
-  ): Promise<Record<string, string> | undefined> => {
-    if (!name) return undefined;
-    const found = await snapshot.find(configMaps, { namespace, name });
-    if (found) return found.data;
-    const problem = `the image set ConfigMap ${namespace}/${name} is missing; pass it with -f, or remove imageSet`;
-    throw snapshot.mistake(ceph.cephDrivers, driver.metadata, ['spec', 'imageSet'], problem);
-  };
-  const disabled = await disabledIn(snapshot, driver.metadata.namespace);
-  const unknown = whyDefaultsAreUnknown(disabled.values());
-  if (unknown) throw new Error(unknown);
-  await requireClaim(scope, driver);
-  const rendered = renderCephDriver({
-    driver,
-    defaults,
-    defaultImages: await imageSet(settings.operatorNamespace, defaults?.imageSet?.name),
-    images: await imageSet(driver.metadata.namespace, driver.spec?.imageSet?.name),
-    nodeCount: await snapshot.nodeCount(),
-    serviceAccountPrefix: settings.serviceAccountPrefix,
-  });
-  const found = new Map<Slot, KubeObject | undefined>();
-  for (const slot of rendered.slots) {
-    await snapshot.attempt(title, async () =>
-      found.set(slot, await snapshot.live(slot.resource, slot.ref)),
+/** Works out the operator's settings, and notes the objects that do not count under them. */
+async function scopeOf(snapshot: ClusterSnapshot, environment: Environment): Promise<Scope> {
+  let settings = cephSettingsFrom(environment, snapshot.namespace);
+  const isBounded = Boolean(environment.OPERATOR_NAMESPACE || environment.WATCH_NAMESPACE);
+  const namespaces = isBounded ? namespacesOf(settings) : undefined;
+  for (const { object, resource } of ceph.cephResources.flatMap((kind) => snapshot.unused(kind))) {
+    if (!namespaces || namespaces.includes(object.metadata.namespace ?? '')) continue;
+    snapshot.note(
+      `${resource.kind} ${keyOf(object)} is passed over: WATCH_NAMESPACE lacks its namespace`,
     );
   }
-  const slots = [...found.keys()].filter((it) => !disabled.has(it.resource.kind));
-  const { warnings, ignoredSettings } = rendered;
-  for (const remark of [
-    ...warnings,
-    ...ignoredSettings,
-    ...[...disabled.values()].map((it) => it.message),
-  ]) {
+
+  const configs = await listWatched({ snapshot, namespaces }, ceph.operatorConfigs);
+  const [only, second] = configs.filter((it) => it.metadata.name === configRefOf(settings).name);
+  if (!isBounded && only?.metadata.namespace && !second) {
+    settings = { ...settings, operatorNamespace: only.metadata.namespace };
+  }
+  const configKey = keyOf(configRefOf(settings));
+  for (const other of configs.filter((it) => keyOf(it) !== configKey)) {
+    snapshot.note(
+      `OperatorConfig ${keyOf(other)} has no effect: OPERATOR_NAMESPACE and OPERATOR_CONFIG_NAME name ${configKey}`,
+    );
+  }
+  return { snapshot, settings, namespaces, plannedCsiDrivers: new Map() };
+}
+
+async function listWatched<T extends KubeObject>(
+  { snapshot, namespaces }: Pick<Scope, 'snapshot' | 'namespaces'>,
+  resource: Resource<T>,
+): Promise<T[]> {
+  if (!namespaces) return snapshot.list(resource);
+  return (await Promise.all(namespaces.map((it) => snapshot.list(resource, it)))).flat();
+}
+
+/** The operator's plan as intents. Throws if the operator would not serve the Driver at all. */
+async function driverIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
+  const { snapshot } = scope;
+  const title = `Driver ${keyOf(driver)}`;
+  const state = await readDriverState(readerOf(scope), driver, await renderUnedited(scope, driver));
+  const { obstacles, steps, notices, held } = planCephDriver(state);
+  if (obstacles[0]) throw mistakeOf(snapshot, driver, obstacles[0]);
+
+  const { warnings, ignoredSettings } = state.rendered;
+  const disabled = state.disabled.map(({ message }) => message);
+  for (const remark of [...warnings, ...ignoredSettings, ...disabled]) {
     snapshot.note(`${title}: ${remark}`);
   }
-  const { cluster } = snapshot;
-  const facts = { driver, rendered, live: found, unedited: await renderUnedited(scope, driver) };
-  const takeover = cluster && new Takeover(facts, cluster.client, { signal: cluster.signal });
-
+  for (const { message } of notices) snapshot.note(message);
+  snapshot.held.push(...held);
   const intents: Intent[] = [];
-  for (const slot of slots) {
-    await snapshot.attempt(title, async () => {
-      const { resource } = slot;
-      const live = found.get(slot);
-      const plan = planSlot(slot, live, driver);
-      if (plan.action === 'refuse') {
-        throw snapshot.mistake(ceph.cephDrivers, driver.metadata, [], plan.message);
-      }
-      if (plan.action === 'none' && plan.clash) snapshot.note(plan.clash);
-      if (plan.action === 'delete' && live) intents.push({ action: 'prune', resource, live });
-      if (plan.action !== 'apply') return;
-      const kept = (await takeover?.keep(slot, plan.desired)) ?? {
-        desired: plan.desired,
-        held: [],
-      };
-      snapshot.held.push(...kept.held);
-      if (!kept.desired) return;
-      // A Driver that does not exist has no UID to refer to, and an object has one controller.
-      const { ownerReferences, ...unowned } = kept.desired.metadata;
-      const isUnowned = !snapshot.cluster || plan.ownerReferences;
-      const desired = isUnowned ? { ...kept.desired, metadata: unowned } : kept.desired;
-      intents.push({ ...plan, resource, live, desired });
-    });
+  for (const step of steps) {
+    const intent = await snapshot.attempt(title, () =>
+      Promise.resolve(intentOf(scope, driver, step)),
+    );
+    if (intent) intents.push(intent);
   }
   return intents;
 }
 
-/** What the operator has noted as off. That holds for a whole namespace, and so for new objects too. */
-async function disabledIn(
-  snapshot: ClusterSnapshot,
-  namespace?: string,
-): Promise<Map<string, DisabledFeature>> {
-  const byKind = new Map<string, DisabledFeature>();
-  for (const driver of await snapshot.listLive(ceph.cephDrivers, { namespace })) {
-    const name = objectNames(driver.metadata.name).node;
-    const { disabledFeatures } = notesOf(driver, [
-      await snapshot.live(daemonSets, { namespace, name }),
-    ]);
-    for (const feature of disabledFeatures) byKind.set(feature.kind, feature);
+function intentOf(scope: Scope, driver: Driver, step: DriverStep): Intent | undefined {
+  const { snapshot } = scope;
+  const { resource, ref } = step.slot;
+  switch (step.action) {
+    case 'fail':
+      throw step.error;
+    case 'refuse':
+      throw mistakeOf(snapshot, driver, step);
+    case 'claim':
+      if (scope.namespaces) return undefined;
+      snapshot.note(
+        `CSIDriver ${ref.name} names a Driver that is gone, and is taken over only if that Driver's namespace is watched; set OPERATOR_NAMESPACE and WATCH_NAMESPACE to be sure`,
+      );
+      return undefined;
+    case 'prune':
+      return { action: 'prune', resource, live: step.live };
+    case 'apply': {
+      if (resource === csiDrivers) scope.plannedCsiDrivers.set(ref.name, step.desired);
+      // A Driver that does not exist has no UID to refer to, and an object has one controller.
+      const { ownerReferences, ...unowned } = step.desired.metadata;
+      const isUnowned = !snapshot.cluster || step.ownerReferences;
+      const desired = isUnowned ? { ...step.desired, metadata: unowned } : step.desired;
+      return { ...step, resource, desired };
+    }
   }
-  return byKind;
+}
+
+/** The operator's complaint, placed at the Driver's field if the Driver is in a file. */
+function mistakeOf(snapshot: ClusterSnapshot, driver: Driver, { reason, message }: Trouble): Error {
+  const at = (path: string[], problem: string): Error =>
+    snapshot.mistake(ceph.cephDrivers, driver.metadata, path, problem);
+  return reason === 'ImageSetMissing'
+    ? at(['spec', 'imageSet'], `${message}. You can also pass it with -f`)
+    : at(reason === 'NameInUse' ? ['metadata', 'name'] : [], message);
+}
+
+function readerOf({ snapshot, settings, namespaces, plannedCsiDrivers }: Scope): DriverReader {
+  const { client, signal } = snapshot.cluster ?? {};
+  return {
+    settings,
+    input: (resource, ref) => snapshot.find(resource, ref),
+    live: (resource, ref) => snapshot.live(resource, ref),
+    nodeCount: () => snapshot.nodeCount(),
+    disabledIn: (namespace) => disabledIn(snapshot, namespace),
+    csiDriver: (name) => plannedCsiDrivers.get(name) ?? snapshot.live(csiDrivers, { name }),
+    watches: (namespace) => namespaces?.includes(namespace) ?? true,
+    hasDriver: async (ref) => Boolean(await snapshot.find(ceph.cephDrivers, ref)),
+    dryRun: ({ resource, ref }, patch) =>
+      client?.patch(resource, ref, patch, { type: 'json', dryRun: true, signal }),
+  };
 }
 
 /** The Driver's objects by the cluster alone, so that what the files change is not taken for a hold. */
@@ -177,52 +171,28 @@ async function renderUnedited(
   { metadata }: Driver,
 ): Promise<RenderedCephDriver | undefined> {
   const driver = await snapshot.live(ceph.cephDrivers, metadata);
-  if (!driver) return undefined;
-  const {
-    operatorNamespace,
-    operatorConfigName = DEFAULT_CONFIG_NAME,
-    serviceAccountPrefix,
-  } = settings;
-  const config = await snapshot.live(ceph.operatorConfigs, {
-    namespace: operatorNamespace,
-    name: operatorConfigName,
-  });
-  const defaults = config?.spec?.driverSpecDefaults;
-  const imageSet = async (
-    namespace?: string,
-    name?: string,
-  ): Promise<Record<string, string> | undefined> =>
-    name ? (await snapshot.live(configMaps, { namespace, name }))?.data : undefined;
-  return renderCephDriver({
-    driver,
-    defaults,
-    defaultImages: await imageSet(operatorNamespace, defaults?.imageSet?.name),
-    images: await imageSet(metadata.namespace, driver.spec?.imageSet?.name),
-    serviceAccountPrefix,
-  });
+  const reader = { settings, input: snapshot.live.bind(snapshot) };
+  return driver && renderCephDriver((await readRenderFacts(reader, driver)).facts);
 }
 
-async function requireClaim({ snapshot, claims }: Scope, driver: Driver): Promise<void> {
-  const { name } = driver.metadata;
-  const refuse = (why: string): Error =>
-    snapshot.mistake(
-      ceph.cephDrivers,
-      driver.metadata,
-      ['metadata', 'name'],
-      `CSIDriver ${name} ${why}`,
-    );
-  const live = await snapshot.live(csiDrivers, { name });
-  const claimant = live && claimantOf(live);
-  if (live && !claimant) throw refuse('exists and names no Driver; hand it over, or delete it');
-  const isHeld = claimant && (await snapshot.find(ceph.cephDrivers, claimant));
-  const holder = isHeld ? keyOf(claimant) : (claims.get(name) ?? keyOf(driver));
-  if (holder !== keyOf(driver)) throw refuse(`belongs to the Driver ${holder}; use another prefix`);
-  claims.set(name, holder);
+/** What the operator has noted as off. That holds for a whole namespace, and so for new objects too. */
+async function disabledIn(
+  snapshot: ClusterSnapshot,
+  namespace: string,
+): Promise<DisabledFeature[]> {
+  const byKind = new Map<string, DisabledFeature>();
+  for (const driver of await snapshot.listLive(ceph.cephDrivers, { namespace })) {
+    const name = objectNames(driver.metadata.name).node;
+    const bearer = await snapshot.live(daemonSets, { namespace, name });
+    for (const feature of notesOf(driver, [bearer]).disabledFeatures)
+      byKind.set(feature.kind, feature);
+  }
+  return [...byKind.values()];
 }
 
 async function sharedConfigIntent(snapshot: ClusterSnapshot, namespace: string): Promise<Intent> {
   const live = await snapshot.live(configMaps, { namespace, name: ceph.SHARED_CONFIG });
-  const disabled = await disabledIn(snapshot, namespace);
+  const disabled = new Map((await disabledIn(snapshot, namespace)).map((it) => [it.kind, it]));
   const isOff = ({ kind }: Resource): boolean => disabled.has(kind);
   const replicationsOff = disabled.get(ceph.clientProfileReplications.kind);
   // The operator adds its finalizer first, and only then a profile's entry.

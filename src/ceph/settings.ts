@@ -1,4 +1,5 @@
 import { UserError } from '../base/errors.js';
+import type { ObjectRef } from '../kube/object.js';
 
 /** Where the Ceph controllers look, and how they name accounts. */
 export interface CephSettings {
@@ -41,6 +42,12 @@ export function cephSettingsFrom(
     operatorConfigName: environment.OPERATOR_CONFIG_NAME,
     serviceAccountPrefix: environment.CSI_SERVICE_ACCOUNT_PREFIX,
   };
+}
+
+/** The one OperatorConfig that counts. */
+export function configRefOf(settings: CephSettings): ObjectRef {
+  const { operatorNamespace, operatorConfigName = DEFAULT_CONFIG_NAME } = settings;
+  return { namespace: operatorNamespace, name: operatorConfigName };
 }
 
 export function namespacesOf({ operatorNamespace, watchNamespaces = [] }: CephSettings): string[] {

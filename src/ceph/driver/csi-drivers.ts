@@ -1,12 +1,10 @@
 import { omit } from '../../base/json.js';
-import { needsRecreation } from '../../drivers/sync/recreate.js';
-import { isConflict } from '../../kube/api-error.js';
+import { needsRecreation, recreate } from '../../drivers/sync/recreate.js';
 import type { CallOptions, Client } from '../../kube/client.js';
-import { keyOf, type KubeObject } from '../../kube/object.js';
+import type { KubeObject } from '../../kube/object.js';
 import { csiDrivers, type CSIDriver } from '../../kube/resources.js';
 import { apply } from '../../runtime/apply.js';
-import { CLAIM_ANNOTATION, claimantOf, claimOf } from '../render/csi-driver.js';
-import { cephDrivers } from '../resources.js';
+import { CLAIM_ANNOTATION, claimOf } from '../render/csi-driver.js';
 import type { DriverCaches } from './caches.js';
 import { TAKEOVER_RECORDS } from './holds.js';
 
@@ -22,47 +20,38 @@ export class CsiDrivers {
     this.#caches = caches;
   }
 
-  /** Why the Driver may not use its name, if so. Takes over the claim of a Driver that is gone. */
-  async claim({ metadata }: KubeObject, call: CallOptions): Promise<string | undefined> {
-    const { name } = metadata;
-    const live = this.#caches.get(csiDrivers, { name });
-    const standing = live ?? this.#owed.get(name);
-    if (!standing) return undefined;
-    const claimant = claimantOf(standing);
-    if (claimant && keyOf(claimant) === keyOf(metadata)) return undefined;
+  /** The CSIDriver of this name, or the replacement that is yet to be created. */
+  get(name: string): CSIDriver | undefined {
+    return this.#caches.get(csiDrivers, { name }) ?? this.#owed.get(name);
+  }
 
-    const handOver = `to hand it over, set its annotation ${CLAIM_ANNOTATION} to ${claimOf(metadata)}`;
-    if (!claimant) return `CSIDriver ${name} exists and names no Driver; ${handOver}`;
-    const taken = `CSIDriver ${name} belongs to the Driver ${keyOf(claimant)}`;
-    if (!this.#caches.namespaces.includes(claimant.namespace ?? '')) {
-      return `${taken}, whose namespace is not watched; ${handOver}`;
-    }
-    const holder =
-      this.#caches.get(cephDrivers, claimant) ??
-      (await this.#client.find(cephDrivers, claimant, call));
-    if (holder) return `${taken}; delete one of the two, or give this one another prefix`;
-    if (live) {
-      const { resourceVersion } = live.metadata;
-      const annotations = { [CLAIM_ANNOTATION]: claimOf(metadata) };
-      const patch = { metadata: { resourceVersion, annotations } };
-      this.#remember(await this.#client.patch(csiDrivers, { name }, patch, call));
-    }
-    return undefined;
+  /** Gives an abandoned CSIDriver to this Driver, unless it has changed since it was `seen`. */
+  async claim(seen: KubeObject, { metadata }: KubeObject, call: CallOptions): Promise<void> {
+    const { resourceVersion } = seen.metadata;
+    const annotations = { [CLAIM_ANNOTATION]: claimOf(metadata) };
+    const patch = { metadata: { resourceVersion, annotations } };
+    this.#remember(await this.#client.patch(csiDrivers, seen.metadata, patch, call));
   }
 
   /** Sets our fields and leaves the others, also when that takes a new object. */
   async write(desired: CSIDriver, call: CallOptions): Promise<void> {
     const { name } = desired.metadata;
     let live = this.#caches.get(csiDrivers, { name });
-    // Its disappearance wakes the Driver.
-    if (live?.metadata.deletionTimestamp) return;
     const owed = this.#owed.get(name);
-    if (!live && owed) live = await this.#create(replacementOf(owed, desired), call);
+    if (!live && owed) {
+      live = this.#remember(
+        await this.#client.create(csiDrivers, replacementOf(owed, desired), call),
+      );
+    }
     try {
       await this.#apply(desired, live, call);
     } catch (error) {
-      if (!live || !needsRecreation(error, replacementOf(live, desired), live)) throw error;
-      await this.#apply(desired, await this.#recreate(live, desired, call), call);
+      if (!live) throw error;
+      const replacement = replacementOf(live, desired);
+      if (!needsRecreation(error, replacement, live)) throw error;
+      const recreation = { ...call, live, replacement, pending: this.#owed };
+      const created = this.#remember(await recreate(this.#client, csiDrivers, recreation));
+      await this.#apply(desired, created, call);
     }
     this.#owed.delete(name);
   }
@@ -71,31 +60,13 @@ export class CsiDrivers {
     this.#remember((await apply(this.#client, csiDrivers, desired, { ...call, live })).object);
   }
 
-  async #recreate(live: CSIDriver, desired: CSIDriver, call: CallOptions): Promise<CSIDriver> {
-    const replacement = replacementOf(live, desired);
-    try {
-      await this.#client.create(csiDrivers, replacement, { ...call, dryRun: true });
-    } catch (error) {
-      // The server finds the name taken only after validation and admission have passed.
-      if (!isConflict(error)) throw error;
-    }
-    const { name, uid, resourceVersion } = live.metadata;
-    this.#owed.set(name, replacement);
-    await this.#client.delete(csiDrivers, { name }, { ...call, uid, resourceVersion });
-    return this.#create(replacement, call);
-  }
-
-  async #create(replacement: CSIDriver, call: CallOptions): Promise<CSIDriver> {
-    return this.#remember(await this.#client.create(csiDrivers, replacement, call));
-  }
-
   #remember(answer: CSIDriver): CSIDriver {
     return this.#caches.of(csiDrivers).remember(answer);
   }
 }
 
 function replacementOf(original: CSIDriver, desired: CSIDriver): CSIDriver {
-  const { name, labels, ownerReferences, finalizers } = original.metadata;
+  const { name, labels, ownerReferences } = original.metadata;
   // Left to the apply that follows, since a later one could not remove what a create wrote.
   const annotations = omit(
     { ...original.metadata.annotations, ...desired.metadata.annotations },
@@ -103,7 +74,7 @@ function replacementOf(original: CSIDriver, desired: CSIDriver): CSIDriver {
   );
   return {
     ...desired,
-    metadata: { name, labels, annotations, ownerReferences, finalizers },
+    metadata: { name, labels, annotations, ownerReferences },
     spec: { ...original.spec, ...desired.spec },
   };
 }

@@ -16,44 +16,41 @@ import {
   disabledFeature,
   isMissingRight,
   isOptional,
-  whyDefaultsAreUnknown,
   type DisabledFeature,
 } from '../optional-kinds.js';
-import { objectNames, type DriverFacts } from '../render/context.js';
-import { renderCephDriver, type Slot } from '../render/driver.js';
+import { objectNames } from '../render/context.js';
 import { cephDrivers, SHARED_CONFIG } from '../resources.js';
 import type { Driver } from '../schema/driver.js';
+import type { CephSettings } from '../settings.js';
 import { plainOwner } from '../shared-config-owners.js';
 import type { SharedConfig } from '../shared-config.js';
 import type { DriverCaches } from './caches.js';
 import type { CsiDrivers } from './csi-drivers.js';
 import type { Trouble } from './notes.js';
-import { accountOf, isOwnedBy, planSlot, titleOf, type CephWorkload } from './plan.js';
+import { isMounted, planCephDriver, type DriverStep } from './plan-driver.js';
+import { accountOf, isOwnedBy, titleOf, type CephWorkload } from './plan.js';
+import { readDriverState, type DriverReader } from './state.js';
 import type { Findings } from './status.js';
-import { Takeover } from './takeover.js';
 
 export interface PassTools {
   readonly client: Client;
   readonly caches: DriverCaches;
   readonly csiDrivers: CsiDrivers;
   readonly sharedConfig: SharedConfig;
-  readonly serviceAccountPrefix: string | undefined;
+  readonly settings: CephSettings;
 }
 
-/** One look at one Driver, with the writes that it calls for. */
+/** Reads one Driver's state, plans, and carries the plan out. It runs once. */
 export class DriverPass {
   readonly #tools: PassTools;
   readonly #driver: Driver;
   readonly #namespace: string;
   readonly #call: CallOptions & { readonly signal: AbortSignal };
   readonly #troubles: Trouble[] = [];
-  readonly #notices: Trouble[] = [];
-  readonly #held: string[] = [];
   /** The cache still shows these. */
   readonly #deletedUids = new Set<string | undefined>();
-  /** By kind. */
-  readonly #disabled: Map<string, DisabledFeature>;
-  #lacksWriteRight = false;
+  /** The optional kinds that RBAC did not let us write. */
+  readonly #unwritable = new Map<string, DisabledFeature>();
   #conflict: Error | undefined;
   #isRetried = false;
 
@@ -62,37 +59,29 @@ export class DriverPass {
     this.#driver = driver;
     this.#namespace = driver.metadata.namespace ?? '';
     this.#call = { signal };
-    this.#disabled = new Map(tools.caches.disabledIn(this.#namespace).map((it) => [it.kind, it]));
   }
 
   /** No watch tells when that right is granted. */
   get lacksWriteRight(): boolean {
-    return this.#lacksWriteRight;
+    return this.#unwritable.size > 0;
   }
 
   /** `undefined` if the Driver turns out to be going. Throws a conflict if a cache was behind. */
   async run(): Promise<Findings | undefined> {
-    const facts = this.#facts();
-    const rendered = renderCephDriver(facts);
-    const { warnings, ignoredSettings } = rendered;
-    const slots = rendered.slots.filter(({ resource }) => !this.#disabled.has(resource.kind));
-    if (this.#troubles.length === 0) {
-      const obstacle = await this.#tools.csiDrivers.claim(this.#driver, this.#call);
-      if (obstacle) this.#troubles.push({ reason: 'NameInUse', message: obstacle });
-      else {
-        const { client, caches } = this.#tools;
-        const live = new Map(slots.map((slot) => [slot, caches.get(slot.resource, slot.ref)]));
-        const takeover = new Takeover({ driver: this.#driver, rendered, live }, client, this.#call);
-        const wanted = slots.filter((slot) => !takeover.withholds(slot));
-        if (this.#wouldAcquire(wanted) && (await this.#isGoing())) return undefined;
-        await this.#write(slots, takeover);
-      }
+    const state = await readDriverState(this.#reader(), this.#driver);
+    const { obstacles, steps, notices, held } = planCephDriver(state);
+    this.#troubles.push(...obstacles);
+    if (obstacles.length === 0) {
+      if (this.#wouldAcquire(steps) && (await this.#isGoing())) return undefined;
+      await this.#write(steps);
     }
     this.#call.signal.throwIfAborted();
     if (this.#conflict) throw this.#conflict;
 
-    for (const slot of rendered.slots.filter(({ isAskedFor }) => isAskedFor)) {
-      const cause = this.#disabled.get(slot.resource.kind)?.message;
+    const { slots, warnings, ignoredSettings } = state.rendered;
+    const disabled = [...state.disabled, ...this.#unwritable.values()];
+    for (const slot of slots.filter(({ isAskedFor }) => isAskedFor)) {
+      const cause = disabled.find(({ kind }) => kind === slot.resource.kind)?.message;
       const message = `${titleOf(slot)} is not written. ${cause ?? ''}`;
       if (cause) this.#troubles.push({ reason: 'FeatureDisabled', message });
     }
@@ -104,55 +93,46 @@ export class DriverPass {
         ...this.#troubles.sort((a, b) => (a.message < b.message ? -1 : 1)),
         ...warnings.map((message) => ({ reason: 'InvalidSetting', message })),
       ],
-      notices: this.#notices,
+      notices,
       missing: [...accounts]
         .map((name) => ({ namespace: this.#namespace, name }))
         .filter((ref) => this.#tools.caches.lacksAccount(ref))
         .map((ref) => `ServiceAccount ${keyOf(ref)}`),
       ignoredSettings,
-      held: this.#held.sort(),
-      disabledFeatures: [...this.#disabled.values()].sort((a, b) => (a.kind < b.kind ? -1 : 1)),
+      held: held.toSorted(),
+      disabledFeatures: disabled.sort((a, b) => (a.kind < b.kind ? -1 : 1)),
       isRetried: this.#isRetried,
     };
   }
 
-  #facts(): DriverFacts {
-    const { caches, serviceAccountPrefix } = this.#tools;
-    const { defaults } = caches;
-    const imageSet = (namespace?: string, name?: string): DriverFacts['images'] => {
-      if (!name) return undefined;
-      const found = caches.get(configMaps, { namespace, name });
-      const message = `the image set ConfigMap ${keyOf({ namespace, name })} does not exist, so nothing is changed; create it, or remove imageSet`;
-      if (!found) this.#troubles.push({ reason: 'ImageSetMissing', message });
-      return found?.data;
-    };
-    const unknown = whyDefaultsAreUnknown(this.#disabled.values());
-    if (unknown) this.#troubles.push({ reason: 'FeatureDisabled', message: unknown });
-    const name = objectNames(this.#driver.metadata.name).controller;
-    const controller = caches.get(deployments, { namespace: this.#namespace, name });
+  #reader(): DriverReader {
+    const { client, caches, settings } = this.#tools;
     return {
-      driver: this.#driver,
-      defaults,
-      defaultImages: imageSet(caches.configRef.namespace, defaults?.imageSet?.name),
-      images: imageSet(this.#namespace, this.#driver.spec?.imageSet?.name),
-      // Without the nodes, the number of replicas stays.
-      nodeCount: this.#disabled.has(nodes.kind)
-        ? controller?.spec?.replicas
-        : caches.of(nodes).size,
-      serviceAccountPrefix,
+      settings,
+      input: (resource, ref) => caches.get(resource, ref),
+      live: (resource, ref) => caches.get(resource, ref),
+      nodeCount: () => caches.of(nodes).size,
+      disabledIn: (namespace) => caches.disabledIn(namespace),
+      csiDriver: (name) => this.#tools.csiDrivers.get(name),
+      watches: (namespace) => caches.namespaces.includes(namespace),
+      hasDriver: async (ref) =>
+        Boolean(caches.get(cephDrivers, ref) ?? (await client.find(cephDrivers, ref, this.#call))),
+      dryRun: ({ resource, ref }, patch) =>
+        client.patch(resource, ref, patch, { ...this.#call, type: 'json', dryRun: true }),
     };
   }
 
   /** Whether the pass would create or adopt something, and so might undo the garbage collector's work. */
-  #wouldAcquire(slots: readonly Slot[]): boolean {
+  #wouldAcquire(steps: readonly DriverStep[]): boolean {
     const { caches } = this.#tools;
     const shared = caches.get(configMaps, { namespace: this.#namespace, name: SHARED_CONFIG });
     return (
       !isOwnedBy(shared, this.#driver) ||
-      slots.some(({ resource, ref, object }) => {
-        const live = caches.get(resource, ref);
-        return object && (resource.namespaced ? !isOwnedBy(live, this.#driver) : !live);
-      })
+      steps.some(
+        (step) =>
+          step.action === 'apply' &&
+          (step.slot.resource.namespaced ? !isOwnedBy(step.live, this.#driver) : !step.live),
+      )
     );
   }
 
@@ -163,26 +143,24 @@ export class DriverPass {
     return now?.uid !== metadata.uid || now?.deletionTimestamp !== undefined;
   }
 
-  async #write(slots: readonly Slot[], takeover: Takeover): Promise<void> {
-    const settle = (some: readonly Slot[]): Promise<unknown> =>
-      Promise.all(
-        some.map((slot) =>
-          this.#attempt(titleOf(slot), () => this.#settleIfAllowed(slot, takeover)),
-        ),
-      );
-    await settle(slots.filter(({ resource }) => resource === csiDrivers));
-    // Someone else may have taken the name just now.
-    if (this.#conflict) return;
+  async #write(steps: readonly DriverStep[]): Promise<void> {
+    const carryOut = (step: DriverStep): Promise<void> =>
+      this.#attempt(titleOf(step.slot), () => this.#carryOutIfAllowed(step));
+    for (const step of steps.filter(({ slot }) => slot.resource === csiDrivers)) {
+      await carryOut(step);
+      // Someone else may have taken the name just now. Without the claim, nothing may be written.
+      if (this.#conflict || (step.action === 'claim' && this.#isRetried)) return;
+    }
 
     const owner = plainOwner(cephDrivers, this.#driver);
     const shared = this.#attempt(`ConfigMap ${this.#namespace}/${SHARED_CONFIG}`, () =>
       this.#tools.sharedConfig.addOwner(this.#namespace, owner, this.#call.signal),
     );
-    const own = slots.filter(({ resource }) => resource.namespaced);
-    await settle(own.filter(({ object }) => object));
-    const unwanted = own.filter(({ object }) => !object);
-    await settle(unwanted.filter(({ resource }) => resource !== configMaps));
-    await settle(unwanted.filter(({ resource }) => resource === configMaps));
+    const own = steps.filter(({ slot }) => slot.resource.namespaced);
+    const prunes = own.filter(({ action }) => action === 'prune');
+    await Promise.all(own.filter(({ action }) => action !== 'prune').map(carryOut));
+    await Promise.all(prunes.filter(({ slot }) => slot.resource !== configMaps).map(carryOut));
+    await Promise.all(prunes.filter(({ slot }) => slot.resource === configMaps).map(carryOut));
     await shared;
   }
 
@@ -197,60 +175,52 @@ export class DriverPass {
     }
   }
 
-  async #settleIfAllowed(slot: Slot, takeover: Takeover): Promise<void> {
-    const { resource } = slot;
+  async #carryOutIfAllowed(step: DriverStep): Promise<void> {
+    const { resource } = step.slot;
     try {
-      await this.#settle(slot, takeover);
+      await this.#carryOut(step);
     } catch (error) {
       if (!isOptional(resource) || !isMissingRight(error)) throw error;
       const cause = `the operator may not create, patch and delete ${resourceName(resource)}`;
-      this.#disabled.set(resource.kind, disabledFeature(resource, { cause, isServed: true }));
-      this.#lacksWriteRight = true;
+      this.#unwritable.set(resource.kind, disabledFeature(resource, { cause, isServed: true }));
     }
   }
 
-  async #settle(slot: Slot, takeover: Takeover): Promise<void> {
+  async #carryOut(step: DriverStep): Promise<void> {
     const { client, caches } = this.#tools;
-    const { resource, ref } = slot;
-    const cache = caches.of(resource, ref.namespace);
-    let live = takeover.liveOf(slot);
-    const { uid, resourceVersion } = live?.metadata ?? {};
-    const plan = planSlot(slot, live, this.#driver);
-    switch (plan.action) {
-      case 'none':
-        if (plan.clash) this.#notices.push({ reason: 'NameInUse', message: plan.clash });
-        return;
+    const { resource, ref } = step.slot;
+    switch (step.action) {
+      case 'fail':
+        throw step.error;
       case 'refuse':
-        this.#troubles.push(plan);
+        this.#troubles.push({ reason: step.reason, message: step.message });
         return;
-      case 'delete':
-        if (resource === configMaps && this.#isMounted(ref.name)) return;
+      case 'claim':
+        return this.#tools.csiDrivers.claim(step.live, this.#driver, this.#call);
+      case 'prune': {
+        // The plan counted on the writes of the workloads, and one may have failed.
+        if (isMounted(step.slot, this.#workloads())) return;
+        const { uid, resourceVersion } = step.live.metadata;
         await client.delete(resource, ref, { ...this.#call, uid, resourceVersion });
         this.#deletedUids.add(uid);
         return;
+      }
       case 'apply': {
-        const { exclusive, tolerated, ownerReferences } = plan;
-        const { desired, held } = await takeover.keep(slot, plan.desired);
-        this.#held.push(...held);
-        if (!desired) return;
+        const { desired, exclusive, tolerated, ownerReferences } = step;
         if (resource === csiDrivers) {
           return this.#tools.csiDrivers.write(desired as CSIDriver, this.#call);
         }
+        let { live } = step;
         if (ownerReferences) {
+          const { resourceVersion } = live?.metadata ?? {};
           const patch = { metadata: { resourceVersion, ownerReferences } };
           live = await client.patch(resource, ref, patch, this.#call);
         }
         const options = { ...this.#call, live, exclusive, tolerated };
-        cache.remember((await apply(client, resource, desired, options)).object);
+        const { object } = await apply(client, resource, desired, options);
+        caches.of(resource, ref.namespace).remember(object);
       }
     }
-  }
-
-  /** A workload that could not be updated still needs its ConfigMap to start pods. */
-  #isMounted(name: string): boolean {
-    return this.#workloads().some(({ spec }) =>
-      spec?.template.spec?.volumes?.some(({ configMap }) => configMap?.name === name),
-    );
   }
 
   #workloads(): CephWorkload[] {

@@ -18,7 +18,7 @@ export interface Application {
 
 export type SlotPlan =
   | Application
-  | { readonly action: 'delete' }
+  | { readonly action: 'prune'; readonly live: KubeObject }
   /** Nothing is wanted. `clash` says that someone else's object has the name. */
   | { readonly action: 'none'; readonly clash?: string }
   /** Something is wanted, but what exists stays as it is. */
@@ -30,11 +30,7 @@ const EXCLUSIVE: Readonly<Record<string, readonly string[]>> = {
 };
 const ALLOCATED = ['clusterIP', 'clusterIPs', 'ipFamilies', 'ipFamilyPolicy'];
 
-/**
- * What to do about one of a Driver's objects, given what exists under its name. Pure. It does not
- * judge the claim on the CSIDriver, which decides whether the Driver is served at all, and what it
- * would apply must still pass through `Takeover`.
- */
+/** Ceph's rules of ownership for one of a Driver's objects, given what exists under its name. */
 export function planSlot(slot: Slot, live: KubeObject | undefined, driver: KubeObject): SlotPlan {
   const { resource, object, problem } = slot;
   const title = titleOf(slot);
@@ -49,13 +45,18 @@ export function planSlot(slot: Slot, live: KubeObject | undefined, driver: KubeO
   const rival = owners.find((owner) => owner.controller && !isNamesake(owner, driver));
   if (!object) {
     if (!live || live.metadata.deletionTimestamp) return { action: 'none' };
-    if (isOwnedBy(live, driver) && !rival) return { action: 'delete' };
+    if (isOwnedBy(live, driver) && !rival) return { action: 'prune', live };
     const clash = `${title} has a name that this Driver would use, but is not its own; it is left alone`;
     return { action: 'none', clash };
   }
   if (rival && resource.namespaced) {
     const cure = 'delete that object, or give the Driver another prefix';
     return refuse('NameInUse', `it belongs to ${rival.kind} ${rival.name}; ${cure}`);
+  }
+  if (!resource.namespaced && live?.metadata.deletionTimestamp) {
+    const finalizers = live.metadata.finalizers?.join(', ') ?? '';
+    const cure = 'it is created again once it is gone';
+    return refuse('Terminating', `its deletion waits for the finalizer ${finalizers}; ${cure}`);
   }
   const move = accountMove(slot, live);
   if (move) return refuse('ServiceAccountPrefixMissing', move);

@@ -40,7 +40,7 @@ export class DriverReconciler implements Runnable {
       caches,
       csiDrivers: new CsiDrivers(client, caches),
       sharedConfig: sharedConfigOf(runtime, settings),
-      serviceAccountPrefix: settings.serviceAccountPrefix,
+      settings,
     };
   }
 

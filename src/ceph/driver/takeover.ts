@@ -1,7 +1,6 @@
 import { hashOf, jsonEqual, member, stableJson } from '../../base/json.js';
 import { annotated } from '../../drivers/sync/plan.js';
 import { ApiError } from '../../kube/api-error.js';
-import type { CallOptions, Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
 import { csiDrivers, networkPolicies } from '../../kube/resources.js';
 import { APPLIED_HASH } from '../../runtime/apply.js';
@@ -34,6 +33,8 @@ export interface TakeoverFacts {
   readonly rendered: RenderedCephDriver;
   /** What exists under each slot's name. */
   readonly live: ReadonlyMap<Slot, KubeObject | undefined>;
+  /** The server's answer to each `dryRunPatch`. */
+  readonly defaulted: ReadonlyMap<Slot, KubeObject | ApiError | undefined>;
   /** For a preview: the rendering without the edits that are not in the cluster yet. */
   readonly unedited?: RenderedCephDriver | undefined;
 }
@@ -47,20 +48,16 @@ export interface Kept {
 
 /**
  * Keeps what runs where Stowage would render it otherwise. A member of a spec that another operator
- * wrote stays until its inputs change or the user releases it. The operator and `diff` both ask this.
+ * wrote stays until its inputs change or the user releases it. Pure.
  */
 export class Takeover {
   readonly #facts: TakeoverFacts;
-  readonly #client: Client;
-  readonly #call: CallOptions;
   readonly #workloads: readonly CephWorkload[];
   readonly #withholdsPolicies: boolean;
 
-  constructor(facts: TakeoverFacts, client: Client, call: CallOptions) {
+  constructor(facts: TakeoverFacts) {
     const { driver, live } = facts;
     this.#facts = facts;
-    this.#client = client;
-    this.#call = call;
     this.#workloads = [...live.values()].filter(isWorkload);
     this.#withholdsPolicies =
       !isReleased(driver, networkPolicies.kind) &&
@@ -73,23 +70,27 @@ export class Takeover {
         }));
   }
 
-  /** The object that the decisions here rest on, and so the one to guard the write with. */
-  liveOf(slot: Slot): KubeObject | undefined {
-    return this.#facts.live.get(slot);
+  /**
+   * The patch to try out on a workload that another operator wrote last, and else an empty one. Only
+   * the server knows its defaults and how it spells quantities.
+   */
+  dryRunPatch(slot: Slot, object: KubeObject): object[] {
+    const live = this.#facts.live.get(slot);
+    if (!isWorkload(live) || storedHoldsOf(live) || !this.#mayHold(slot, live)) return [];
+    const { wanted } = this.#adapted(slot, object);
+    return this.#uneditedMembers(slot, wanted).map((name) => ({
+      op: 'add',
+      path: `/spec/${name}`,
+      value: specMember(wanted, name),
+    }));
   }
 
-  /** Whether the slot's object is not to be written at all. */
-  withholds({ resource }: Slot): boolean {
-    return resource === networkPolicies && this.#withholdsPolicies;
-  }
-
-  /** Sends one dry run for a workload that another operator wrote last, and else nothing. */
-  async keep(slot: Slot, object: KubeObject): Promise<Kept> {
+  keep(slot: Slot, object: KubeObject): Kept {
     const { resource } = slot;
     const title = titleOf(slot);
-    const live = this.liveOf(slot);
+    const live = this.#facts.live.get(slot);
     const cure = `annotate the Driver with ${RELEASE_HOLDS}=${resource.kind}`;
-    if (this.withholds(slot)) {
+    if (resource === networkPolicies && this.#withholdsPolicies) {
       const message = live
         ? `${title} is not the Driver's, and is left alone. To replace it, ${cure}.`
         : `${title} is not created, since the Driver was taken over without one. To restrict ingress, ${cure}.`;
@@ -97,17 +98,15 @@ export class Takeover {
     }
 
     const stored = live && storedHoldsOf(live);
-    const withSidecar = this.#withSidecar(slot, object);
-    const wanted = structuredClone(this.#marked(withSidecar ?? object));
-    const remarks = isWorkload(wanted) ? this.#followRunning(wanted, live, title) : [];
-    const keepsImages = remarks.length > 0;
-    if (withSidecar) {
+    const { wanted, keptImages, keepsSidecar } = this.#adapted(slot, object);
+    const remarks = [...keptImages];
+    if (keepsSidecar) {
       remarks.push(
         `${title} keeps the sidecar ${SNAPSHOT_METADATA} as it was set up, where Stowage would run it only with a ${TLS_VOLUME} volume, and with the Driver's name as its audience. For that, ${cure}.`,
       );
     }
     const candidates =
-      live && this.#mayHold(slot, live) ? (stored ?? (await this.#find(slot, wanted, live))) : {};
+      live && this.#mayHold(slot, live) ? (stored ?? this.#find(slot, wanted, live)) : {};
     const standing = Object.entries(candidates).filter(
       ([name, { inputs }]) => inputs === hashOf(specMember(wanted, name) ?? null),
     );
@@ -118,10 +117,22 @@ export class Takeover {
         `${title} stays as it was found, where Stowage would ${changes}. For that, ${cure}.`,
       );
     }
-    if (isWorkload(desired) && keepsImages) {
+    if (isWorkload(desired) && keptImages.length > 0) {
       desired = annotated(desired, { [KEPT_IMAGES]: stableJson(imagesOf(desired)) });
     }
     return { desired, held: remarks };
+  }
+
+  /** The object with what it takes from the running workloads, and a remark for each kept image. */
+  #adapted(
+    slot: Slot,
+    object: KubeObject,
+  ): { wanted: KubeObject; keptImages: string[]; keepsSidecar: boolean } {
+    const live = this.#facts.live.get(slot);
+    const withSidecar = this.#withSidecar(slot, object);
+    const wanted = structuredClone(this.#marked(withSidecar ?? object));
+    const keptImages = isWorkload(wanted) ? this.#followRunning(wanted, live, titleOf(slot)) : [];
+    return { wanted, keptImages, keepsSidecar: withSidecar !== undefined };
   }
 
   /** The CSIDriver bears the mark too, so that it outlasts the deletion of all workloads. */
@@ -134,7 +145,7 @@ export class Takeover {
 
   /** Unlike a hold, this lasts through changes of the template, such as an upgrade's new images. */
   #withSidecar(slot: Slot, object: KubeObject): KubeObject | undefined {
-    const live = this.liveOf(slot);
+    const live = this.#facts.live.get(slot);
     const { withReleasedSidecar: variant } = slot;
     if (!variant || !isWorkload(live) || !isWorkload(object)) return undefined;
     if (isReleased(this.#facts.driver, slot.resource.kind)) return undefined;
@@ -168,14 +179,9 @@ export class Takeover {
   }
 
   /** The members in which `live` differs from what the server would make of `wanted`. */
-  async #find(slot: Slot, wanted: KubeObject, live: KubeObject): Promise<Holds> {
-    const before = this.#facts.unedited?.slots.find((it) => titleOf(it) === titleOf(slot)) ?? slot;
-    const names = holdableMembersOf(wanted).filter((name) =>
-      jsonEqual(specMember(before.object, name), specMember(slot.object, name)),
-    );
-    const outcome =
-      isWorkload(wanted) && names.length > 0 ? await this.#defaulted(slot, wanted, names) : wanted;
-    const holds = names.flatMap((name): [string, Hold][] => {
+  #find(slot: Slot, wanted: KubeObject, live: KubeObject): Holds {
+    const outcome = this.#facts.defaulted.get(slot) ?? wanted;
+    const holds = this.#uneditedMembers(slot, wanted).flatMap((name): [string, Hold][] => {
       const found = specMember(live, name);
       const changes =
         outcome instanceof ApiError
@@ -187,28 +193,12 @@ export class Takeover {
     return Object.fromEntries(holds);
   }
 
-  /** Only the server knows its defaults and how it spells quantities. */
-  async #defaulted(
-    { resource, ref }: Slot,
-    wanted: KubeObject,
-    names: readonly string[],
-  ): Promise<KubeObject | ApiError> {
-    const steps = names.map((name) => ({
-      op: 'add',
-      path: `/spec/${name}`,
-      value: specMember(wanted, name),
-    }));
-    try {
-      return await this.#client.patch(resource, ref, steps, {
-        ...this.#call,
-        type: 'json',
-        dryRun: true,
-      });
-    } catch (error) {
-      // Held all the same, so that mending the setting counts as a change of the inputs.
-      if (error instanceof ApiError && error.code === 422) return error;
-      throw error;
-    }
+  /** The members that can be held. What a preview's files change is an edit, and never a hold. */
+  #uneditedMembers(slot: Slot, wanted: KubeObject): string[] {
+    const before = this.#facts.unedited?.slots.find((it) => titleOf(it) === titleOf(slot)) ?? slot;
+    return holdableMembersOf(wanted).filter((name) =>
+      jsonEqual(specMember(before.object, name), specMember(slot.object, name)),
+    );
   }
 }
 
