@@ -1,6 +1,7 @@
-import { assessDriver } from '../../drivers/conditions.js';
+import { assessDriver, replaceConditions } from '../../drivers/conditions.js';
+import { unlessEmpty } from '../../drivers/family/status.js';
 import { rolloutOf } from '../../drivers/workloads/rollout.js';
-import { setConditions, type Condition } from '../../runtime/conditions.js';
+import type { Condition } from '../../runtime/conditions.js';
 import { objectNames } from '../render/context.js';
 import type { Driver, DriverStatus } from '../schema/driver.js';
 import type { DriverNotes, Trouble } from './notes.js';
@@ -24,28 +25,34 @@ export function statusAfter(
   findings: Findings,
   nowMs: number,
 ): DriverStatus {
-  const { troubles, workloads } = findings;
+  const { troubles, workloads, missing } = findings;
   const observedGeneration = metadata.generation;
+  const names = objectNames(metadata.name);
   const { conditions, records } = assessDriver({
     rollouts: workloads.map(rolloutOf),
     records: status?.rollouts ?? [],
     troubles,
+    // Volumes need both plugins, but not csi-addons.
+    services: (['node', 'controller'] as const).map((part) => ({
+      part,
+      rollouts: workloads.filter((it) => it.metadata.name === names[part]).map(rolloutOf),
+    })),
+    notes: missing.map((title) => `${title} does not exist`),
   });
-  const updates = conditions.map((condition) => ({
-    ...condition,
-    ...(condition.type === 'Available' && availability(metadata.name, findings)),
-    ...(condition.type === 'Degraded' && troubles[0] && { reason: troubles[0].reason }),
+  const replacement = {
+    conditions: [...conditions, ...noteConditions(findings).filter(({ message }) => message)],
+    ownTypes: /^(Held|FeaturesDisabled)$/,
     observedGeneration,
-  }));
-  const notes = noteConditions(findings).map((it) => ({ ...it, observedGeneration }));
-  const all = setConditions(status?.conditions, [...updates, ...notes], nowMs);
-  const isIdle = ({ type }: Condition): boolean =>
-    notes.some((it) => it.type === type && !it.message);
+  };
   return {
     observedGeneration,
-    conditions: all.filter((it) => !isIdle(it)) as DriverStatus['conditions'],
+    conditions: replaceConditions(
+      status?.conditions,
+      replacement,
+      nowMs,
+    ) as DriverStatus['conditions'],
     rollouts: unlessEmpty(records),
-    missing: unlessEmpty(findings.missing),
+    missing: unlessEmpty(missing),
     ignoredSettings: unlessEmpty(findings.ignoredSettings),
   };
 }
@@ -57,23 +64,4 @@ function noteConditions({ held, disabledFeatures }: DriverNotes): Condition[] {
     { type: 'Held', status: 'True', reason: 'KeptAsFound', message: held.join(' ') },
     { type: 'FeaturesDisabled', status: 'True', reason: 'KindOrRightMissing', message: disabled },
   ];
-}
-
-/** Volumes need both plugins, but not csi-addons. */
-function availability(driverName: string, { workloads, missing }: Findings): Partial<Condition> {
-  const names = objectNames(driverName);
-  const down = (['node', 'controller'] as const).filter(
-    (part) => !workloads.some((it) => it.metadata.name === names[part] && rolloutOf(it).available),
-  );
-  const message = [
-    ...down.map((part) => `No pod of the ${part} service is available`),
-    ...missing.map((title) => `${title} does not exist`),
-  ].join('; ');
-  return down.length > 0
-    ? { status: 'False', reason: 'Deploying', message }
-    : { status: 'True', reason: 'AsExpected', message };
-}
-
-function unlessEmpty<T>(list: readonly T[]): T[] | undefined {
-  return list.length > 0 ? [...list] : undefined;
 }
