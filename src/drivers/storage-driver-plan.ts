@@ -1,3 +1,4 @@
+import { decodeText } from '../base/decode-text.js';
 import type { DriverPlan } from './family/family.js';
 import { renderSources, type ManifestSource, type RenderInput } from './manifests/render.js';
 
@@ -21,7 +22,6 @@ export function planStorageDriver(input: RenderInput): DriverPlan {
 }
 
 function placeholdersIn({ content }: ManifestSource): string[] {
-  // Placeholders are ASCII, so dropping the zero bytes finds them in UTF-16 too.
-  const text = Buffer.from(content).toString('latin1').replaceAll('\0', '');
+  const text = typeof content === 'string' ? content : decodeText(content);
   return [...text.matchAll(/\$\{(\w+)\}/g)].map(([, name = '']) => name);
 }

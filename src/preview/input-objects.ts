@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { decodeText } from '../base/decode-text.js';
 import { member, omit } from '../base/json.js';
 import { nearest } from '../base/text.js';
 import { sourcesOf, type ManifestSource } from '../drivers/manifests/render.js';
@@ -98,7 +99,7 @@ function nameOfSecret(
 
 /** A ConfigMap's manifests, named so that a mistake in them leads back to the file. */
 export function sourcesInFile({ object, placeOf, file }: InputObject<ConfigMap>): ManifestSource[] {
-  const lines = file.content.toString().split('\n');
+  const lines = decodeText(file.content).split('\n');
   const texts = Object.keys(object.data ?? {});
   const keys = [...texts, ...Object.keys(object.binaryData ?? {})].sort();
   return sourcesOf(object).map(({ name, content }, at) => {

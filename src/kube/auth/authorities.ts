@@ -1,10 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
-import {
-  certificates,
-  decodeText,
-  LARGEST_FILE_BYTES,
-  type Material,
-} from './credentials-files.js';
+import { decodeText } from '../../base/decode-text.js';
+import { certificates, LARGEST_FILE_BYTES, type Material } from './credentials-files.js';
 
 /**
  * Checks the certificates, and gives a function that reads their file again, if they have one. That

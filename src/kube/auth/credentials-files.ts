@@ -1,5 +1,6 @@
 import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto';
 import { createReadStream } from 'node:fs';
+import { decodeText } from '../../base/decode-text.js';
 import { errorCode, UserError } from '../../base/errors.js';
 import type { Credentials } from '../connection.js';
 
@@ -49,13 +50,6 @@ export async function findMaterial(path: string, origin: string): Promise<Materi
     if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
     throw error;
   }
-}
-
-export function decodeText(bytes: Buffer): string {
-  const mark = bytes.toString('hex', 0, 2);
-  if (mark === 'fffe') return bytes.toString('utf16le', 2);
-  if (mark === 'feff' && bytes.length % 2 === 0) return bytes.swap16().toString('utf16le', 2);
-  return bytes.toString('utf8').replace(/^\uFEFF/, '');
 }
 
 /** Whether a key, token or kubeconfig was pasted where its path belongs, and must not be echoed. */

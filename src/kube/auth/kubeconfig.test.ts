@@ -50,6 +50,14 @@ test.each([
   });
 });
 
+test.each(['1'.repeat(30), '0x1F', 'yes', '.inf'])(
+  'takes the token %s as it is spelled',
+  async (token) => {
+    const { credentials } = await load(sample.replace('s3cr3t', token));
+    expect((await credentials.get()).headers).toEqual({ authorization: `Bearer ${token}` });
+  },
+);
+
 test('takes another context by name', async () => {
   expect((await load(sample, 'other')).namespace).toBe('elsewhere');
   expect(await refusal(load(sample, 'constructor'))).toMatch(

@@ -27,6 +27,10 @@ describe('values', () => {
     expect(valueOf(yaml)).toEqual(expected);
   });
 
+  it('takes a replacement character that was written on purpose', () => {
+    expect(read(Buffer.from(`${head}a: \uFFFD`))).toEqual([thing('\uFFFD')]);
+  });
+
   it('keeps __proto__ as a plain key, also through a merge', () => {
     const value = valueOf('{<<: {__proto__: {polluted: 1}}}');
     expect(JSON.stringify(value)).toBe('{"__proto__":{"polluted":1}}');

@@ -1,7 +1,6 @@
 import { isRecord } from '../../base/json.js';
 import { DocumentError, type FieldPath, type Place } from './errors.js';
-import { parseSyntax } from './syntax.js';
-import { ValueBuilder } from './values.js';
+import { readYaml } from './read.js';
 
 /** An object as its author wrote it. Nothing but these two fields has been checked. */
 export interface Manifest {
@@ -25,15 +24,10 @@ export interface ManifestDocument<T = Manifest> {
  * @throws DocumentError for a mistake, or for input past `documentLimits`.
  */
 export function readDocuments(input: string | Uint8Array, source: string): ManifestDocument[] {
-  const builder = new ValueBuilder(source);
   const documents: ManifestDocument[] = [];
 
-  function add(value: unknown, line: number, implied?: Manifest): void {
-    const placeOf = (path: FieldPath = []): Place => ({
-      source,
-      line: findLine(builder, value, path) ?? line,
-      path,
-    });
+  function add(value: unknown, lineOf: (path: FieldPath) => number, implied?: Manifest): void {
+    const placeOf = (path: FieldPath = []): Place => ({ source, line: lineOf(path), path });
     if (!isRecord(value)) {
       const found = Array.isArray(value) ? 'a list' : 'a single value';
       throw new DocumentError(
@@ -57,25 +51,10 @@ export function readDocuments(input: string | Uint8Array, source: string): Manif
     // The items of a PodList need not repeat that they are Pods.
     const itemType = { apiVersion: object.apiVersion, kind: object.kind.slice(0, -'List'.length) };
     items.forEach((item, at) => {
-      add(item, builder.lineOf(items, at) ?? line, itemType.kind ? itemType : undefined);
+      add(item, (path) => lineOf(['items', at, ...path]), itemType.kind ? itemType : undefined);
     });
   }
 
-  for (const tree of parseSyntax(input, source)) {
-    const value = builder.build(tree);
-    if (value !== null) add(value, tree.lineAt(tree.root.range[0]));
-  }
+  for (const { value, lineOf } of readYaml(input, source)) add(value, lineOf);
   return documents;
-}
-
-function findLine(builder: ValueBuilder, root: unknown, path: FieldPath): number | undefined {
-  let line: number | undefined;
-  let value = root;
-  for (const step of path) {
-    const found = typeof value === 'object' && value ? builder.lineOf(value, step) : undefined;
-    if (found === undefined) break;
-    line = found;
-    value = (value as Record<string | number, unknown>)[step];
-  }
-  return line;
 }

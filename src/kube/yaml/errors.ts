@@ -5,16 +5,29 @@ import { truncate } from '../../base/text.js';
 export type FieldPath = readonly (string | number)[];
 
 /** What one source may hold. Anything past these is refused before it costs time or memory. */
-export const documentLimits = {
-  /** Bytes of text, and also characters once aliases are expanded. The API server's own limit. */
-  bytes: 3 * 1024 * 1024,
-  /** Words, marks, spaces and line ends: about 50,000 lines of an ordinary manifest. */
-  tokens: 400_000,
+export interface YamlLimits {
+  /** Bytes of text, and also characters once aliases are expanded. */
+  readonly bytes: number;
+  /** Words, marks, spaces and line ends. */
+  readonly tokens: number;
   /** Levels of nesting. */
-  depth: 100,
+  readonly depth: number;
   /** Keys and values, with aliases expanded. */
+  readonly values: number;
+  readonly aliases: number;
+  /** Whether to refuse a number that JSON would round or cannot hold. */
+  readonly exactNumbers: boolean;
+}
+
+/** For manifests: the API server's own limit in bytes, and about 50,000 ordinary lines. */
+export const documentLimits: YamlLimits = {
+  bytes: 3 * 1024 * 1024,
+  tokens: 400_000,
+  depth: 100,
   values: 200_000,
-} as const;
+  aliases: Infinity,
+  exactNumbers: true,
+};
 
 export interface Place {
   readonly source: string;
@@ -38,8 +51,20 @@ export class DocumentError extends UserError {
   }
 }
 
+/** Text that cannot be read as YAML at all. It never quotes the text, which may hold a secret. */
+export class YamlError extends DocumentError {
+  /** @param code The parser's name for a mistake of syntax, such as `TAB_AS_INDENT`. */
+  constructor(
+    place: Place,
+    readonly problem: string,
+    readonly code?: string,
+  ) {
+    super(place, problem);
+  }
+}
+
 /** Spells a path as `spec.containers[0].image`, or `metadata.labels["a.b/c"]`. */
-function formatPath(path: FieldPath): string {
+export function formatPath(path: FieldPath): string {
   return path
     .map((step) =>
       typeof step === 'string' && /^[\w-]+$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`,

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import {
   Composer,
   Lexer,
@@ -8,7 +9,8 @@ import {
   type ParsedNode,
   type YAMLError,
 } from 'yaml';
-import { DocumentError, documentLimits } from './errors.js';
+import { decodeText } from '../../base/decode-text.js';
+import { YamlError, type YamlLimits } from './errors.js';
 
 /** One document's syntax tree, with every scalar still as text. */
 export interface SyntaxTree {
@@ -16,17 +18,21 @@ export interface SyntaxTree {
   readonly lineAt: (offset: number) => number;
 }
 
-/** Splits a source into YAML or JSON documents and parses each, within `documentLimits`. */
-export function* parseSyntax(input: string | Uint8Array, source: string): Generator<SyntaxTree> {
-  const budget = { tokens: documentLimits.tokens };
+/** Splits a source into YAML or JSON documents and parses each. */
+export function* parseSyntax(
+  input: string | Uint8Array,
+  source: string,
+  limits: YamlLimits,
+): Generator<SyntaxTree> {
+  const budget = { tokens: limits.tokens };
   let linesBefore = 0;
-  for (const text of splitConcatenatedJson(decode(input, source))) {
+  for (const text of splitConcatenatedJson(textOf(input, source, limits))) {
     const lines = new LineCounter();
     const start = linesBefore;
     const end = text.trimEnd().length;
     const lineAt = (offset: number): number => start + lines.linePos(Math.min(offset, end)).line;
-    const refuse = (offset: number, problem: string): DocumentError =>
-      new DocumentError({ source, line: lineAt(offset) }, problem);
+    const refuse = (offset: number, problem: string, code?: ErrorCode): YamlError =>
+      new YamlError({ source, line: lineAt(offset) }, problem, code);
 
     // Duplicate keys are allowed because kubectl allows them: the last one wins.
     const composer = new Composer({
@@ -34,13 +40,13 @@ export function* parseSyntax(input: string | Uint8Array, source: string): Genera
       uniqueKeys: false,
       resolveKnownTags: false,
     });
-    const tokens = tokenize(text, lines, budget, refuse);
+    const tokens = tokenize(text, lines, limits, budget, refuse);
     // Forcing a document keeps the errors of text that holds none.
     for (const document of composer.compose(tokens, true)) {
       const [error] = document.errors;
       if (error) {
         const [offset] = error.pos;
-        throw refuse(offset, `not valid YAML: ${causeOf(error)}${hint(text, offset)}`);
+        throw refuse(offset, `not valid YAML: ${causeOf(error)}${hint(text, offset)}`, error.code);
       }
       if (document.contents) yield { root: document.contents, lineAt };
     }
@@ -52,6 +58,7 @@ export function* parseSyntax(input: string | Uint8Array, source: string): Genera
 function* tokenize(
   text: string,
   lines: LineCounter,
+  limits: YamlLimits,
   budget: { tokens: number },
   refuse: (offset: number, problem: string) => Error,
 ): Generator<CST.Token> {
@@ -64,11 +71,11 @@ function* tokenize(
       if (token.type === 'error') return;
     }
     // Besides collections, the stack holds the document and the current scalar.
-    if (parser.stack.length > documentLimits.depth + 2) {
-      throw refuse(parser.offset, `nested more than ${documentLimits.depth} levels deep`);
+    if (parser.stack.length > limits.depth + 2) {
+      throw refuse(parser.offset, `nested more than ${limits.depth} levels deep`);
     }
     if (--budget.tokens < 0) {
-      throw refuse(parser.offset, `more than ${documentLimits.tokens} tokens; split the file`);
+      throw refuse(parser.offset, `more than ${limits.tokens} tokens; split the file`);
     }
   }
   yield* parser.end();
@@ -111,31 +118,19 @@ function hint(text: string, offset: number): string {
   return cure ? `; ${cure}` : '';
 }
 
-function decode(input: string | Uint8Array, source: string): string {
-  if (Buffer.byteLength(input) > documentLimits.bytes) {
-    const limit = `${documentLimits.bytes / 2 ** 20} MiB`;
-    throw new DocumentError({ source }, `larger than ${limit}; split the file`);
+function textOf(input: string | Uint8Array, source: string, limits: YamlLimits): string {
+  if (Buffer.byteLength(input) > limits.bytes) {
+    throw new YamlError({ source }, `larger than ${limits.bytes / 2 ** 20} MiB; split the file`);
   }
-  const text = (typeof input === 'string' ? input : decodeBytes(input, source))
+  const text = (typeof input === 'string' ? input : decodeText(input))
     .replace(/\r\n?/g, '\n')
     // Not only at the start: files that were joined each bring their own byte order mark.
     .replace(/^\uFEFF/gm, '');
-  if (text.includes('\0')) throw notText(source);
-  return text.endsWith('\n') ? text : `${text}\n`;
-}
-
-function decodeBytes(bytes: Uint8Array, source: string): string {
-  const mark = Buffer.from(bytes.subarray(0, 2)).toString('hex');
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8';
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw notText(source);
+  const hasLostBytes = typeof input !== 'string' && text.includes('\uFFFD') && !isUtf8(input);
+  if (hasLostBytes || text.includes('\0')) {
+    throw new YamlError({ source }, 'not UTF-8 text; save it as UTF-8');
   }
-}
-
-function notText(source: string): DocumentError {
-  return new DocumentError({ source }, 'not UTF-8 text; save it as UTF-8');
+  return text.endsWith('\n') ? text : `${text}\n`;
 }
 
 /** `kubectl get -o json` and `jq` print objects one after another, which YAML does not allow. */

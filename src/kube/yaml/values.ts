@@ -7,9 +7,15 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
-import { DocumentError, documentLimits } from './errors.js';
+import { YamlError, type FieldPath, type YamlLimits } from './errors.js';
 import { resolvePlain, type Scalar } from './scalars.js';
 import type { SyntaxTree } from './syntax.js';
+
+/** Where a key or an item of a list stands, and how its value was typed if that is a scalar. */
+export interface Written {
+  readonly line: number;
+  readonly spelling: string | undefined;
+}
 
 interface Anchor {
   readonly value: unknown;
@@ -34,14 +40,17 @@ const taggedTypes = new Map([
  */
 export class ValueBuilder {
   readonly #source: string;
-  readonly #lines = new WeakMap<object, Map<string | number, number>>();
+  readonly #limits: YamlLimits;
+  readonly #written = new WeakMap<object, Map<string | number, Written>>();
   readonly #anchors = new Map<string, Anchor>();
   #lineAt: (offset: number) => number = () => 1;
   #values = 0;
   #characters = 0;
   #deepest = 0;
+  #aliases = 0;
 
-  constructor(source: string) {
+  constructor(source: string, limits: YamlLimits) {
+    this.#limits = limits;
     this.#source = source;
   }
 
@@ -51,9 +60,17 @@ export class ValueBuilder {
     return this.#node(tree.root, 0);
   }
 
-  /** The line of a key or position in a map or list that `build` returned. */
-  lineOf(container: object, step: string | number): number | undefined {
-    return this.#lines.get(container)?.get(step);
+  /** Each step of a path into a value that `build` returned, as far as it exists. */
+  writtenAlong(root: unknown, path: FieldPath): Written[] {
+    const steps: Written[] = [];
+    let value = root;
+    for (const step of path) {
+      const written = typeof value === 'object' && value && this.#written.get(value)?.get(step);
+      if (!written) break;
+      steps.push(written);
+      value = (value as Record<string | number, unknown>)[step];
+    }
+    return steps;
   }
 
   #node(node: ParsedNode | null, depth: number): unknown {
@@ -63,8 +80,11 @@ export class ValueBuilder {
       if (!anchor)
         throw this.#error(
           node,
-          'a value starts with * and names no finished anchor above it; quote it if it is text',
+          'a value starts with * and names no finished anchor above it; quote it unless it is an alias',
         );
+      if (++this.#aliases > this.#limits.aliases) {
+        throw this.#error(node, `over ${this.#limits.aliases} aliases`);
+      }
       this.#charge(node, anchor.values, anchor.characters, depth + anchor.depth);
       return anchor.value;
     }
@@ -94,7 +114,7 @@ export class ValueBuilder {
     this.#values += values;
     this.#characters += characters;
     this.#deepest = Math.max(this.#deepest, depth);
-    const { bytes, depth: maxDepth, values: maxValues } = documentLimits;
+    const { bytes, depth: maxDepth, values: maxValues } = this.#limits;
     if (depth > maxDepth) throw this.#error(node, `nested more than ${maxDepth} levels deep`);
     if (this.#values > maxValues) {
       throw this.#error(node, `more than ${maxValues} values, counting aliases; split the file`);
@@ -114,7 +134,8 @@ export class ValueBuilder {
     const value = resolvePlain(text);
     if (wanted && typeof value !== wanted)
       throw this.#error(node, `the value is no !!${tag ?? ''}`);
-    if (typeof value === 'number' && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER)) {
+    const isInexact = typeof value === 'number' && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER);
+    if (isInexact && this.#limits.exactNumbers) {
       throw this.#error(node, 'a number cannot be kept exactly; put it in quotes');
     }
     return value;
@@ -122,13 +143,16 @@ export class ValueBuilder {
 
   #list(node: YAMLSeq.Parsed, depth: number): unknown[] {
     const list = node.items.map((item) => this.#node(item, depth));
-    this.#lines.set(list, new Map(node.items.map((item, at) => [at, this.#lineAt(item.range[0])])));
+    this.#written.set(
+      list,
+      new Map(node.items.map((item, at) => [at, this.#writtenAt(item, item)])),
+    );
     return list;
   }
 
   #map(node: YAMLMap.Parsed, depth: number): object {
     const entries = new Map<string, unknown>();
-    const lines = new Map<string | number, number>();
+    const written = new Map<string | number, Written>();
     for (const pair of node.items) {
       const key = this.#node(pair.key, depth);
       const value = this.#node(pair.value, depth);
@@ -139,11 +163,11 @@ export class ValueBuilder {
             throw this.#error(pair.key, '<< merges only a map, or a list of maps');
           }
           for (const [name, field] of Object.entries(merged)) entries.set(name, field);
-          for (const [name, line] of this.#lines.get(merged) ?? []) lines.set(name, line);
+          for (const [name, at] of this.#written.get(merged) ?? []) written.set(name, at);
         }
       } else if (typeof key === 'string' || typeof key === 'number' || typeof key === 'boolean') {
         entries.set(String(key), value);
-        lines.set(String(key), this.#lineAt(pair.key.range[0]));
+        written.set(String(key), this.#writtenAt(pair.key, pair.value));
       } else {
         throw this.#error(
           pair.key,
@@ -153,11 +177,16 @@ export class ValueBuilder {
     }
     // Unlike assignment, this makes `__proto__` a key like any other.
     const map = Object.fromEntries(entries);
-    this.#lines.set(map, lines);
+    this.#written.set(map, written);
     return map;
   }
 
-  #error(node: ParsedNode, problem: string): DocumentError {
-    return new DocumentError({ source: this.#source, line: this.#lineAt(node.range[0]) }, problem);
+  #writtenAt(start: ParsedNode, value: ParsedNode | null): Written {
+    const spelling = isScalar(value) ? value.source : undefined;
+    return { line: this.#lineAt(start.range[0]), spelling };
+  }
+
+  #error(node: ParsedNode, problem: string): YamlError {
+    return new YamlError({ source: this.#source, line: this.#lineAt(node.range[0]) }, problem);
   }
 }

@@ -2,16 +2,13 @@ import { dirname, resolve } from 'node:path';
 import { UserError } from '../../../base/errors.js';
 import { isRecord } from '../../../base/json.js';
 import { isPastedContent, readMaterial, type Material } from '../credentials-files.js';
-import type { FieldPath } from '../../yaml/errors.js';
+import { formatPath, type FieldPath } from '../../yaml/errors.js';
+import type { YamlDocument } from '../../yaml/read.js';
 
 /** The document that a section came from. */
-export interface SectionSource {
+export interface SectionSource extends Omit<YamlDocument, 'value'> {
   /** An absolute path. */
   readonly file: string;
-  /** The line of a field, or else of the nearest thing around it. */
-  lineOf(path: FieldPath): number;
-  /** A scalar as it was typed, so that a name such as `007` stays text. */
-  spellingOf(path: FieldPath): string | undefined;
 }
 
 /**
@@ -39,8 +36,7 @@ export class Section {
   /** For example `kubeconfig /etc/kube, line 4: clusters[0].cluster.server`. */
   origin(key?: string): string {
     const path = key === undefined ? this.#path : [...this.#path, key];
-    const field = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`));
-    const name = field.join('').slice(1) || 'the document';
+    const name = formatPath(path) || 'the document';
     return `kubeconfig ${this.file}, line ${this.#source.lineOf(path)}: ${name}`;
   }
 
