@@ -1,12 +1,15 @@
 import { z } from 'zod';
 import { isRecord } from '../base/json.js';
 import { nearest } from '../base/text.js';
-import { DocumentError, type FieldPath } from './yaml/errors.js';
+import { DocumentError, type FieldPath, type Place } from './yaml/errors.js';
 import type { ManifestDocument } from './yaml/documents.js';
 import type { KubeObject } from './object.js';
 import { defineResource, type Resource } from './resource.js';
 
 type Schema = Record<string, unknown>;
+
+/** Marks a transform in a JSON schema, so that it can be refused with its path. */
+const TRANSFORM = 'x-transform';
 
 export interface PrinterColumn {
   readonly name: string;
@@ -22,12 +25,15 @@ export interface CustomKindOptions<Spec extends z.ZodType, Status extends z.ZodT
   readonly kind: string;
   readonly plural: string;
   readonly namespaced: boolean;
-  readonly description: string;
+  /** For `kubectl explain`. Describe fields with zod's `describe`. */
+  readonly description?: string;
+  readonly shortNames?: readonly string[];
   readonly categories?: readonly string[];
   /** Narrows `metadata.name`. */
   readonly name?: z.ZodString;
   /** Use `z.strictObject`, so that a misspelt field is an error offline as it is with kubectl. */
   readonly spec: Spec;
+  /** For an `ObjectController`, it needs `conditions: conditionList.optional()`. */
   readonly status: Status;
   /** Age is added. */
   readonly columns?: readonly PrinterColumn[];
@@ -38,9 +44,20 @@ export interface CustomObject<Spec, Status> extends KubeObject {
   readonly status?: Status;
 }
 
-export interface CustomKind<T extends KubeObject> {
+/** The type of a kind's objects: `type Website = ObjectOf<typeof websites>`. */
+export type ObjectOf<R extends Resource> = NonNullable<R['objectType']>;
+
+/** Pass it wherever a `Resource` is asked for. */
+export interface CustomKind<T extends KubeObject> extends Resource<T> {
+  /** Its CustomResourceDefinition, with the status subresource. */
+  readonly crd: KubeObject & { readonly spec: Record<string, unknown> };
+  /**
+   * Checks an object without a cluster, and fills in defaults, `apiVersion` and `kind`.
+   * @throws UserError naming the field of the first mistake.
+   */
+  readonly validate: (object: unknown) => T;
+  /** The same kind, without its schema. */
   readonly resource: Resource<T>;
-  readonly crd: KubeObject & { readonly spec: Schema };
   /**
    * Checks a document as the API server would, and fills in defaults.
    * @throws DocumentError naming the source, line and field of the first mistake.
@@ -48,12 +65,37 @@ export interface CustomKind<T extends KubeObject> {
   readonly parse: (document: ManifestDocument) => T;
 }
 
-/** Derives a kind's type, its CustomResourceDefinition and its offline check from one schema. */
+/**
+ * Derives a kind's type, its CustomResourceDefinition and its offline check from one schema.
+ * @throws Error naming a field whose schema a CRD cannot hold.
+ *
+ * @example
+ * ```ts
+ * import { conditionList, defineCustomKind, z, type ObjectOf } from 'stowage/kinds';
+ *
+ * const backups = defineCustomKind({
+ *   group: 'example.com',
+ *   version: 'v1',
+ *   kind: 'Backup',
+ *   plural: 'backups',
+ *   namespaced: true,
+ *   spec: z.strictObject({ claim: z.string(), keep: z.int().min(1).default(7) }),
+ *   status: z.object({ conditions: conditionList.optional() }),
+ * });
+ * type Backup = ObjectOf<typeof backups>;
+ *
+ * const nightly: Backup = backups.validate({ metadata: { name: 'db' }, spec: { claim: 'db' } });
+ * console.log(nightly.spec.keep, JSON.stringify(backups.crd));
+ * ```
+ */
 export function defineCustomKind<Spec extends z.ZodType, Status extends z.ZodType>(
   options: CustomKindOptions<Spec, Status>,
 ): CustomKind<CustomObject<z.output<Spec>, z.output<Status>>> {
   type T = CustomObject<z.output<Spec>, z.output<Status>>;
-  const { group, version, kind, plural, namespaced, categories, columns = [] } = options;
+  const { group, version, kind, plural, namespaced, categories, shortNames } = options;
+  const { description, columns = [] } = options;
+  const resource = defineResource<T>(options);
+  const { apiVersion } = resource;
   const name = options.name ?? objectName();
   const body = { spec: options.spec, status: options.status.optional() };
 
@@ -65,16 +107,17 @@ export function defineCustomKind<Spec extends z.ZodType, Status extends z.ZodTyp
       ...body,
     })
     .partial({ apiVersion: true, kind: true })
-    .describe(options.description);
+    .meta(description ? { description } : {});
   const offline = z.strictObject({
-    apiVersion: z.literal(`${group}/${version}`),
+    apiVersion: z.literal(apiVersion),
     kind: z.literal(kind),
     metadata: z.looseObject({ name }),
     ...body,
   });
 
   return {
-    resource: defineResource<T>({ group, version, kind, plural, namespaced }),
+    ...resource,
+    resource,
     crd: {
       apiVersion: 'apiextensions.k8s.io/v1',
       kind: 'CustomResourceDefinition',
@@ -86,6 +129,7 @@ export function defineCustomKind<Spec extends z.ZodType, Status extends z.ZodTyp
           listKind: `${kind}List`,
           plural,
           singular: kind.toLowerCase(),
+          ...(shortNames && { shortNames }),
           ...(categories && { categories }),
         },
         scope: namespaced ? 'Namespaced' : 'Cluster',
@@ -105,6 +149,11 @@ export function defineCustomKind<Spec extends z.ZodType, Status extends z.ZodTyp
       },
     },
     parse: (document) => checkDocument(offline, document) as T,
+    validate: (value) => {
+      const object = { apiVersion, kind, ...(isRecord(value) && value) };
+      const placeOf = (path?: FieldPath): Place => ({ source: kind, path });
+      return checkDocument(offline, { object, placeOf }) as T;
+    },
   };
 }
 
@@ -223,29 +272,41 @@ export function withRules<S extends z.ZodType>(schema: S, ...rules: Rule<z.outpu
 
 /** The subset of OpenAPI 3.0 that the API server accepts in a CRD. */
 function structuralSchema(schema: z.ZodType): Schema {
-  return toStructural(z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input' }));
+  const jsonSchema = z.toJSONSchema(schema, {
+    target: 'openapi-3.0',
+    io: 'input',
+    // The API server would not run it, so objects would not have the type that the schema gives.
+    override: ({ zodSchema, jsonSchema: node }) => {
+      if (zodSchema instanceof z.ZodPipe) node[TRANSFORM] = true;
+    },
+  });
+  return toStructural(jsonSchema, []);
 }
 
-function toStructural(node: Schema): Schema {
+function toStructural(node: Schema, path: readonly string[]): Schema {
   const { anyOf, oneOf, allOf, $ref, properties, additionalProperties, items, ...result } = node;
   if (result['x-kubernetes-int-or-string']) return result;
-  if (anyOf ?? oneOf ?? allOf ?? $ref) {
+  if (anyOf ?? oneOf ?? allOf ?? $ref ?? node[TRANSFORM]) {
     throw new Error(
-      'A CRD cannot hold a union, an intersection or a cycle; use intOrString() or withRules().',
+      `${path.join('.')}: A CRD cannot hold a union, an intersection, a cycle or a transform; use intOrString() or withRules().`,
     );
   }
   if (result.type === 'integer') {
     if (result.minimum === Number.MIN_SAFE_INTEGER) delete result.minimum;
     if (result.maximum === Number.MAX_SAFE_INTEGER) delete result.maximum;
   }
-  if (isRecord(items)) result.items = toStructural(items);
+  if (isRecord(items)) result.items = toStructural(items, path);
   if (isRecord(properties) && Object.keys(properties).length > 0) {
     result.properties = Object.fromEntries(
-      Object.entries(properties).map(([name, field]) => [name, toStructural(field as Schema)]),
+      Object.entries(properties).map(([name, field]) => [
+        name,
+        toStructural(field as Schema, [...path, name]),
+      ]),
     );
   }
   const others = isRecord(additionalProperties) ? additionalProperties : undefined;
-  if (others && Object.keys(others).length > 0) result.additionalProperties = toStructural(others);
+  if (others && Object.keys(others).length > 0)
+    result.additionalProperties = toStructural(others, path);
   else if (others ?? !result.type) result['x-kubernetes-preserve-unknown-fields'] = true;
   return result;
 }
