@@ -53,6 +53,15 @@ export {
   type InformerOptions,
 } from './runtime/informer.js';
 export type { Informers, SharedInformerOptions } from './runtime/informers.js';
+export type { ObjectWithConditions } from './runtime/lifecycle.js';
+export {
+  ObjectController,
+  type ObjectContext,
+  type ObjectControllerOptions,
+  type ObjectHandler,
+  type ObjectResult,
+} from './runtime/object-controller.js';
+export type { ApplyOwnedOptions } from './runtime/owned-objects.js';
 export {
   WorkQueue,
   type AddOptions,
@@ -64,6 +73,7 @@ export {
 export { createRuntime, type Runtime, type RuntimeOptions } from './runtime/runtime.js';
 export { wakeOn, type Source, type WakeOptions } from './runtime/source.js';
 export { patchStatus, type ObjectWithStatus } from './runtime/status.js';
+export { TerminalError, type TerminalErrorOptions } from './runtime/terminal-error.js';
 export { watch, type WatchEvent, type WatchOptions } from './runtime/watch.js';
 
 export type {

@@ -1,5 +1,6 @@
+import { messageOf } from '../base/errors.js';
 import { hashOf, isRecord, member } from '../base/json.js';
-import { ApiError, conflict } from '../kube/api-error.js';
+import { ApiError, conflict, isConflict } from '../kube/api-error.js';
 import type { CallOptions, Client, FieldValidation } from '../kube/client.js';
 import type { KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
@@ -53,8 +54,15 @@ export async function apply<T extends KubeObject>(
     // The server ignores a version when it creates, so this one fails only if the name is taken.
     const guarded = { ...stamped, metadata: { ...stamped.metadata, resourceVersion: '1' } };
     const options = { ...call, type: 'apply' } as const;
-    const object = await client.patch(resource, desired.metadata, guarded, options);
-    return { action: 'created', object };
+    try {
+      const object = await client.patch(resource, desired.metadata, guarded, options);
+      return { action: 'created', object };
+    } catch (error) {
+      if (!isConflict(error)) throw error;
+      throw conflict(
+        `${resource.kind} "${desired.metadata.name}" could not be created. If it exists, the cache is behind, or the object lacks a label that the cache selects by: ${messageOf(error)}`,
+      );
+    }
   }
   if (isSettled(stamped, live, exclusiveFields)) return { action: 'unchanged', object: live };
 

@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { BackoffPolicy } from '../base/backoff.js';
 import { sleep } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
@@ -11,6 +10,10 @@ import { publishQueueGauges, queueObserver } from './queue-metrics.js';
 import { WorkQueue, type AddOptions, type Outcome } from './queue.js';
 import type { Runtime } from './runtime.js';
 import type { Source } from './source.js';
+import { TerminalError } from './terminal-error.js';
+
+/** A cache that lags explains this many conflicts in a row. More have a cause that will not pass. */
+const ROUTINE_CONFLICTS = 4;
 
 export interface ReconcileRequest {
   /** `namespace/name`, or whatever the sources give. Its object may be gone. */
@@ -18,13 +21,18 @@ export interface ReconcileRequest {
   /** Aborts on a timeout or when leadership is lost, but not on an orderly stop. */
   readonly signal: AbortSignal;
   readonly log: Logger;
+  /** @internal Whether one more conflict would be too many to be routine. */
+  readonly keepsConflicting?: boolean;
 }
 
 export interface ControllerOptions {
   /** For logs and metrics. */
   readonly name: string;
   readonly sources: readonly Source[];
-  /** Makes the world match one key. A throw is logged and counts as `{failed: true}`. */
+  /**
+   * Makes the world match one key. A throw is logged and counts as `{failed: true}`, but a
+   * `TerminalError` is not retried.
+   */
   readonly reconcile: (request: ReconcileRequest) => Promise<Outcome | undefined> | Promise<void>;
   /** Keys at work at once. Default: 4. */
   readonly workers?: number | undefined;
@@ -46,6 +54,8 @@ export class Controller implements Runnable {
   readonly #queue: WorkQueue;
   readonly #runs = new Set<Promise<void>>();
   readonly #slice = new TimeSlice();
+  /** By key: how many runs in a row have ended in a conflict. */
+  readonly #conflicts = new Map<string, number>();
   #hasRun = false;
 
   constructor(runtime: Runtime, options: ControllerOptions) {
@@ -106,7 +116,7 @@ export class Controller implements Runnable {
     for (let started = 0; started < workers && !signal.aborted; started++) {
       loops.push(this.#serve(signal));
       // Each opens a connection. All at once, their handshakes would hold up the first key.
-      await nextTurn();
+      await this.#slice.next();
     }
     await Promise.all(loops);
     await Promise.all(this.#runs);
@@ -161,11 +171,20 @@ export class Controller implements Runnable {
 
   async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
     const log = this.#log.child({ key });
+    const conflicts = this.#conflicts.get(key) ?? 0;
+    const keepsConflicting = conflicts >= ROUTINE_CONFLICTS;
+    this.#conflicts.delete(key);
     try {
-      return (await this.#options.reconcile({ key, signal, log })) ?? {};
+      return (await this.#options.reconcile({ key, signal, log, keepsConflicting })) ?? {};
     } catch (error) {
-      const isRoutine = isConflict(error) || this.#runtime.fence.signal.aborted;
-      log[isRoutine ? 'debug' : 'error']({ error: messageOf(error) }, 'reconcile failed');
+      if (isConflict(error)) this.#conflicts.set(key, conflicts + 1);
+      const conflictLevel = keepsConflicting ? 'warn' : 'debug';
+      const level = isConflict(error) ? conflictLevel : 'error';
+      log[this.#runtime.fence.signal.aborted ? 'debug' : level](
+        { error: messageOf(error) },
+        'reconcile failed',
+      );
+      if (error instanceof TerminalError) return {};
       const requeueAfterMs = error instanceof ApiError ? error.retryAfterMs : undefined;
       return { failed: true, requeueAfterMs };
     }

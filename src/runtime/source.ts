@@ -50,7 +50,7 @@ export function wakeOn<T extends KubeObject>(
         }
         const { object, previous } = change;
         if (when && !when(object, previous)) return;
-        const keepBackoff = !keys && jsonEqual(withoutStatus(object), withoutStatus(previous));
+        const keepBackoff = !keys && differsOnlyInStatus(object, previous);
         for (const key of new Set([...keysOfKnown(previous), ...keysOf(object)])) {
           add(key, { keepBackoff });
         }
@@ -61,6 +61,11 @@ export function wakeOn<T extends KubeObject>(
 /** What was there from the start waits behind news. */
 export function priorityOf(change: Change<unknown>): Priority {
   return change.type === 'added' && change.initial ? 'background' : 'fresh';
+}
+
+/** Also true for two equal objects. */
+export function differsOnlyInStatus(a: KubeObject, b: KubeObject): boolean {
+  return jsonEqual(withoutStatus(a), withoutStatus(b));
 }
 
 function withoutStatus(object: KubeObject): object {

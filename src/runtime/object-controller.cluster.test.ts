@@ -1,0 +1,366 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { background, testClient, testRuntime, useCluster } from '../../test/support/cluster.js';
+import { whenAborted } from '../base/signals.js';
+import { apply, configMaps, Controller, deployments, events } from '../index.js';
+import { ObjectController, patchStatus, TerminalError, wakeOn } from '../index.js';
+import { conditionList, defineCustomKind, z } from '../kinds/index.js';
+import { installCrds } from '../testing/install-crds.js';
+import { waitForCondition } from '../testing/wait-for-condition.js';
+import { guardedWrite, withVersion } from './guarded-write.js';
+
+const cluster = useCluster({ auditLog: true });
+
+const notes = defineCustomKind({
+  group: 'example.com',
+  version: 'v1',
+  kind: 'Note',
+  plural: 'notes',
+  namespaced: true,
+  spec: z.strictObject({ text: z.string().default('hello') }),
+  status: z
+    .object({
+      conditions: conditionList,
+      length: z.int(),
+      words: z.record(z.string(), z.int()),
+    })
+    .partial(),
+});
+const finalizer = 'example.com/cleanup';
+const LABEL = 'stowage.dev/controlled-by';
+const rules = [
+  ['example.com', 'notes', ['get', 'list', 'watch', 'patch']],
+  ['example.com', 'notes/status', ['patch']],
+  ['', 'configmaps', ['get', 'list', 'watch', 'create', 'patch']],
+  ['', 'events', ['create', 'patch']],
+].map(([group, resource, verbs]) => ({ apiGroups: [group], resources: [resource], verbs }));
+
+beforeAll(() => installCrds(cluster.client, [notes.crd]));
+
+async function keepCopy({ metadata: { name }, spec: { text } }, { applyOwned }) {
+  await applyOwned(configMaps, { metadata: { name }, data: { text } });
+  return { status: { length: text.length } };
+}
+
+/** A namespace with the Note `a`, and an account with the rights that the manual names. */
+async function setUp() {
+  const { client, controlPlane } = cluster;
+  const namespace = await cluster.createNamespace();
+  const { connection } = await controlPlane.createAccount({ namespace, name: 'notes', rules });
+  const ref = { namespace, name: 'a' };
+  const create = (name) => client.create(notes, { metadata: { namespace, name }, spec: {} });
+  return {
+    namespace,
+    connection,
+    ref,
+    create,
+    note: await create('a'),
+    start(options = {}) {
+      const runtime = testRuntime(connection, { fieldValidation: 'Strict' });
+      const defaults = { for: notes, owns: [configMaps], namespace, reconcile: keepCopy };
+      const controller = new ObjectController(runtime, { ...defaults, ...options });
+      return { ...background(controller), controller, logs: runtime.logs };
+    },
+    async ready(wanted = {}, name = 'a') {
+      const options = { type: 'Ready', ...wanted };
+      const { status } = await waitForCondition(client, notes, { namespace, name }, options);
+      return status.conditions.find(({ type }) => type === 'Ready');
+    },
+    edit: (text) => client.patch(notes, ref, { spec: { text } }),
+    copy: () => client.find(configMaps, ref),
+    writes: async () =>
+      (await controlPlane.requests()).filter(
+        ({ user, verb }) => user.includes(namespace) && !['get', 'list', 'watch'].includes(verb),
+      ),
+  };
+}
+
+describe('an object controller', () => {
+  test('keeps what an object owns, reports on each generation, and is silent after a restart', async () => {
+    const { start, note, ref, ready, edit, copy, writes, create } = await setUp();
+    const first = start();
+    const { lastTransitionTime } = await ready();
+    expect((await copy()).metadata.ownerReferences).toEqual([
+      {
+        apiVersion: 'example.com/v1',
+        kind: 'Note',
+        name: 'a',
+        uid: note.metadata.uid,
+        controller: true,
+      },
+    ]);
+
+    await edit('good day');
+    expect(await ready()).toMatchObject({ observedGeneration: 2, lastTransitionTime });
+    expect(await cluster.client.get(notes, ref)).toMatchObject({ status: { length: 8 } });
+    await cluster.client.delete(configMaps, ref);
+    await expect.poll(copy).toMatchObject({ data: { text: 'good day' } });
+    await first.stop();
+    expect(first.logs.filter(({ level }) => ['warn', 'error'].includes(level))).toEqual([]);
+
+    const before = (await writes()).length;
+    const owned = new Map();
+    await create('b');
+    const second = start({
+      reconcile(it, context) {
+        owned.set(it.metadata.name, context.listOwned(configMaps).length);
+        return keepCopy(it, context);
+      },
+    });
+    await ready({}, 'b');
+    await expect.poll(() => owned.get('a')).toBe(1);
+    await second.stop();
+    expect((await writes()).slice(before).filter(({ name }) => name !== 'b')).toEqual([]);
+  });
+
+  test.each([
+    ['its selector label', { labels: { [LABEL]: null } }],
+    ['its owner reference', { ownerReferences: null }],
+  ])('repairs a child that has lost %s', async (_, metadata) => {
+    const { start, ref, ready, copy } = await setUp();
+    start();
+    await ready();
+    const { labels, ownerReferences, uid } = (await copy()).metadata;
+    await cluster.client.patch(configMaps, ref, { metadata, data: { text: 'changed' } });
+    await expect
+      .poll(copy)
+      .toMatchObject({ metadata: { labels, ownerReferences, uid }, data: { text: 'hello' } });
+  });
+
+  test("leaves someone else's object alone, says so, and goes on once it has gone", async () => {
+    const { start, ref, ready, copy } = await setUp();
+    const theirs = await cluster.client.create(configMaps, { metadata: ref });
+    start();
+    expect((await ready({ status: 'False', reason: 'ReconcileFailed' })).message).toMatch(
+      /^ConfigMap .*\/a exists and does not belong to this Note/,
+    );
+    expect(await copy()).toEqual(theirs);
+    await cluster.client.delete(configMaps, ref);
+    await ready();
+  });
+
+  test('refuses to own an object in another namespace', async () => {
+    const { start, ready } = await setUp();
+    const metadata = { namespace: 'default', name: 'far' };
+    start({ reconcile: (_, { applyOwned }) => applyOwned(configMaps, { metadata }) });
+    const { message } = await ready({ status: 'False', reason: 'InvalidOwner' });
+    expect(message).toContain('default/far');
+  });
+
+  test('adds its finalizer before the first run, and removes it only once finalize is done', async () => {
+    const { start, ref, ready } = await setUp();
+    const { client } = cluster;
+    const seen = [];
+    let finalize = () => Promise.reject(new Error('the backend is down'));
+    start({
+      finalizer,
+      reconcile: async ({ metadata }) => void seen.push(metadata.finalizers),
+      finalize: () => finalize(),
+      backoff: { initialMs: 20, maxMs: 20 },
+    });
+    await ready();
+    expect(seen[0]).toEqual([finalizer]);
+
+    const other = 'example.com/other';
+    await client.patch(notes, ref, { metadata: { finalizers: [finalizer, other] } });
+    await client.delete(notes, ref);
+    expect(await ready({ status: 'False' })).toMatchObject({ message: 'the backend is down' });
+    finalize = async () => ({ requeueAfterMs: 20 });
+    await ready({ status: 'False', reason: 'Finalizing' });
+    finalize = async () => undefined;
+    await expect
+      .poll(async () => (await client.get(notes, ref)).metadata.finalizers)
+      .toEqual([other]);
+  });
+
+  test('without finalize, adds no finalizer and lets go of one that is left', async () => {
+    const { start, namespace, ref, ready, create } = await setUp();
+    const { client } = cluster;
+    await client.patch(notes, ref, { metadata: { finalizers: [finalizer] } });
+    await create('b');
+    await client.delete(notes, ref);
+    start({ finalizer });
+    await ready({}, 'b');
+    expect((await client.get(notes, { namespace, name: 'b' })).metadata.finalizers).toBeUndefined();
+    await expect.poll(() => client.find(notes, ref)).toBeUndefined();
+  });
+
+  test('shows a terminal error, and runs again only when the object changes', async () => {
+    const { start, namespace, ref, ready, edit } = await setUp();
+    const texts = [];
+    start({
+      resyncMs: 10,
+      async reconcile({ spec: { text } }) {
+        texts.push(text);
+        if (text === 'hello') throw new TerminalError('too plain', { reason: 'Plain' });
+      },
+    });
+    const failed = { status: 'False', reason: 'Plain' };
+    expect(await ready(failed)).toMatchObject({ message: 'too plain', observedGeneration: 1 });
+    await expect
+      .poll(async () => (await cluster.client.list(events, { namespace })).items)
+      .toMatchObject([{ type: 'Warning', reason: 'Plain', message: 'too plain' }]);
+    await cluster.client.patch(notes, ref, { status: null }, { subresource: 'status' });
+    await ready(failed);
+    expect(texts).toEqual(['hello']);
+    await edit('greetings');
+    await ready();
+  });
+
+  test('is not woken by its own status, even one that always differs', async () => {
+    const { start, ready, create } = await setUp();
+    let runs = 0;
+    const reconcile = async ({ metadata }) => ({
+      status: { length: metadata.name === 'a' ? ++runs : 0 },
+    });
+    start({ reconcile, workers: 1 });
+    await ready();
+    await create('b');
+    await ready({}, 'b');
+    expect(runs).toBe(1);
+  });
+
+  test('shows a timeout, and a conflict that does not pass', async () => {
+    const { start, ready, edit, ref } = await setUp();
+    start({
+      timeoutMs: 500,
+      backoff: { initialMs: 10, maxMs: 10 },
+      async reconcile({ spec }, { signal }) {
+        if (spec.text === 'hello') await whenAborted(signal).then(() => signal.throwIfAborted());
+        await cluster.client.create(configMaps, { metadata: ref });
+      },
+    });
+    expect((await ready({ status: 'False' })).message).toBe('timed out after 0.5 s');
+    await cluster.client.create(configMaps, { metadata: ref });
+    await edit('again');
+    await expect
+      .poll(() => ready({ status: 'False' }))
+      .toMatchObject({
+        message: 'configmaps "a" already exists',
+      });
+  });
+});
+
+test('a plain controller says aloud that its child has lost the selector label', async () => {
+  const { namespace, connection, ref, copy } = await setUp();
+  const runtime = testRuntime(connection);
+  const wanted = runtime.informers.get(notes, { namespace });
+  const made = runtime.informers.get(configMaps, { namespace, labelSelector: 'note' });
+  const desired = { metadata: { ...ref, labels: { note: 'true' } } };
+  background(
+    new Controller(runtime, {
+      name: 'notes',
+      sources: [wakeOn(wanted), wakeOn(made)],
+      backoff: { initialMs: 10, maxMs: 10 },
+      async reconcile({ key }) {
+        made.remember(
+          (await apply(runtime.client, configMaps, desired, { live: made.get(key) })).object,
+        );
+      },
+    }),
+  );
+  await expect.poll(copy).toBeDefined();
+  await cluster.client.patch(configMaps, ref, { metadata: { labels: null } });
+  const failures = () => runtime.logs.filter(({ error }) => error);
+  await expect
+    .poll(() => failures().find(({ level }) => level === 'warn')?.error)
+    .toContain('lacks a label that the cache selects by');
+  expect(failures()[0].level).toBe('debug');
+});
+
+describe('strict field validation', () => {
+  const misspelt = { spec: { txet: 'hi' } };
+
+  test('refuses a misspelt field when a write or its client asks for it', async () => {
+    const { ref, note } = await setUp();
+    const { client, controlPlane } = cluster;
+    const strict = { fieldValidation: 'Strict' };
+    expect((await client.patch(notes, ref, misspelt)).spec).toEqual(note.spec);
+    await expect(client.patch(notes, ref, misspelt, strict)).rejects.toThrow(/spec\.txet/);
+    const { client: fenced } = testRuntime(controlPlane.connection, strict);
+    await expect(fenced.update(notes, { ...note, ...misspelt })).rejects.toThrow(/spec\.txet/);
+    await expect(patchStatus(fenced, notes, note, { lenght: 1 })).rejects.toThrow(/lenght/);
+    await fenced.patch(notes, ref, misspelt, { fieldValidation: 'Ignore' });
+  });
+
+  test('holds for apply, also where it would replace an exclusive part', async () => {
+    const { ref } = await setUp();
+    const client = testClient(cluster.controlPlane.connection);
+    const labels = { app: 'a' };
+    const template = { metadata: { labels }, spec: { containers: [{ name: 'a', image: 'a' }] } };
+    const spec = { selector: { matchLabels: labels }, template };
+    const options = { fieldValidation: 'Strict', exclusive: ['spec'] };
+    const put = (more, live) =>
+      apply(
+        client,
+        deployments,
+        { metadata: ref, spec: { ...spec, ...more } },
+        { ...options, live },
+      );
+    await expect(put({ replicsa: 2 }, undefined)).rejects.toThrow(/replicsa/);
+    const { object } = await put({}, undefined);
+    await expect(put({ replicsa: 2, strategy: { type: 'Recreate' } }, object)).rejects.toThrow(
+      /replicsa/,
+    );
+  });
+});
+
+describe('a status patch', () => {
+  test('replaces the fields that it names, and sends nothing that is equal', async () => {
+    const { note, connection, writes } = await setUp();
+    const client = testClient(connection);
+    const first = await patchStatus(client, notes, note, { length: 2, words: { a: 1, b: 1 } });
+    const second = await patchStatus(client, notes, first, { words: { b: 2 } });
+    expect(second.status).toEqual({ length: 2, words: { b: 2 } });
+    const third = await patchStatus(client, notes, second, { length: undefined });
+    expect(third.status).toEqual({ words: { b: 2 } });
+    expect(await patchStatus(client, notes, third, { length: undefined, words: { b: 2 } })).toBe(
+      third,
+    );
+    expect(await writes()).toHaveLength(3);
+    await expect(patchStatus(client, notes, note, { length: 3 })).rejects.toMatchObject({
+      code: 409,
+    });
+  });
+
+  test('tells a missing subresource from a missing object', async () => {
+    const { note, ref } = await setUp();
+    const { client } = cluster;
+    const map = await client.create(configMaps, { metadata: ref });
+    await expect(patchStatus(client, configMaps, map, { length: 1 })).rejects.toThrow(
+      /no status subresource/,
+    );
+    await client.delete(notes, ref);
+    await expect(patchStatus(client, notes, note, { length: 1 })).rejects.toMatchObject({
+      code: 404,
+    });
+  });
+});
+
+test("a guarded write builds on another's edit, and never lands on a successor", async () => {
+  const { note, ref, edit, create } = await setUp();
+  const { client } = cluster;
+  const write = (latest) =>
+    client.patch(notes, ref, withVersion(latest, { spec: { text: `${latest.spec.text}!` } }));
+  await edit('bye');
+  expect(await guardedWrite(client, notes, note, { write })).toMatchObject({
+    before: { spec: { text: 'bye' } },
+    after: { spec: { text: 'bye!' } },
+  });
+  await client.delete(notes, ref);
+  const successor = await create('a');
+  expect(await guardedWrite(client, notes, note, { write })).toBeUndefined();
+  expect(await client.get(notes, ref)).toEqual(successor);
+});
+
+test('waiting for a condition ignores an earlier generation, and says what it found', async () => {
+  const { note, ref, edit } = await setUp();
+  const wait = (target) =>
+    waitForCondition(cluster.client, notes, target, { type: 'Ready', timeoutMs: 100 });
+  await expect(wait({ ...ref, name: 'b' })).rejects.toThrow(/it does not exist/);
+  const ready = { type: 'Ready', status: 'True', reason: 'Ok', message: '', observedGeneration: 1 };
+  const conditions = [{ ...ready, lastTransitionTime: '2030-01-01T00:00:00Z' }];
+  await patchStatus(cluster.client, notes, note, { conditions });
+  expect((await wait(ref)).status).toEqual({ conditions });
+  await edit('later');
+  await expect(wait(ref)).rejects.toThrow(/Ready=True within 0.1 s: .* generation 1, not 2/);
+});
