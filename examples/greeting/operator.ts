@@ -1,7 +1,6 @@
-// Keeps a ConfigMap with a greeting for each Greeting. docs/library.md explains it.
-import { isDeepStrictEqual } from 'node:util';
+// Keeps a ConfigMap with a greeting for each Greeting, with a plain Controller and a CRD in YAML.
 import { apply, configMaps, Controller, defineResource, runOperator } from 'stowage';
-import { setConditions, wakeOn } from 'stowage';
+import { patchStatus, setConditions, wakeOn } from 'stowage';
 import type { Condition, KubeObject, ReconcileRequest, Runtime } from 'stowage';
 
 interface Greeting extends KubeObject {
@@ -20,7 +19,7 @@ function greeter(runtime: Runtime): Controller {
   async function reconcile({ key, signal }: ReconcileRequest): Promise<void> {
     const greeting = wanted.get(key);
     if (!greeting || greeting.metadata.deletionTimestamp) return;
-    const { name, namespace, uid = '', generation, resourceVersion } = greeting.metadata;
+    const { name, namespace, uid = '', generation } = greeting.metadata;
     const owner = { apiVersion: greetings.apiVersion, kind: greetings.kind, name, uid };
     const labels = { 'example.com/greeting': 'true' };
     const desired = {
@@ -34,13 +33,9 @@ function greeter(runtime: Runtime): Controller {
       events.record(greeting, { type: 'Normal', reason: 'Greeted', message });
     }
 
-    const before = greeting.status?.conditions;
     const ready: Condition = { type: 'Ready', status: 'True', observedGeneration: generation };
-    const conditions = setConditions(before, [ready], clock.now());
-    if (isDeepStrictEqual(conditions, before)) return;
-    const patch = { metadata: { resourceVersion }, status: { conditions } };
-    const options = { subresource: 'status', signal };
-    wanted.remember(await client.patch(greetings, greeting.metadata, patch, options));
+    const conditions = setConditions(greeting.status?.conditions, [ready], clock.now());
+    wanted.remember(await patchStatus(client, greetings, greeting, { conditions }, { signal }));
   }
 
   const sources = [wakeOn(wanted), wakeOn(made)];
