@@ -156,7 +156,8 @@ export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> 
   async #documentsFor(instance: T): Promise<RenderedDocument[]> {
     const { namespace, values, environment, hooks = [] } = this.#options;
     const spec = (instance.spec ?? {}) as NonNullable<T['spec']>;
-    const { logLevel } = spec;
+    // OpenShift's CRD allows empty text for the default.
+    const logLevel = spec.logLevel || undefined;
     if (!this.#rendered || this.#rendered.logLevel !== logLevel) {
       const input = { spec: { logLevel, values }, sources: [this.#source], namespace, environment };
       this.#rendered = {
