@@ -21,6 +21,33 @@ export async function putConfigMap(client, runtime, ref, data) {
   await expect.poll(() => cache.get(ref)?.metadata.resourceVersion).toBe(metadata.resourceVersion);
 }
 
+/** Writes the status of a namespace's workloads as their controllers would, once all pods are up. */
+export async function rollOut(
+  client,
+  namespace,
+  resources = [daemonSets, deployments, statefulSets],
+) {
+  const onNodes = {
+    desiredNumberScheduled: 1,
+    updatedNumberScheduled: 1,
+    numberAvailable: 1,
+    numberReady: 1,
+  };
+  const replicated = {
+    replicas: 1,
+    updatedReplicas: 1,
+    availableReplicas: 1,
+    readyReplicas: 1,
+  };
+  for (const resource of resources) {
+    for (const { metadata } of (await client.list(resource, { namespace })).items) {
+      const counts = resource === daemonSets ? onNodes : replicated;
+      const status = { ...counts, observedGeneration: metadata.generation };
+      await client.patch(resource, metadata, { status }, { subresource: 'status' });
+    }
+  }
+}
+
 export const workload = (kind, name, pod = {}, annotations = {}) => ({
   apiVersion: 'apps/v1',
   kind,
@@ -117,27 +144,7 @@ export function useDrivers() {
           { name },
           { metadata: { annotations: { 'stowage.dev/force-removal': 'true' } } },
         ),
-      async rollOut(resources = [daemonSets, deployments, statefulSets]) {
-        const onNodes = {
-          desiredNumberScheduled: 1,
-          updatedNumberScheduled: 1,
-          numberAvailable: 1,
-          numberReady: 1,
-        };
-        const replicated = {
-          replicas: 1,
-          updatedReplicas: 1,
-          availableReplicas: 1,
-          readyReplicas: 1,
-        };
-        for (const resource of resources) {
-          for (const { metadata } of (await client.list(resource, { namespace })).items) {
-            const counts = resource === daemonSets ? onNodes : replicated;
-            const status = { ...counts, observedGeneration: metadata.generation };
-            await client.patch(resource, metadata, { status }, { subresource: 'status' });
-          }
-        }
-      },
+      rollOut: (resources) => rollOut(client, namespace, resources),
     };
     return driver;
   }

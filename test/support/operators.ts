@@ -6,8 +6,9 @@ const object = (properties) => ({ type: 'object', properties });
 const listOf = (properties) => ({ type: 'array', items: object(properties) });
 
 /** An operator's kind whose CRD keeps only the status fields that library-go's do. */
-export function operatorKind(kind, { namespaced = true, hasStatus = true } = {}) {
-  const [group, version, plural] = ['test.stowage.dev', 'v1', `${kind.toLowerCase()}s`];
+export function operatorKind(kind, options = {}) {
+  const { group = 'test.stowage.dev', namespaced = true, hasStatus = true } = options;
+  const [version, plural] = ['v1', `${kind.toLowerCase()}s`];
   const status = object({
     observedGeneration: integer,
     version: text,
