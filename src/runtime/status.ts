@@ -52,7 +52,7 @@ export async function patchStatus<T extends ObjectWithStatus>(
 }
 
 /** The server words a missing status subresource as it does a missing object. */
-async function explainNotFound(
+export async function explainNotFound(
   client: Client,
   resource: Resource,
   { metadata }: KubeObject,

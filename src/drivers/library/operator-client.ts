@@ -1,16 +1,13 @@
 import { UserError } from '../../base/errors.js';
-import { jsonEqual } from '../../base/json.js';
-import { KeyedMutex } from '../../base/keyed-mutex.js';
-import { isConflict, isNotFound } from '../../kube/api-error.js';
 import type { CallOptions, Client } from '../../kube/client.js';
 import { keyOf, type ObjectRef } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
 import { addFinalizer, removeFinalizer } from '../../runtime/finalizers.js';
+import { guardedWrite } from '../../runtime/guarded-write.js';
 import type { Informer } from '../../runtime/informer.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { explainNotFound, patchStatus } from '../../runtime/status.js';
 import type { OperatorObject } from './operator-types.js';
-
-const MOST_TRIES = 5;
 
 export interface OperatorClientOptions<T extends OperatorObject> extends ObjectRef {
   readonly resource: Resource<T>;
@@ -33,7 +30,6 @@ export class OperatorClient<T extends OperatorObject = OperatorObject> {
   /** Holds every instance of the kind in the namespace. */
   readonly informer: Informer<T>;
   readonly #client: Client;
-  readonly #mutex = new KeyedMutex();
 
   constructor(
     { client, informers }: Runtime,
@@ -91,21 +87,22 @@ export class OperatorClient<T extends OperatorObject = OperatorObject> {
     change: (instance: T) => NonNullable<T['status']>,
     call?: CallOptions,
   ): Promise<T | undefined> {
-    return this.#amend(call, async (instance) => {
-      const status = change(instance);
-      if (jsonEqual(status, instance.status ?? {})) return instance;
-      return this.updateStatus(instance.metadata.resourceVersion ?? '', status, call);
+    return this.#write(call, (instance) => {
+      // A patch keeps the fields that it does not name.
+      const unset = Object.keys(instance.status ?? {}).map((field) => [field, undefined] as const);
+      const status = { ...Object.fromEntries(unset), ...change(instance) };
+      return patchStatus(this.#client, this.resource, instance, status, call);
     });
   }
 
   addFinalizer(finalizer: string, call?: CallOptions): Promise<T | undefined> {
     const options = { ...call, finalizer };
-    return this.#amend(call, (it) => addFinalizer(this.#client, this.resource, it, options));
+    return this.#write(call, (it) => addFinalizer(this.#client, this.resource, it, options));
   }
 
   removeFinalizer(finalizer: string, call?: CallOptions): Promise<T | undefined> {
     const options = { ...call, finalizer };
-    return this.#amend(call, (it) => removeFinalizer(this.#client, this.resource, it, options));
+    return this.#write(call, (it) => removeFinalizer(this.#client, this.resource, it, options));
   }
 
   async #replace(
@@ -126,37 +123,20 @@ export class OperatorClient<T extends OperatorObject = OperatorObject> {
       return this.informer.remember(
         await this.#client.patch(this.resource, this.ref, patch, options),
       );
-    } catch (cause) {
-      if (!subresource || !isNotFound(cause)) throw cause;
-      // The server words a missing subresource as it does a missing instance.
-      if (!(await this.#client.find(this.resource, this.ref, call))) throw cause;
-      const problem = `${this.resource.kind} has no status subresource; add it to the CRD`;
-      throw new UserError(problem, { cause });
+    } catch (error) {
+      const known = this.informer.get(this.ref);
+      if (!subresource || !known) throw error;
+      throw await explainNotFound(this.#client, this.resource, known, error, call?.signal);
     }
   }
 
-  /** Writes take turns, so controllers that share this client do not conflict with each other. */
-  async #amend(
+  async #write(
     call: CallOptions | undefined,
     write: (instance: T) => Promise<T | undefined>,
   ): Promise<T | undefined> {
-    const uid = this.getInstance()?.metadata.uid;
-    const attempt = async (): Promise<T | undefined> => {
-      let instance = this.getInstance();
-      // What was meant for one instance must not land on its successor.
-      for (let tries = 1; instance && instance.metadata.uid === uid; tries++) {
-        try {
-          const written = await write(instance);
-          return written && this.informer.remember(written);
-        } catch (error) {
-          const mayBeStale = isConflict(error) || isNotFound(error);
-          if (!mayBeStale || tries === MOST_TRIES) throw error;
-        }
-        instance = await this.#client.find(this.resource, this.ref, call);
-        if (instance) this.informer.remember(instance);
-      }
-      return undefined;
-    };
-    return this.#mutex.run(keyOf(this.ref), attempt);
+    const instance = this.getInstance();
+    if (!instance) return undefined;
+    const options = { ...call, write, cache: this.informer };
+    return (await guardedWrite(this.#client, this.resource, instance, options))?.after;
   }
 }
