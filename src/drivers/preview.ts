@@ -1,28 +1,23 @@
-import {
-  finishDocument,
-  ignoredSettings,
-  watchedBy,
-  type DriverInputs,
-} from './family/documents.js';
-import type { DriverPlan } from './family/family.js';
-import type { DriverObject } from './family/spec.js';
-import { findUse } from './sync/in-use.js';
-import { isAdoptable } from './sync/adoption.js';
-import { annotated, planObject, unknownFieldsOf } from './sync/plan.js';
-import type { OwnedObject } from './sync/keeper.js';
-import { driverKinds, isWorkload, kindOf, type DriverKind } from './manifests/kinds.js';
-import { describeOwner, isOwnedBy, ownedSelector, type Owner } from './sync/ownership.js';
-import type { Workload } from './workloads/pod-changes.js';
-import { budgetsOf, driverNamesOf, isForced } from './sync/prune.js';
-import { partOf, titleOf, toApply, toRemove, whySuspended } from './sync/prune.js';
-import { titleOfReference } from './workloads/references.js';
-import type { RenderedDocument } from './manifests/render.js';
-import { declined, defaultMarksOf, saysDefault } from './sync/default-class.js';
+import { isNotFound } from '../kube/api-error.js';
 import { keyOf, type KubeObject } from '../kube/object.js';
 import { resourceName, type Resource } from '../kube/resource.js';
-import { configMaps, secrets, storageClasses } from '../kube/resources.js';
-import type { Intent } from '../preview/intent.js';
+import { configMaps, secrets } from '../kube/resources.js';
 import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
+import { dryRunApply } from '../preview/dry-run.js';
+import type { Intent } from '../preview/intent.js';
+import { ignoredSettings, watchedBy, type DriverInputs } from './family/documents.js';
+import type { DriverPlan } from './family/family.js';
+import type { DriverObject } from './family/spec.js';
+import { driverNamesOf, finishWith, syncStateOf } from './family/sync-request.js';
+import { driverKinds, type DriverKind } from './manifests/kinds.js';
+import { defaultMarksOf, withDefaultMarks } from './sync/default-class.js';
+import { findUse } from './sync/in-use.js';
+import { describeOwner, isOwnedBy, ownedSelector, type Owner } from './sync/ownership.js';
+import { describeHold, describeHolds, describeRefusal } from './sync/reasons.js';
+import { recreate } from './sync/recreate.js';
+import { runSync, type SyncTarget } from './sync/run-sync.js';
+import { titleOf, type OwnedObject, type Step } from './sync/steps.js';
+import { titleOfReference } from './workloads/references.js';
 
 export interface DriverSubject {
   readonly instance: DriverObject;
@@ -50,99 +45,112 @@ export async function previewDrivers<T extends DriverObject>(
   return intents;
 }
 
-/** What one driver calls for, in the operator's order. */
+/** The operator's steps for one driver, carried out as dry runs. */
 async function driverIntents(snapshot: ClusterSnapshot, subject: DriverSubject): Promise<Intent[]> {
+  const { cluster } = snapshot;
   const { instance, owner, namespace } = subject;
-  const { spec, metadata } = instance;
   const title = `${owner.kind} ${owner.name}`;
-  if (spec.managementState === 'Unmanaged') {
+  const state = syncStateOf(owner.kind, instance);
+  if (state.managementState === 'Unmanaged') {
     snapshot.note(`${title} is Unmanaged, so nothing is applied`);
     return [];
   }
+  const isLeaving = state.managementState === 'Removed';
+  if (isLeaving) snapshot.note(`${title} is to be removed, so it has no objects`);
+  // Removal needs no manifests.
+  const plan = await (isLeaving ? subject.plan().catch(() => ({ documents: [] })) : subject.plan());
+  const inputs: DriverInputs = { plan, spec: instance.spec, namespace };
+  for (const setting of isLeaving ? [] : ignoredSettings(inputs)) {
+    snapshot.note(`${title}: ${setting} has no effect`);
+  }
+
   const owned = await ownedBy(snapshot, owner);
-  if (spec.managementState === 'Removed' || metadata.deletionTimestamp) {
-    snapshot.note(`${title} is to be removed, so it has no objects`);
-    return prunes(snapshot, subject, owned, undefined);
-  }
-
-  const given = { plan: await subject.plan(), spec, namespace };
-  for (const setting of ignoredSettings(given)) snapshot.note(`${title}: ${setting} has no effect`);
-  const documents = toApply(given.plan.documents, spec);
-  const suspension = whySuspended(given.plan, owned, spec);
+  const known = [subject.driverName, ...(instance.status?.driverNames ?? [])];
+  const driverNames = driverNamesOf(known, [...plan.documents, ...owned]);
+  const { steps } = await runSync(dryRunTarget(snapshot, owned), {
+    documents: plan.documents,
+    emptySources: inputs.plan.emptySources,
+    state,
+    prepare: async () => finishWith(inputs, await findWatched(snapshot, inputs)),
+    findUse: cluster && (() => findUse(cluster.client, { driverNames, signal: cluster.signal })),
+  });
+  const suspension = describeHolds(steps, 'EmptySource');
   if (suspension) throw new Error(suspension);
-  const inputs = { ...given, find: await findWatched(snapshot, given) };
-  const stale = await prunes(snapshot, subject, owned, documents);
-  const workloads = new Map(
-    owned.filter(({ kind }) => isWorkload(kind)).map((part) => [titleOf(part), part.object]),
-  );
-  const intents: Intent[] = [];
-
-  async function add(document: RenderedDocument): Promise<void> {
-    const kind = kindOf(document);
-    const name = titleOf(partOf(document));
-    const resource = await servedAs(snapshot, kind);
-    if (!resource) {
-      snapshot.note(`${name} is skipped: the cluster lacks its kind`);
-      return;
-    }
-    const live = await snapshot.live(resource, document.object.metadata);
-    const knownUids = instance.status?.rollouts?.map(({ uid }) => uid);
-    const isAdoption = live !== undefined && !isOwnedBy(live, owner, knownUids);
-    if (isAdoption && kind.isNeverDeleted) return;
-    if (isAdoption) await requireAdoptable(snapshot, live, spec.adopt);
-
-    const liveOf = (): Workload | undefined => (isAdoption ? undefined : (live as Workload));
-    const planned = planObject(finishDocument(document, { ...inputs, liveOf }), {
-      owner,
-      live,
-      adopt: spec.adopt,
-      workloads: [...workloads.values()],
-      unknownFields: unknownFieldsOf(live),
-    });
-    let { desired } = planned;
-    if (snapshot.cluster) desired = { ...desired, apiVersion: resource.apiVersion };
-    if (kind.part === 'class') desired = await withDefaultMarks(snapshot, desired, live, stale);
-    if (isWorkload(kind)) workloads.set(name, desired);
-    const remark = isAdoption ? `adopted from ${describeOwner(live)}` : undefined;
-    intents.push({ action: 'apply', resource, ...planned, desired, live, isAdoption, remark });
-  }
-
-  // Workloads first, since the selector that an adopted one keeps decides its Service's.
-  const services = documents.filter((it) => isWorkload(kindOf(it)));
-  for (const document of new Set([...services, ...documents])) {
-    await snapshot.attempt(`${title}: ${titleOf(partOf(document))}`, () => add(document));
-  }
-  const rank = ({ resource }: Intent): number =>
-    driverKinds.findIndex((kind) => kind.resource.kind === resource.kind);
-  return [...intents.sort((a, b) => rank(a) - rank(b)), ...stale];
+  return steps.flatMap((step) => show(snapshot, title, step) ?? []);
 }
 
-/** @param wanted `undefined` if the whole driver is to go. */
-async function prunes(
-  { cluster }: ClusterSnapshot,
-  { instance, driverName }: DriverSubject,
-  owned: readonly OwnedObject[],
-  wanted: readonly RenderedDocument[] | undefined,
-): Promise<Intent[]> {
-  const stale = toRemove(owned, wanted ?? [], instance.spec);
-  const needed = stale.filter(({ kind }) => kind.isNeededToRun);
-  const guarded = wanted ? [...needed, ...budgetsOf(needed, stale)] : stale;
-  const known = [driverName, ...(instance.status?.driverNames ?? [])];
-  const driverNames = driverNamesOf(known, [...(wanted ?? []), ...owned]);
-  const use =
-    cluster && guarded.length > 0 && !isForced(instance)
-      ? await findUse(cluster.client, { driverNames, signal: cluster.signal })
-      : undefined;
-  // The operator may be able to read what this caller cannot.
-  const wait = use?.user
-    ? `held back: ${use.message}`
-    : 'held back if the driver is in use, which could not be read';
-  return stale.map((part) => ({
-    action: 'prune',
-    resource: part.kind.resource,
-    live: part.object,
-    remark: use && guarded.includes(part) ? wait : undefined,
-  }));
+/** The change that a step makes. A step that makes none is told to the snapshot. */
+function show(snapshot: ClusterSnapshot, driver: string, step: Step): Intent | undefined {
+  const { kind, object } = step;
+  const title = titleOf(step);
+  switch (step.action) {
+    case 'skip':
+      if (step.reason === 'KindMissing') {
+        snapshot.note(`${title} is skipped: the cluster lacks its kind`);
+      }
+      return undefined;
+    case 'refuse':
+      snapshot.problems.add(`${driver}: ${title}: ${describeRefusal(step)}`);
+      return undefined;
+    case 'prune':
+      return { action: 'prune', resource: kind.resource, live: object };
+    case 'hold': {
+      if (step.reason.type !== 'InUse') {
+        snapshot.held.push(describeHold(step.reason, title));
+        return undefined;
+      }
+      // The operator may be able to read what this caller cannot.
+      const { user, message } = step.reason.use;
+      const remark = user
+        ? `held back: ${message}`
+        : 'held back if the driver is in use, which could not be read';
+      return { action: 'prune', resource: kind.resource, live: object, remark };
+    }
+    default: {
+      const { action, live } = step;
+      const outcome = { after: object, isRecreated: action === 'recreate' };
+      const remark = live && action === 'adopt' ? `adopted from ${describeOwner(live)}` : undefined;
+      return { ...step, action: 'apply', outcome, remark };
+    }
+  }
+}
+
+/** Asks the server what each write would lead to. Without a cluster, every write succeeds. */
+function dryRunTarget(snapshot: ClusterSnapshot, owned: readonly OwnedObject[]): SyncTarget {
+  const { cluster } = snapshot;
+  const newNamespaces = new Set<string | undefined>();
+  return {
+    cluster,
+    owned,
+    async find({ kind, object }) {
+      const resource = await servedAs(snapshot, kind);
+      if (!resource) return {};
+      if (cluster) return { resource, object: await snapshot.live(resource, object.metadata) };
+      // Without a cluster to ask, the manifest's own version of the kind stays.
+      const { apiVersion = resource.apiVersion } = object;
+      return { resource: kind.isOptional ? { ...resource, apiVersion } : resource };
+    },
+    async write(step) {
+      const { action, resource, live, desired } = step;
+      if (!cluster) return desired;
+      if (live && action === 'recreate') {
+        const replacement = withDefaultMarks(desired, defaultMarksOf(live));
+        const { client, signal } = cluster;
+        return recreate(client, resource, { live, replacement, dryRun: true, signal });
+      }
+      if (resource.kind === 'Namespace') newNamespaces.add(desired.metadata.name);
+      try {
+        return await dryRunApply(cluster, { ...step, isAdoption: action === 'adopt' });
+      } catch (error) {
+        // What it needs may be yet to come: a role, or the namespace of a first installation.
+        const lacksNamespace = error instanceof Error && error.message.startsWith('namespaces ');
+        const willExist = owned.length === 0 || newNamespaces.has(desired.metadata.namespace);
+        if (!live && isNotFound(error) && (willExist || !lacksNamespace)) return desired;
+        throw error;
+      }
+    },
+    prune: () => Promise.resolve(),
+  };
 }
 
 async function servedAs(
@@ -171,7 +179,7 @@ async function ownedBy(snapshot: ClusterSnapshot, owner: Owner): Promise<OwnedOb
 async function findWatched(
   snapshot: ClusterSnapshot,
   inputs: DriverInputs,
-): Promise<NonNullable<DriverInputs['find']>> {
+): Promise<Map<string, KubeObject | undefined>> {
   const found = new Map<string, KubeObject | undefined>();
   for (const reference of watchedBy(inputs)) {
     const title = titleOfReference(reference);
@@ -183,42 +191,14 @@ async function findWatched(
     }
     const read = (): Promise<KubeObject | undefined> =>
       isSecret ? snapshot.live(secrets, reference) : snapshot.find(configMaps, reference);
-    const object =
-      inputs.plan.documents.find(
-        ({ object }) => object.kind === reference.kind && keyOf(object) === keyOf(reference),
-      )?.object ?? (await snapshot.attempt(`could not read ${title}`, read));
-    if (!object && !snapshot.cluster) {
+    const object = await snapshot.attempt(`could not read ${title}`, read);
+    const isProvided = inputs.plan.documents.some(
+      (it) => it.object.kind === reference.kind && keyOf(it.object) === keyOf(reference),
+    );
+    if (!object && !isProvided && !snapshot.cluster) {
       snapshot.note(`only a cluster knows ${title}, so what the pods get from it is left out`);
     }
     found.set(title, object);
   }
-  return (reference) => found.get(titleOfReference(reference));
-}
-
-async function requireAdoptable(
-  { cluster }: ClusterSnapshot,
-  live: KubeObject,
-  adopt = false,
-): Promise<void> {
-  const isFree = cluster && (await isAdoptable(cluster.client, live, cluster.signal));
-  if (isFree && adopt) return;
-  const cure = isFree ? 'set adopt: true to take it over' : 'delete it, or use another name';
-  throw new Error(`it belongs to ${describeOwner(live)} and would be left alone; ${cure}`);
-}
-
-/** A class that exists keeps its marks, and a new one yields to the default that there is. */
-async function withDefaultMarks(
-  snapshot: ClusterSnapshot,
-  desired: KubeObject,
-  live: KubeObject | undefined,
-  stale: readonly Intent[],
-): Promise<KubeObject> {
-  const marks = defaultMarksOf(desired);
-  if (live || !saysDefault(marks)) return desired;
-  const isContested = (await snapshot.listLive(storageClasses, {})).some(
-    (other) =>
-      saysDefault(defaultMarksOf(other)) &&
-      !stale.some((it) => it.live?.metadata.uid === other.metadata.uid),
-  );
-  return isContested ? annotated(desired, declined(marks)) : desired;
+  return found;
 }

@@ -1,96 +1,67 @@
-import { hashOf, isRecord, member, omit } from '../base/json.js';
-import { annotated } from '../drivers/sync/plan.js';
-import { newerCsiDriverField } from '../drivers/sync/writer.js';
+import { hashOf, member } from '../base/json.js';
+import { defaultMarksOf, withDefaultMarks } from '../drivers/sync/default-class.js';
 import { needsRecreation, recreate } from '../drivers/sync/recreate.js';
-import { defaultMarksOf } from '../drivers/sync/default-class.js';
 import { ApiError, isNotFound } from '../kube/api-error.js';
 import type { KubeObject } from '../kube/object.js';
 import { APPLIED_HASH, carry } from '../runtime/apply.js';
 import { hasDrifted, hasForeignFields } from '../runtime/managed-fields.js';
-import type { Intent } from './intent.js';
+import type { Intent, Outcome } from './intent.js';
 import type { Cluster } from './cluster-snapshot.js';
 
-type Application = Extract<Intent, { action: 'apply' }>;
-
-export interface Outcome {
-  /** The object as the server would keep it; `undefined` if it would go. */
-  readonly after: KubeObject | undefined;
-  readonly isRecreated?: boolean;
-}
+type Application = Omit<Extract<Intent, { action: 'apply' }>, 'action'>;
 
 /** Asks the server what an intent would lead to. Every request is a dry run. */
 export async function dryRun(cluster: Cluster, intent: Intent): Promise<Outcome> {
-  try {
-    return await attempt(cluster, intent);
-  } catch (error) {
-    // The operator, too, leaves out what the server is too old for.
-    const field = error instanceof ApiError && newerCsiDriverField.exec(error.message)?.[1];
-    if (!field || intent.action !== 'apply') throw error;
-    const spec = member(intent.desired, 'spec');
-    if (!isRecord(spec) || !(field in spec)) throw error;
-    const desired = { ...intent.desired, spec: omit(spec, [field]) };
-    return dryRun(cluster, { ...intent, desired });
-  }
-}
-
-async function attempt(cluster: Cluster, intent: Intent): Promise<Outcome> {
+  if (intent.outcome) return intent.outcome;
   if (intent.action === 'prune') return { after: undefined };
-  const { client, signal } = cluster;
   const { resource, live, desired } = intent;
   if (intent.action === 'edit') return { after: desired };
-  if (live) return change(cluster, intent, live);
   try {
-    const options = { type: 'apply', dryRun: true, signal } as const;
-    return { after: await client.patch(resource, desired.metadata, desired, options) };
+    return { after: await dryRunApply(cluster, intent) };
   } catch (error) {
-    // Its namespace, or the role that it binds, may be among what is yet to be created.
-    if (isNotFound(error)) return { after: desired };
-    throw error;
+    // Its namespace may be among what is yet to be created.
+    if (!live && isNotFound(error)) return { after: desired };
+    if (!live) throw error;
+    const spec = { ...(member(live, 'spec') as object), ...(member(desired, 'spec') as object) };
+    const replacement = { ...desired, spec };
+    if (!needsRecreation(error, replacement, live)) throw error;
+    const recreation = { live, replacement, dryRun: true, signal: cluster.signal };
+    const created = await recreate(cluster.client, resource, recreation);
+    return { after: { ...created, metadata: mergedMetadata(live, desired) }, isRecreated: true };
   }
 }
 
-async function change(cluster: Cluster, intent: Application, live: KubeObject): Promise<Outcome> {
+/** What `apply` would make of an object, or the server's refusal. */
+export async function dryRunApply(cluster: Cluster, intent: Application): Promise<KubeObject> {
   const { client, signal } = cluster;
-  const { resource, desired, exclusive, tolerated, isAdoption } = intent;
+  const { resource, live, desired, exclusive, tolerated, isAdoption } = intent;
+  const options = { type: 'apply', dryRun: true, signal } as const;
+  if (!live) return client.patch(resource, desired.metadata, desired, options);
   const exclusiveFields = { manager: client.fieldManager, exclusive, tolerated };
   const isApplied = live.metadata.annotations?.[APPLIED_HASH] === hashOf(desired);
-  if (isApplied && !hasDrifted(desired, live, exclusiveFields)) return { after: live };
+  if (isApplied && !hasDrifted(desired, live, exclusiveFields)) return live;
 
-  let { metadata } = live;
-  metadata = {
+  const marked = withDefaultMarks(desired, { ...defaultMarksOf(desired), ...defaultMarksOf(live) });
+  const applied = await client
+    .patch(resource, live.metadata, marked, { ...options, force: true })
+    .catch((error: unknown) => {
+      const isInvalid = error instanceof ApiError && error.code === 422;
+      if (!isInvalid || exclusive.length === 0) throw error;
+      if (error.causes.some(({ field }) => field?.startsWith('metadata'))) throw error;
+      return undefined;
+    });
+  const isComplete = applied && !hasForeignFields(applied, exclusiveFields);
+  const after = isComplete ? applied : await replaced(cluster, intent, live);
+  const metadata = applied?.metadata ?? mergedMetadata(live, desired);
+  return { ...after, metadata: { ...metadata, ...(isAdoption && { ownerReferences: undefined }) } };
+}
+
+function mergedMetadata({ metadata }: KubeObject, desired: KubeObject): KubeObject['metadata'] {
+  return {
     ...metadata,
     labels: { ...metadata.labels, ...desired.metadata.labels },
     annotations: { ...metadata.annotations, ...desired.metadata.annotations },
   };
-  const finished = (object: KubeObject): KubeObject => ({
-    ...object,
-    metadata: { ...metadata, ...(isAdoption && { ownerReferences: undefined }) },
-  });
-  try {
-    const options = { type: 'apply', force: true, dryRun: true, signal } as const;
-    const marked = annotated(desired, defaultMarksOf(live));
-    const applied = await client
-      .patch(resource, live.metadata, marked, options)
-      .catch((error: unknown) => {
-        const isInvalid = error instanceof ApiError && error.code === 422;
-        if (!isInvalid || exclusive.length === 0) throw error;
-        if (error.causes.some(({ field }) => field?.startsWith('metadata'))) throw error;
-        return undefined;
-      });
-    metadata = applied?.metadata ?? metadata;
-    if (applied && !hasForeignFields(applied, exclusiveFields)) return { after: finished(applied) };
-    return { after: finished(await replaced(cluster, intent, live)) };
-  } catch (error) {
-    const spec = member(live, 'spec');
-    const kept = exclusive.length === 0 && isRecord(spec);
-    const successor = kept
-      ? { ...desired, spec: { ...spec, ...(member(desired, 'spec') as object) } }
-      : desired;
-    if (!needsRecreation(error, successor, live)) throw error;
-    const recreation = { live, replacement: successor, dryRun: true, signal };
-    const created = await recreate(client, resource, recreation);
-    return { after: finished(created), isRecreated: true };
-  }
 }
 
 /**

@@ -2,8 +2,19 @@ import type { ObjectPlan } from '../drivers/sync/plan.js';
 import type { KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
 
+export interface Outcome {
+  /** The object as the server would keep it; `undefined` if it would go. */
+  readonly after: KubeObject | undefined;
+  readonly isRecreated?: boolean;
+}
+
 /** What the operator wants for one object. */
-export type Intent = { readonly resource: Resource; readonly remark?: string | undefined } & (
+export type Intent = {
+  readonly resource: Resource;
+  readonly remark?: string | undefined;
+  /** Present if the dry run has been made already, because later steps depend on it. */
+  readonly outcome?: Outcome | undefined;
+} & (
   | ({
       readonly action: 'apply';
       readonly live: KubeObject | undefined;

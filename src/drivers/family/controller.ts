@@ -14,6 +14,7 @@ import { DriverPass } from './pass.js';
 import type { DriverObject } from './spec.js';
 import { REMOVAL_BLOCKED } from '../conditions.js';
 import { statusAfter, type DriverReport } from './status.js';
+import { syncStateOf } from './sync-request.js';
 import { findUse, type Use } from '../sync/in-use.js';
 import { ObjectKeeper } from '../sync/keeper.js';
 import { OperatorClient } from '../library/operator-client.js';
@@ -117,10 +118,10 @@ export class DriverController<T extends DriverObject> implements Runnable {
   }
 
   #needsFinalizer(instance: T): boolean {
-    const { metadata, spec } = instance;
-    const wish = wishOf(instance);
-    if (wish !== 'Removed' || metadata.deletionTimestamp) return wish === 'Managed';
-    return toRemove(this.#keeper.owned(this.#ownerOf(metadata.name)), [], spec).length > 0;
+    const state = syncStateOf(this.#family.resource.kind, instance);
+    const wish = state.managementState;
+    if (wish !== 'Removed' || instance.metadata.deletionTimestamp) return wish === 'Managed';
+    return toRemove(this.#keeper.owned(state.owner), [], state).length > 0;
   }
 
   async #pass(instance: T, tracked: Tracked<T>, signal: AbortSignal): Promise<DriverReport> {
@@ -130,7 +131,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
       family: this.#family,
       keeper: this.#keeper,
       references: this.#references,
-      owner: this.#ownerOf(instance.metadata.name),
+      state: syncStateOf(this.#family.resource.kind, instance),
       instance,
       signal,
       serves: (resource) => this.#keeper.serves(resource),
@@ -139,14 +140,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
         return tracked.use;
       },
     });
-    switch (wishOf(instance)) {
-      case 'Managed':
-        return pass.keep();
-      case 'Removed':
-        return pass.leave();
-      case 'Unmanaged':
-        return pass.observe();
-    }
+    return pass.run();
   }
 
   async #publish(
@@ -187,10 +181,4 @@ export class DriverController<T extends DriverObject> implements Runnable {
     await this.#keeper.release(this.#ownerOf(name));
     await this.#references.release(name);
   }
-}
-
-/** Deletion is a wish for removal, unless the driver is not to be touched. */
-function wishOf({ metadata, spec }: DriverObject): 'Managed' | 'Unmanaged' | 'Removed' {
-  const { managementState = 'Managed' } = spec;
-  return metadata.deletionTimestamp && managementState === 'Managed' ? 'Removed' : managementState;
 }

@@ -9,9 +9,6 @@ import {
   type PrinterColumn,
 } from '../../kube/crd.js';
 
-/** With the value `true` on a driver's resource, what is due for removal goes though in use. */
-export const FORCE_REMOVAL = 'stowage.dev/force-removal';
-
 const state = z.enum(['Managed', 'Unmanaged', 'Removed']);
 // Each name costs a watch.
 const names = z.array(objectName()).max(32);

@@ -1,15 +1,14 @@
-import { messageOf } from '../../base/errors.js';
-import { isConflict } from '../../kube/api-error.js';
 import type { Client } from '../../kube/client.js';
 import { keyOf, type KubeObject } from '../../kube/object.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { runHooks } from '../workloads/hooks.js';
 import { findUse, type Use } from '../sync/in-use.js';
-import { ObjectKeeper, type Claimant, type OwnedObject } from '../sync/keeper.js';
-import { driverKinds, kindOf } from '../manifests/kinds.js';
+import { ObjectKeeper } from '../sync/keeper.js';
 import type { OperatorObject } from './operator-types.js';
 import type { Owner } from '../sync/ownership.js';
-import { describeWait, isForced, listParts } from '../sync/prune.js';
+import { describeHolds, describeRefusal } from '../sync/reasons.js';
+import { isForced } from '../sync/state.js';
+import { isRemoval, isWrite, type OwnedObject } from '../sync/steps.js';
 import { renderDriver, type ManifestSource, type RenderedDocument } from '../manifests/render.js';
 import type { Part } from './intent.js';
 import { kindsIn } from './manifest.js';
@@ -26,8 +25,6 @@ export interface Result {
 }
 
 const idOf = (object: KubeObject): string => `${object.kind ?? ''} ${keyOf(object)}`;
-
-const rankOf = (document: RenderedDocument): number => driverKinds.indexOf(kindOf(document));
 
 /** The objects of one controller's manifest. Only a lost race, or a failure to render, is thrown. */
 export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> {
@@ -77,69 +74,40 @@ export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> 
 
   /** One refused object holds up no other. What left the manifest goes once the rest is in place. */
   async apply(instance: T, signal: AbortSignal): Promise<Result> {
-    const documents = await this.#documentsFor(instance);
-    const claimant = this.#claimant(instance);
-    const missing = new Set<string>();
-    const kept = new Set<string>();
-    const failure = await attemptEach(documents, async (document) => {
-      const synced = await this.keeper.sync(document, claimant, signal);
-      if ('missingKind' in synced) {
-        missing.add(synced.missingKind);
-        return;
-      }
-      // The server's answer, since a manifest may give a cluster-scoped object a namespace.
-      const object = { ...synced.object, kind: document.object.kind };
-      kept.add(idOf(object));
-      this.#seen.set(idOf(object), object);
-    });
-    if (failure !== undefined) return { failure };
-    await this.keeper.release(this.#owner, documents);
-    const hasLeft = ({ kind, object }: OwnedObject): boolean =>
-      !kept.has(idOf(object)) && !missing.has(kind.resource.kind);
-    const pruned = await this.#remove(instance, hasLeft, signal);
-    const note = `Skipped until the cluster has the kind: ${[...missing].join(', ')}`;
+    return this.#sync(instance, await this.#documentsFor(instance), signal);
+  }
+
+  async delete(instance: T, signal: AbortSignal): Promise<Result> {
+    const result = await this.#sync(instance, [], signal);
+    return { ...result, remain: this.#owned().some(({ kind }) => !kind.isNeverDeleted) };
+  }
+
+  async #sync(instance: T, documents: RenderedDocument[], signal: AbortSignal): Promise<Result> {
+    const { adopt, driverName } = this.#options;
+    const request = {
+      documents,
+      state: { owner: this.#owner, adopt, isForced: isForced(instance) },
+      findUse: driverName ? () => this.#findUse(driverName, signal) : undefined,
+    };
+    const { steps } = await this.keeper.sync(request, instance, signal);
+    for (const { kind, object } of steps.filter((it) => isWrite(it) || isRemoval(it))) {
+      const seen = { ...object, kind: kind.resource.kind };
+      this.#seen.set(idOf(seen), seen);
+    }
+    const failures = steps.filter((it) => it.action === 'refuse').map(describeRefusal);
+    const skipped = steps.filter((it) => it.action === 'skip' && it.reason === 'KindMissing');
+    const missing = [...new Set(skipped.map(({ kind }) => kind.resource.kind))].join(', ');
     return {
-      failure: pruned.failure,
-      blocked: pruned.blocked,
-      note: missing.size > 0 ? note : undefined,
+      failure: failures.join('; ') || undefined,
+      blocked: describeHolds(steps, 'InUse'),
+      note: missing ? `Skipped until the cluster has the kind: ${missing}` : undefined,
     };
   }
 
-  delete(instance: T, signal: AbortSignal): Promise<Result> {
-    return this.#remove(instance, () => true, signal);
-  }
-
-  async #remove(
-    instance: T,
-    isUnwanted: (owned: OwnedObject) => boolean,
-    signal: AbortSignal,
-  ): Promise<Result> {
-    const unwanted = (): OwnedObject[] =>
-      this.#owned().filter((owned) => !owned.kind.isNeverDeleted && isUnwanted(owned));
-    const claimant = this.#claimant(instance);
-    const due = unwanted().filter(({ object }) => !object.metadata.deletionTimestamp);
-    const needed = due.filter(({ kind }) => kind.isNeededToRun);
-    const blocked = await this.#whyKept(instance, needed, signal);
-    const failure = await attemptEach(
-      blocked ? due.filter((owned) => !needed.includes(owned)) : due,
-      async (owned) => {
-        this.#seen.set(idOf(owned.object), owned.object);
-        await this.keeper.remove(owned, claimant, signal);
-      },
-    );
-    return { failure, blocked, remain: unwanted().length > 0 };
-  }
-
-  async #whyKept(
-    instance: T,
-    needed: readonly OwnedObject[],
-    signal: AbortSignal,
-  ): Promise<string | undefined> {
-    const { driverName } = this.#options;
-    if (!driverName || needed.length === 0 || isForced(instance)) return undefined;
+  async #findUse(driverName: string, signal: AbortSignal): Promise<Use | undefined> {
     const query = { driverNames: [driverName], previous: this.#use, signal };
     this.#use = await findUse(this.#client, query);
-    return this.#use && describeWait(listParts(needed), this.#use);
+    return this.#use;
   }
 
   #owned(): OwnedObject[] {
@@ -147,10 +115,6 @@ export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> 
       .owned(this.#owner)
       .map(({ kind, object }) => ({ kind, object: { ...object, kind: kind.resource.kind } }))
       .sort((a, b) => (idOf(a.object) < idOf(b.object) ? -1 : 1));
-  }
-
-  #claimant(subject: T): Claimant {
-    return { owner: this.#owner, subject, adopt: this.#options.adopt };
   }
 
   async #documentsFor(instance: T): Promise<RenderedDocument[]> {
@@ -162,7 +126,7 @@ export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> 
       const input = { spec: { logLevel, values }, sources: [this.#source], namespace, environment };
       this.#rendered = {
         logLevel,
-        documents: renderDriver(input).sort((a, b) => rankOf(a) - rankOf(b)),
+        documents: renderDriver(input),
       };
     }
     const documents: RenderedDocument[] = [];
@@ -172,21 +136,4 @@ export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> 
     }
     return documents;
   }
-}
-
-/** Gives the failures as one message. */
-async function attemptEach<Item>(
-  items: readonly Item[],
-  work: (item: Item) => Promise<void>,
-): Promise<string | undefined> {
-  const failures: string[] = [];
-  for (const item of items) {
-    try {
-      await work(item);
-    } catch (error) {
-      if (isConflict(error)) throw error;
-      failures.push(messageOf(error));
-    }
-  }
-  return failures.length > 0 ? failures.join('; ') : undefined;
 }

@@ -1,10 +1,10 @@
 import type { ManagedFieldsEntry } from 'kubernetes-types/meta/v1.js';
-import { jsonEqual } from '../../base/json.js';
+import { jsonEqual, omit } from '../../base/json.js';
 import type { KubeObject } from '../../kube/object.js';
 import { fieldSetOf, subtract, type FieldSet } from '../../runtime/field-set.js';
 
 /** Kubernetes still honours the older spelling. */
-export const defaultClassKeys = [
+const defaultClassKeys = [
   'storageclass.kubernetes.io/is-default-class',
   'storageclass.beta.kubernetes.io/is-default-class',
 ];
@@ -18,13 +18,33 @@ export function defaultMarksOf({ metadata }: KubeObject): DefaultMarks {
   );
 }
 
-export function saysDefault(marks: DefaultMarks): boolean {
-  return Object.values(marks).includes('true');
+/** The class with exactly these default-class annotations. */
+export function withDefaultMarks(object: KubeObject, marks: DefaultMarks): KubeObject {
+  const annotations = { ...omit(object.metadata.annotations, defaultClassKeys), ...marks };
+  return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
-/** The same annotations, saying no. */
-export function declined(marks: DefaultMarks): DefaultMarks {
-  return Object.fromEntries(Object.keys(marks).map((key) => [key, 'false']));
+export function isDefaultClass(object: KubeObject): boolean {
+  return Object.values(defaultMarksOf(object)).includes('true');
+}
+
+/**
+ * A new class becomes the default only if no other is. This gives `desired` itself if so, and
+ * otherwise a copy whose annotations say no.
+ *
+ * @param outgoing The names of classes that are about to be pruned, and do not count.
+ */
+export function yieldDefault(
+  desired: KubeObject,
+  classes: readonly KubeObject[],
+  outgoing: readonly string[],
+): KubeObject {
+  const ignored = [desired.metadata.name, ...outgoing];
+  if (!classes.some((it) => isDefaultClass(it) && !ignored.includes(it.metadata.name))) {
+    return desired;
+  }
+  const declined = Object.keys(defaultMarksOf(desired)).map((key) => [key, 'false'] as const);
+  return withDefaultMarks(desired, Object.fromEntries(declined));
 }
 
 /**

@@ -8,7 +8,9 @@ import {
 } from '../../../test/support/cluster.js';
 import { startFaultProxy } from '../../testing/fault-proxy.js';
 import { ObjectKeeper } from './keeper.js';
-import { driverKinds } from '../manifests/kinds.js';
+import { describeRefusal } from './reasons.js';
+import { runSync } from './run-sync.js';
+import { driverKinds, isWorkload } from '../manifests/kinds.js';
 import { driversClusterRules, keeperRules } from '../rbac.js';
 import { renderDriver } from '../manifests/render.js';
 import { storageDriverCrd, storageDrivers } from '../storage-driver.js';
@@ -124,7 +126,15 @@ async function start({
     metadata: { name: owner.name },
   };
   const claimant = { owner, subject };
-  const sync = (object, more = {}) => keeper.sync(render(object), { ...claimant, ...more }, signal);
+  /** Syncs one object as if the owner's others were still wanted, and throws a refusal. */
+  async function sync(object, more = {}) {
+    const target = keeper.target(claimant, signal);
+    const owned = target.owned.filter(({ kind }) => isWorkload(kind));
+    const request = { documents: [render(object)], state: { owner, ...more } };
+    const [step] = (await runSync({ ...target, owned, prune: async () => false }, request)).steps;
+    if (step.action === 'refuse') throw new Error(describeRefusal(step));
+    return step.reason === 'KindMissing' ? { missingKind: object.kind } : { object: step.object };
+  }
   const cached = (object) =>
     keeper.owned(owner).find((it) => it.object.metadata.name === object.metadata.name);
   return {

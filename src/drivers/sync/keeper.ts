@@ -1,32 +1,26 @@
+import { UserError } from '../../base/errors.js';
 import { whenAborted } from '../../base/signals.js';
 import { KeyedMutex } from '../../base/keyed-mutex.js';
-import { ApiError, isConflict } from '../../kube/api-error.js';
-import { DocumentError } from '../../kube/yaml/errors.js';
 import { keyOf, type KubeObject } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
 import type { AnyInformer } from '../../runtime/informer.js';
 import type { Informers } from '../../runtime/informers.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { isAdoptable } from './adoption.js';
+import { driverKinds, type DriverKind } from '../manifests/kinds.js';
 import { OwnedCaches } from './caches.js';
 import { NameConflicts, type NameConflict } from './name-conflicts.js';
+import { isOwnedBy, ownerKey, ownerOf, type Owner } from './ownership.js';
+import { runSync, type SyncRequest, type SyncResult, type SyncTarget } from './run-sync.js';
+import { titleOf, type OwnedObject, type WriteStep } from './steps.js';
 import { ObjectWriter } from './writer.js';
-import { driverKinds, isWorkload, kindOf, type DriverKind } from '../manifests/kinds.js';
-import { describeOwner, holderOf, isOwnedBy, ownerKey, ownerOf, type Owner } from './ownership.js';
-import { locateRefusal } from '../manifests/refusal.js';
-import type { RenderedDocument } from '../manifests/render.js';
 
 /** On whose behalf an object is kept. */
 export interface Claimant {
   readonly owner: Owner;
   /** Gets the Events. */
   readonly subject: KubeObject;
-  /** Take over what no controller and no other existing driver resource owns. */
-  readonly adopt?: boolean | undefined;
   /** Objects that it is known to have made. */
   readonly knownUids?: readonly string[] | undefined;
-  /** Its classes that are about to be pruned, and so keep no new one from being the default. */
-  readonly outgoingClasses?: readonly string[] | undefined;
 }
 
 export interface ObjectKeeperOptions {
@@ -35,13 +29,6 @@ export interface ObjectKeeperOptions {
   /** An object of this owner has changed or gone, a name it wanted has, or a kind has come or gone. */
   readonly wake: (owner: Owner) => void;
 }
-
-export interface OwnedObject {
-  readonly kind: DriverKind;
-  readonly object: KubeObject;
-}
-
-export type SyncResult = { readonly object: KubeObject } | { readonly missingKind: string };
 
 /** By process, so that the keepers of different driver families take turns too. */
 const mutexByProcess = new WeakMap<Informers, KeyedMutex>();
@@ -100,44 +87,34 @@ export class ObjectKeeper {
     );
   }
 
-  /**
-   * Creates, repairs or adopts one object, and sends nothing if it is as it should be.
-   *
-   * @throws DocumentError if it is someone else's, or the API server refuses it.
-   */
-  async sync(
-    document: RenderedDocument,
-    claimant: Claimant,
-    signal: AbortSignal,
-  ): Promise<SyncResult> {
-    const kind = kindOf(document);
-    if (!this.#caches.kinds.includes(kind)) {
-      throw new DocumentError(
-        document.placeOf(['kind']),
-        `this controller does not apply a ${kind.resource.kind}; give it to one that does`,
-      );
-    }
-    try {
-      return await this.#inTurn(kind, document.object, () =>
-        this.#sync(kind, document, claimant, signal),
-      );
-    } catch (error) {
-      throw error instanceof ApiError && !isConflict(error)
-        ? locateRefusal(error, document)
-        : error;
-    }
+  /** Carries out `planSync` in the cluster, with an Event on `subject` for each change. */
+  async sync(request: SyncRequest, subject: KubeObject, signal: AbortSignal): Promise<SyncResult> {
+    const { owner, knownUids } = request.state;
+    const result = await runSync(this.target({ owner, subject, knownUids }, signal), request);
+    const wanted = result.steps.filter(({ action }) => action === 'refuse' || action === 'skip');
+    await this.release(owner, wanted);
+    return result;
+  }
+
+  /** The cluster as one claimant sees and changes it. */
+  target(claimant: Claimant, signal: AbortSignal): SyncTarget {
+    return {
+      cluster: { client: this.#runtime.client, signal },
+      owned: this.owned(claimant.owner),
+      knownUids: [...this.#uidsOf(claimant.owner).values()],
+      find: (wanted) => this.#find(wanted, claimant, signal),
+      write: (step) => this.#inTurn(step, () => this.#write(step, claimant, signal)),
+      prune: (owned) => this.remove(owned, claimant, signal),
+    };
   }
 
   /** Deletes an object if a live read shows that it is the claimant's. Resolves to whether it did. */
-  async remove(
-    { kind, object }: OwnedObject,
-    claimant: Claimant,
-    signal: AbortSignal,
-  ): Promise<boolean> {
+  async remove(owned: OwnedObject, claimant: Claimant, signal: AbortSignal): Promise<boolean> {
+    const { kind, object } = owned;
     const { client } = this.#runtime;
     const resource = this.#caches.of(kind)?.resource;
     if (!resource || kind.isNeverDeleted) return false;
-    return this.#inTurn(kind, object, async () => {
+    return this.#inTurn(owned, async () => {
       const live = await client.find(resource, object.metadata, { signal });
       if (!live || live.metadata.deletionTimestamp || !this.#isOurs(kind, live, claimant))
         return false;
@@ -147,7 +124,7 @@ export class ObjectKeeper {
         resourceVersion,
         signal,
       });
-      this.#uidsOf(claimant.owner).delete(idOf(kind, live));
+      this.#uidsOf(claimant.owner).delete(titleOf(owned));
       if (isDeleted) this.#record(claimant, resource, live, 'Deleted');
       return isDeleted;
     });
@@ -157,33 +134,36 @@ export class ObjectKeeper {
    * Stops watching the names that the owner wanted, and forgets it. With `stillWanted`, only the
    * watches of other names end.
    */
-  async release(owner: Owner, stillWanted?: readonly RenderedDocument[]): Promise<void> {
+  async release(owner: Owner, stillWanted?: readonly OwnedObject[]): Promise<void> {
     if (!stillWanted) this.#owners.delete(ownerKey(owner));
     await this.#conflicts.endAll(
       ({ owner: wisher, resource, ref }) =>
         ownerKey(wisher) === ownerKey(owner) &&
         !stillWanted?.some(
-          ({ object }) => object.kind === resource.kind && keyOf(object) === keyOf(ref),
+          ({ kind, object }) =>
+            kind.resource.kind === resource.kind && keyOf(object) === keyOf(ref),
         ),
     );
   }
 
-  async #sync(
-    kind: DriverKind,
-    document: RenderedDocument,
+  /** Someone else's object is watched by name, so that its going wakes the owner. */
+  async #find(
+    { kind, object }: OwnedObject,
     claimant: Claimant,
     signal: AbortSignal,
-  ): Promise<SyncResult> {
-    const { owner, adopt } = claimant;
-    const uids = this.#uidsOf(owner);
+  ): ReturnType<SyncTarget['find']> {
+    if (!this.#caches.kinds.includes(kind)) {
+      throw new UserError(
+        `this controller does not apply a ${kind.resource.kind}; give it to one that does`,
+      );
+    }
     const cache = this.#caches.of(kind);
     if (!cache) {
       await this.#conflicts.endAll(({ resource }) => resource.kind === kind.resource.kind);
-      return { missingKind: kind.resource.kind };
+      return {};
     }
     const { resource } = cache;
-    const { name, namespace } = document.object.metadata;
-    const conflict = { owner, resource, ref: resource.namespaced ? { name, namespace } : { name } };
+    const conflict = conflictOf(claimant.owner, resource, object);
     let live = cache.get(conflict.ref);
     if (!live && !kind.isNeverDeleted && !this.#conflicts.has(conflict)) {
       live = await this.#runtime.client.find(resource, conflict.ref, { signal });
@@ -192,59 +172,21 @@ export class ObjectKeeper {
     }
     if (live && !this.#isOurs(kind, live, claimant)) {
       live = await this.#conflicts.follow(conflict, signal);
-      if (live && kind.isNeverDeleted) return { object: live };
-      if (live) live = await this.#contend(kind, document, claimant, conflict, live, signal);
     }
-
-    const isAdoption = live !== undefined && !this.#isOurs(kind, live, claimant);
-    const workloads = driverKinds
-      .filter(isWorkload)
-      .flatMap((workloadKind) => this.#caches.ownedBy(owner, workloadKind));
-    const request = {
-      document,
-      resource,
-      owner,
-      adopt,
-      live,
-      isAdoption,
-      outgoingClasses: claimant.outgoingClasses,
-      workloads,
-      signal,
-    };
-    const { action, object } = await this.#writer.write(request);
-    cache.remember(object);
-    uids.set(idOf(kind, object), object.metadata.uid ?? '');
-    if (action !== 'Unchanged') this.#record(claimant, resource, object, action);
-    await this.#conflicts.end(conflict);
-    return { object };
+    return { resource, object: live };
   }
 
-  /** Gives someone else's object as it is now if the claimant may have it, and throws if not. */
-  async #contend(
-    kind: DriverKind,
-    document: RenderedDocument,
-    claimant: Claimant,
-    { resource, ref }: NameConflict,
-    seen: KubeObject,
-    signal: AbortSignal,
-  ): Promise<KubeObject | undefined> {
-    const { client } = this.#runtime;
-    // The watch may not have seen yet that another claimant has just taken it.
-    const live = claimant.adopt ? await client.find(resource, ref, { signal }) : seen;
-    if (!live || this.#isOurs(kind, live, claimant)) return live;
-    if (claimant.adopt && (await isAdoptable(client, live, signal))) return live;
-    const isHeld = ownerOf(live) ?? holderOf(live);
-    const cure = isHeld
-      ? 'delete it, or use another name'
-      : 'delete it, use another name, or set adopt: true';
-    throw new DocumentError(
-      document.placeOf(),
-      `${resource.kind} ${keyOf(ref)} belongs to ${describeOwner(live)} and is left alone; ${cure}`,
-    );
+  async #write(step: WriteStep, claimant: Claimant, signal: AbortSignal): Promise<KubeObject> {
+    const { action, object } = await this.#writer.write(step, signal);
+    this.#caches.of(step.kind)?.remember(object);
+    this.#uidsOf(claimant.owner).set(titleOf(step), object.metadata.uid ?? '');
+    if (action !== 'Unchanged') this.#record(claimant, step.resource, object, action);
+    await this.#conflicts.end(conflictOf(claimant.owner, step.resource, object));
+    return object;
   }
 
   #isOurs(kind: DriverKind, object: KubeObject, { owner, knownUids = [] }: Claimant): boolean {
-    const uid = this.#uidsOf(owner).get(idOf(kind, object));
+    const uid = this.#uidsOf(owner).get(titleOf({ kind, object }));
     return isOwnedBy(object, owner, uid ? [uid, ...knownUids] : knownUids);
   }
 
@@ -254,9 +196,9 @@ export class ObjectKeeper {
     return known.uids;
   }
 
-  /** Without turns, two claimants would both find a name free, or the place of the default class. */
-  #inTurn<T>(kind: DriverKind, object: KubeObject, work: () => Promise<T>): Promise<T> {
-    const key = kind.part === 'class' ? kind.resource.kind : idOf(kind, object);
+  /** Without turns, two claimants could both adopt an object, or both make a default class. */
+  #inTurn<T>(owned: OwnedObject, work: () => Promise<T>): Promise<T> {
+    const key = owned.kind.part === 'class' ? owned.kind.resource.kind : titleOf(owned);
     return this.#mutex.run(key, work);
   }
 
@@ -272,6 +214,7 @@ export class ObjectKeeper {
   }
 }
 
-function idOf({ resource }: DriverKind, object: KubeObject): string {
-  return `${resource.kind} ${keyOf(object)}`;
+function conflictOf(owner: Owner, resource: Resource, { metadata }: KubeObject): NameConflict {
+  const { name, namespace } = metadata;
+  return { owner, resource, ref: resource.namespaced ? { name, namespace } : { name } };
 }

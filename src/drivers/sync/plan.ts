@@ -1,12 +1,18 @@
-import { isRecord, member, omit } from '../../base/json.js';
+import { member, omit } from '../../base/json.js';
 import type { KubeObject } from '../../kube/object.js';
 import type { ServiceAccount } from '../../kube/resources.js';
 import { APPLIED_HASH } from '../../runtime/apply.js';
-import { followAdoptedPods, keepSelector, MANIFEST_POD_LABELS } from './selectors.js';
+import {
+  followAdoptedPods,
+  hasKeptSelector,
+  keepSelector,
+  MANIFEST_POD_LABELS,
+} from './selectors.js';
 import { isWorkload, kindOf } from '../manifests/kinds.js';
 import { markOwned, type Owner } from './ownership.js';
 import type { RenderedDocument } from '../manifests/render.js';
-import { defaultClassKeys } from './default-class.js';
+import { withDefaultMarks } from './default-class.js';
+import { UNKNOWN_FIELDS, withoutUnknownFields, type UnknownFields } from './unknown-fields.js';
 
 export interface PlanInput {
   readonly owner: Owner;
@@ -14,7 +20,6 @@ export interface PlanInput {
   readonly adopt?: boolean | undefined;
   /** The owner's live workloads, whose pods a Service or a budget may mean. */
   readonly workloads?: readonly KubeObject[];
-  /** Fields of a CSIDriver's spec that this server does not know. */
   readonly unknownFields?: UnknownFields | undefined;
 }
 
@@ -25,13 +30,6 @@ export interface ObjectPlan {
   readonly tolerated: readonly (readonly string[])[];
 }
 
-export interface UnknownFields {
-  readonly serverVersion: string;
-  readonly fields: readonly string[];
-}
-
-/** The server's version and the fields left out for it, so that a restart need not try them. */
-const UNKNOWN_FIELDS = 'stowage.dev/unknown-fields';
 /** The pull secrets that come from the manifest. Any others were injected. */
 const PULL_SECRETS = 'stowage.dev/pull-secrets';
 
@@ -95,8 +93,7 @@ export function planObject(document: RenderedDocument, input: PlanInput): Object
     Object.keys(omit({ spec: {}, ...desired }, ['apiVersion', 'kind', 'metadata']));
 
   if (isWorkload({ part })) {
-    const wasAdopted = live?.metadata.annotations?.[MANIFEST_POD_LABELS] !== undefined;
-    if (live && (adopt || wasAdopted)) desired = keepSelector(desired, live);
+    if (live && (adopt || hasKeptSelector(live))) desired = keepSelector(desired, live);
   } else if (resource.kind === 'ClusterRole' && member(desired, 'aggregationRule')) {
     // The controller manager fills in its rules.
     desired = without(desired, 'rules');
@@ -104,8 +101,7 @@ export function planObject(document: RenderedDocument, input: PlanInput): Object
   } else if (resource.kind === 'ServiceAccount') {
     desired = keepInjectedSecrets(desired as ServiceAccount, live as ServiceAccount | undefined);
   } else if (part === 'class' && live) {
-    const annotations = omit(desired.metadata.annotations, defaultClassKeys);
-    desired = { ...desired, metadata: { ...desired.metadata, annotations } };
+    desired = withDefaultMarks(desired, {});
   } else if (unknownFields) {
     desired = withoutUnknownFields(desired, unknownFields);
   } else {
@@ -118,25 +114,9 @@ export function planObject(document: RenderedDocument, input: PlanInput): Object
   return { desired: markOwned(desired, owner), exclusive, tolerated };
 }
 
-/** What was left out when `live` was last applied. */
-export function unknownFieldsOf(live: KubeObject | undefined): UnknownFields | undefined {
-  const [serverVersion, ...fields] = live?.metadata.annotations?.[UNKNOWN_FIELDS]?.split(' ') ?? [];
-  return serverVersion ? { serverVersion, fields } : undefined;
-}
-
 export function annotated(object: KubeObject, added: Readonly<Record<string, string>>): KubeObject {
   const annotations = { ...object.metadata.annotations, ...added };
   return { ...object, metadata: { ...object.metadata, annotations } };
-}
-
-function withoutUnknownFields(
-  desired: KubeObject,
-  { serverVersion, fields }: UnknownFields,
-): KubeObject {
-  const spec = member(desired, 'spec');
-  if (!isRecord(spec)) return desired;
-  const reduced = { ...desired, spec: omit(spec, fields) };
-  return annotated(reduced, { [UNKNOWN_FIELDS]: [serverVersion, ...fields].join(' ') });
 }
 
 /** `imagePullSecrets` can only be written whole, and OpenShift adds to it. */

@@ -40,6 +40,11 @@ export function needsRecreation(refusal: unknown, desired: KubeObject, live: Kub
   });
 }
 
+/** A finalizer would leave the old object terminating, with its name still taken. */
+export function describeFinalizers(title: string, finalizers: readonly string[]): string {
+  return `${title} must be re-created for this change, but has the finalizer ${finalizers.join(', ')}; remove that, or undo the change`;
+}
+
 export interface Recreation<T> extends Pick<CallOptions, 'signal'> {
   /** The deletion is guarded by its UID and version. */
   readonly live: T;
@@ -68,9 +73,7 @@ export async function recreate<T extends KubeObject>(
 ): Promise<T> {
   const { name, uid, resourceVersion, finalizers = [] } = live.metadata;
   if (finalizers.length > 0) {
-    throw new UserError(
-      `${resource.kind} ${keyOf(live)} must be re-created for this change, but has the finalizer ${finalizers.join(', ')}; remove that, or undo the change`,
-    );
+    throw new UserError(describeFinalizers(`${resource.kind} ${keyOf(live)}`, finalizers));
   }
   // The server checks permissions, validity and admission before it finds the name taken.
   await client.create(resource, replacement, { dryRun: true, signal }).catch((error: unknown) => {

@@ -9,6 +9,10 @@ type Labels = Readonly<Record<string, string>>;
 /** On a workload whose selector is not its manifest's: the pod labels that the manifest has. */
 export const MANIFEST_POD_LABELS = 'stowage.dev/manifest-pod-labels';
 
+export function hasKeptSelector({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[MANIFEST_POD_LABELS] !== undefined;
+}
+
 /**
  * A selector cannot change, so an adopted workload keeps it, with the pod labels that it needs.
  * Where these overrule the manifest's, the pods' own affinity and spread follow.
@@ -52,6 +56,10 @@ const selectorFields: Readonly<Record<string, string>> = {
   PodDisruptionBudget: 'selector',
   NetworkPolicy: 'podSelector',
 };
+
+export function selectsPods({ kind = '' }: KubeObject): boolean {
+  return kind in selectorFields;
+}
 
 /** Points a Service, budget or policy at the adopted pods that it was written for, if it would select none. */
 export function followAdoptedPods(

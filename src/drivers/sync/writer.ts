@@ -1,172 +1,102 @@
-import { ApiError, conflict } from '../../kube/api-error.js';
+import { jsonEqual } from '../../base/json.js';
+import { conflict } from '../../kube/api-error.js';
 import type { Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
-import type { Resource } from '../../kube/resource.js';
-import { csiDrivers, storageClasses } from '../../kube/resources.js';
+import { storageClasses } from '../../kube/resources.js';
 import { apply } from '../../runtime/apply.js';
 import { handoverPatch } from './adoption.js';
-import { annotated, planObject, unknownFieldsOf, type ObjectPlan, type PlanInput } from './plan.js';
-import { needsRecreation, recreate } from './recreate.js';
-import type { RenderedDocument } from '../manifests/render.js';
-import { declined, defaultMarksOf, disownDefaultMarks, saysDefault } from './default-class.js';
-
-export interface WriteRequest extends Omit<PlanInput, 'unknownFields'> {
-  readonly document: RenderedDocument;
-  /** The document's kind, in the version that the cluster serves. */
-  readonly resource: Resource;
-  /** Whether `live` is someone else's so far. */
-  readonly isAdoption: boolean;
-  readonly outgoingClasses?: readonly string[] | undefined;
-  readonly signal: AbortSignal;
-}
+import { defaultMarksOf, disownDefaultMarks, isDefaultClass } from './default-class.js';
+import { withDefaultMarks, yieldDefault } from './default-class.js';
+import { holderOf, ownerOf } from './ownership.js';
+import { recreate } from './recreate.js';
+import type { WriteStep } from './steps.js';
 
 export interface Written {
   readonly action: 'Created' | 'Updated' | 'Recreated' | 'Adopted' | 'Unchanged';
   readonly object: KubeObject;
 }
 
-type Attempt = WriteRequest & PlanInput;
-
-/** A driver works without these, so a server that is too old for them is no failure. */
-export const newerCsiDriverField =
-  /\.spec\.(nodeAllocatableUpdatePeriodSeconds|serviceAccountTokenInSecrets): field not declared in schema/;
-const VERSION_LIFETIME_MS = 10 * 60_000;
-
-/** Writes objects whose ownership is settled. Callers write only one StorageClass at a time. */
+/** Carries out write steps in the cluster. Callers write only one StorageClass at a time. */
 export class ObjectWriter {
   readonly #client: Client;
-  /** By class: the administrator's choice, from its deletion until its replacement exists. */
+  /** From a class's deletion until its replacement exists, this holds the administrator's choice. */
   readonly #pendingClasses = new Map<string, KubeObject>();
-  #version: { readonly text: string; readonly readAt: number } | undefined;
 
   constructor(client: Client) {
     this.#client = client;
   }
 
-  async write(request: WriteRequest): Promise<Written> {
-    const { resource, signal } = request;
-    if (resource !== csiDrivers) return this.#write(request);
-    const noted = unknownFieldsOf(request.live);
-    let unknownFields =
-      noted && noted.serverVersion === (await this.#serverVersion(signal)) ? noted : undefined;
-    let { live } = request;
-    for (;;) {
-      try {
-        return await this.#write({ ...request, live, unknownFields });
-      } catch (error) {
-        const field = error instanceof ApiError && newerCsiDriverField.exec(error.message)?.[1];
-        const fields = unknownFields?.fields ?? [];
-        if (!field || fields.includes(field)) throw error;
-        unknownFields = {
-          serverVersion: await this.#serverVersion(signal),
-          fields: [...fields, field].sort(),
-        };
-        // The attempt may have moved its version on.
-        if (live) live = await this.#reread(resource, live, signal);
-      }
-    }
-  }
+  async write(step: WriteStep, signal: AbortSignal): Promise<Written> {
+    const { action, resource, desired } = step;
+    if (!step.live) return { action: 'Created', object: await this.#create(step, signal) };
+    if (action === 'update') return this.#update(step, step.live, signal);
 
-  async #write(attempt: Attempt): Promise<Written> {
-    const { resource, isAdoption, signal } = attempt;
-    let { live } = attempt;
-    if (!live) return { action: 'Created', object: await this.#create(attempt) };
-    const { desired } = plan(attempt);
-    const handover = isAdoption && handoverPatch(live, desired);
+    let live = await this.#reread(step, step.live, signal);
+    if (action === 'recreate') {
+      const object = await recreate(this.#client, resource, {
+        live,
+        replacement: withDefaultMarks(desired, defaultMarksOf(live)),
+        ...(resource === storageClasses && { pending: this.#pendingClasses }),
+        create: () => this.#create(step, undefined),
+        signal,
+      });
+      return { action: 'Recreated', object };
+    }
+    const handover = handoverPatch(live, desired);
     if (handover) live = await this.#client.patch(resource, live.metadata, handover, { signal });
-    try {
-      const written = await this.#update(attempt, live);
-      if (resource === storageClasses) this.#pendingClasses.delete(live.metadata.name);
-      return isAdoption ? { ...written, action: 'Adopted' } : written;
-    } catch (error) {
-      if (!needsRecreation(error, desired, live)) throw error;
-      return { action: 'Recreated', object: await this.#recreate(attempt, live) };
-    }
+    return { ...(await this.#update(step, live, signal)), action: 'Adopted' };
   }
 
-  async #update(attempt: Attempt, known: KubeObject): Promise<Written> {
-    const { resource, signal } = attempt;
+  async #update(step: WriteStep, known: KubeObject, signal?: AbortSignal): Promise<Written> {
+    const { resource, desired, exclusive, tolerated } = step;
+    const isClass = resource === storageClasses;
     let live = known;
-    const managedFields =
-      resource === storageClasses && disownDefaultMarks(live, this.#client.fieldManager);
+    const managedFields = isClass && disownDefaultMarks(live, this.#client.fieldManager);
     if (managedFields) {
       const patch = { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } };
       live = await this.#client.patch(resource, live.metadata, patch, { signal });
     }
-    const { desired, ...exclusiveFields } = plan({ ...attempt, live });
-    const { action, object } = await apply(this.#client, resource, desired, {
-      ...exclusiveFields,
-      live,
-      signal,
-    });
+    const options = { exclusive, tolerated, live, signal };
+    const { action, object } = await apply(this.#client, resource, desired, options);
+    if (isClass) this.#pendingClasses.delete(live.metadata.name);
     return { action: action === 'unchanged' ? 'Unchanged' : 'Updated', object };
   }
 
-  async #create(attempt: Attempt): Promise<KubeObject> {
-    if (attempt.resource === storageClasses) return this.#createClass(attempt);
-    const { resource, signal } = attempt;
-    const { desired } = plan({ ...attempt, live: undefined });
+  async #create(step: WriteStep, signal: AbortSignal | undefined): Promise<KubeObject> {
+    const { resource, desired } = step;
+    if (resource === storageClasses) return this.#createClass(step, signal);
     return (await apply(this.#client, resource, desired, { live: undefined, signal })).object;
   }
 
-  async #createClass(attempt: Attempt): Promise<KubeObject> {
-    const { resource, signal, document } = attempt;
-    const { name } = document.object.metadata;
-    const carried = this.#pendingClasses.get(name);
-    let marks = defaultMarksOf(carried ?? document.object);
-    const isContested = async (): Promise<boolean> =>
-      !carried && saysDefault(marks) && (await this.#hasOtherDefault(name, attempt));
-    if (await isContested()) marks = declined(marks);
-    const desired = annotated(plan({ ...attempt, live: document.object }).desired, marks);
+  /** Another driver or process may make a default meanwhile, so this looks before and after. */
+  async #createClass(step: WriteStep, signal: AbortSignal | undefined): Promise<KubeObject> {
+    const { resource, outgoingClasses } = step;
+    const { name } = step.desired.metadata;
+    const pending = this.#pendingClasses.get(name);
+    const checked = async (desired: KubeObject): Promise<KubeObject> => {
+      if (pending || !isDefaultClass(desired)) return desired;
+      const { items } = await this.#client.list(storageClasses, { signal });
+      return yieldDefault(desired, [...this.#pendingClasses.values(), ...items], outgoingClasses);
+    };
+    const marks = defaultMarksOf(pending ?? step.desired);
+    const desired = await checked(withDefaultMarks(step.desired, marks));
     let { object } = await apply(this.#client, resource, desired, { live: undefined, signal });
     this.#pendingClasses.delete(name);
-    // Another process may have made a default in the same moment.
-    if (await isContested()) {
-      const patch = { metadata: { uid: object.metadata.uid, annotations: declined(marks) } };
-      object = await this.#client.patch(resource, { name }, patch, { signal });
+    const confirmed = await checked(desired);
+    if (confirmed !== desired) {
+      const metadata = { uid: object.metadata.uid, annotations: defaultMarksOf(confirmed) };
+      object = await this.#client.patch(resource, { name }, { metadata }, { signal });
     }
-    return (await this.#update(attempt, object)).object;
+    // From now on the annotation is the administrator's.
+    const unmarked = { ...step, desired: withDefaultMarks(desired, {}) };
+    return (await this.#update(unmarked, object, signal)).object;
   }
 
-  async #hasOtherDefault(name: string, { outgoingClasses, signal }: Attempt): Promise<boolean> {
-    const { items } = await this.#client.list(storageClasses, { signal });
-    return [...this.#pendingClasses.values(), ...items]
-      .filter(({ metadata }) => metadata.name !== name && !outgoingClasses?.includes(metadata.name))
-      .some((other) => saysDefault(defaultMarksOf(other)));
+  /** The plan's view may be from before another owner took the object. */
+  async #reread(step: WriteStep, known: KubeObject, signal: AbortSignal): Promise<KubeObject> {
+    const live = await this.#client.find(step.resource, known.metadata, { signal });
+    const identity = (of: KubeObject): unknown => [of.metadata.uid, ownerOf(of), holderOf(of)];
+    if (live && jsonEqual(identity(live), identity(known))) return live;
+    throw conflict(`${step.resource.kind} "${known.metadata.name}" was replaced meanwhile`);
   }
-
-  async #recreate(attempt: Attempt, known: KubeObject): Promise<KubeObject> {
-    const { resource, signal } = attempt;
-    const live = await this.#reread(resource, known, signal);
-    return recreate(this.#client, resource, {
-      live,
-      replacement: annotated(plan({ ...attempt, live }).desired, defaultMarksOf(live)),
-      ...(resource === storageClasses && { pending: this.#pendingClasses }),
-      create: () => this.#create({ ...attempt, signal: new AbortController().signal }),
-      signal,
-    });
-  }
-
-  async #reread(resource: Resource, known: KubeObject, signal: AbortSignal): Promise<KubeObject> {
-    const live = await this.#client.find(resource, known.metadata, { signal });
-    if (live && live.metadata.uid === known.metadata.uid) return live;
-    throw conflict(`${resource.kind} "${known.metadata.name}" was replaced meanwhile`);
-  }
-
-  async #serverVersion(signal: AbortSignal): Promise<string> {
-    const now = this.#client.clock.monotonic();
-    if (!this.#version || now - this.#version.readAt > VERSION_LIFETIME_MS) {
-      const { gitVersion } = await this.#client.request<{ gitVersion: string }>({
-        path: '/version',
-        signal,
-      });
-      this.#version = { text: gitVersion, readAt: now };
-    }
-    return this.#version.text;
-  }
-}
-
-function plan(attempt: Attempt): ObjectPlan {
-  const planned = planObject(attempt.document, attempt);
-  return { ...planned, desired: { ...planned.desired, apiVersion: attempt.resource.apiVersion } };
 }

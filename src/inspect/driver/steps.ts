@@ -1,5 +1,5 @@
 import { STOWAGE_API } from '../../base/api-group.js';
-import { FORCE_REMOVAL } from '../../drivers/family/spec.js';
+import { FORCE_REMOVAL } from '../../drivers/sync/state.js';
 import { step, type Step } from '../claim/finding.js';
 import type { DriverFacts } from './facts.js';
 import { workloadViewOf } from './view.js';

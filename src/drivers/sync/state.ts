@@ -1,0 +1,23 @@
+import type { KubeObject } from '../../kube/object.js';
+import type { ManagementState } from '../library/operator-types.js';
+import type { Owner } from './ownership.js';
+
+/** With the value `true` on a driver's resource, what is due for removal goes though in use. */
+export const FORCE_REMOVAL = 'stowage.dev/force-removal';
+
+/** What the owner's resource asks for. Both states default to `Managed`. */
+export interface SyncState {
+  readonly owner: Owner;
+  readonly managementState?: ManagementState | undefined;
+  readonly storageClassState?: ManagementState | undefined;
+  /** Take over what no controller and no other existing driver resource owns. */
+  readonly adopt?: boolean | undefined;
+  /** Delete what is due although the driver is in use. */
+  readonly isForced?: boolean | undefined;
+  /** Objects that the owner made, which stay its own if their labels are removed. */
+  readonly knownUids?: readonly string[] | undefined;
+}
+
+export function isForced({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[FORCE_REMOVAL] === 'true';
+}
