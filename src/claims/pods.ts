@@ -5,6 +5,11 @@ export function hasEnded({ status }: Pod): boolean {
   return status?.phase === 'Succeeded' || status?.phase === 'Failed';
 }
 
+/** A pod that waits to be scheduled holds no volume. */
+export function isOnNode({ spec }: Pod): boolean {
+  return Boolean(spec?.nodeName);
+}
+
 /** The claim behind one of a pod's volumes, if any. An ephemeral volume's is named after both. */
 export function claimNameOf({ metadata }: Pod, volume: Volume): string | undefined {
   return volume.ephemeral

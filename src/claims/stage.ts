@@ -10,23 +10,39 @@ import {
 } from './claim.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 
-// Where a resize stands. Before Kubernetes 1.32 the API server drops `allocatedResources` and its
+// What a resizer records on a claim. Before Kubernetes 1.32 the API server drops `allocatedResources` and its
 // statuses, so the conditions also say what those fields do.
 
-/** The reason of `ControllerResizeError` when the driver refuses the request as it is. */
-export const INFEASIBLE = 'Infeasible';
+/** The reasons of `ControllerResizeError`, by the kind of failure. Other resizers give none. */
+export const failureReasons = {
+  uncertain: 'Uncertain',
+  stalled: 'Stalled',
+  final: 'Failed',
+  infeasible: 'Infeasible',
+  'in-use': 'InUse',
+} as const;
 
-const TARGET_MESSAGE = /^Growing the volume to (\S+)\.$/;
+type FailureKind = keyof typeof failureReasons;
 
-/** The message of the `Resizing` condition. Unlike an annotation, users cannot change it. */
-export function targetMessage(target: Size): string {
-  return `Growing the volume to ${target.text}.`;
+const GROWING_TO = 'GrowingTo';
+
+/** The reason of the `Resizing` condition. Unlike an annotation, users cannot change it. */
+export function targetReason(target: Size): string {
+  return GROWING_TO + target.text;
 }
 
 /** The target in the `Resizing` condition. Other resizers state none. */
 export function statedTargetOf(claim: PersistentVolumeClaim): Size | undefined {
-  const text = TARGET_MESSAGE.exec(conditionOf(claim, 'Resizing')?.message ?? '')?.[1];
-  return text === undefined ? undefined : sizeOf(text);
+  const reason = conditionOf(claim, 'Resizing')?.reason;
+  return reason?.startsWith(GROWING_TO) ? sizeOf(reason.slice(GROWING_TO.length)) : undefined;
+}
+
+/** The kind of the latest call's failure, if the claim says. */
+export function failureKindOf(claim: PersistentVolumeClaim): FailureKind | undefined {
+  if (liveStateOf(claim) === 'ControllerResizeInfeasible') return 'infeasible';
+  const reason = conditionOf(claim, 'ControllerResizeError')?.reason;
+  const kinds = Object.keys(failureReasons) as FailureKind[];
+  return kinds.find((kind) => failureReasons[kind] === reason);
 }
 
 /** The size of the current or latest attempt, if the claim says. */
@@ -47,7 +63,7 @@ export function stageOf(claim: PersistentVolumeClaim): string | undefined {
   if (stateOf(claim) !== undefined) return liveStateOf(claim);
   if (hasCondition(claim, 'FileSystemResizePending')) return 'NodeResizePending';
   if (!hasCondition(claim, 'Resizing')) return undefined;
-  return conditionOf(claim, 'ControllerResizeError')?.reason === INFEASIBLE
+  return failureKindOf(claim) === 'infeasible'
     ? 'ControllerResizeInfeasible'
     : 'ControllerResizeInProgress';
 }

@@ -17,13 +17,7 @@ export function modifyFailure(error: unknown, secrets: SecretValues = {}): Volum
   return new VolumePluginError(modifyKindOf(error), message, { reason: error.codeName });
 }
 
-/** The kind of an expansion's failure, from a resizer's message about it, if that has a code. */
-export function expandKindIn(message: string): FailureKind | undefined {
-  const code = /rpc error: code = (\w+)/.exec(message)?.[1] as CsiError['codeName'] | undefined;
-  return code && expandKindOf(new CsiError(code, ''));
-}
-
-function expandKindOf(error: unknown): FailureKind {
+export function expandKindOf(error: unknown): FailureKind {
   // An unusable driver needs a person, but says nothing about a call from before its restart.
   if (error instanceof UserError) return 'stalled';
   if (hasCode(error, 'FailedPrecondition')) return 'in-use';

@@ -1,14 +1,15 @@
 import { truncate } from '../base/text.js';
-import { conditionOf, type Size } from '../claims/claim.js';
+import type { Size } from '../claims/claim.js';
+import { CsiError } from '../csi/errors.js';
 import { keyOf } from '../kube/object.js';
-import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
-import { expandKindIn } from './csi-failures.js';
+import type { PersistentVolume } from '../kube/resources.js';
+import { expandKindOf } from './csi-failures.js';
 import type { FailureKind } from './plugin.js';
 import { readableSize } from '../claims/readable-size.js';
-import { stageOf } from '../claims/stage.js';
 
 // Drivers' codes do not tell what to do: CephFS answers InvalidArgument to a wrong key, and EBS
-// Internal to everything. So advice also goes by their words. The resizer's retries never do.
+// Internal to everything. So advice also goes by their words. This is the only file that reads
+// them, and neither the resizer's retries nor `phaseOf` depend on it.
 
 const LONGEST_MESSAGE = 600;
 
@@ -18,7 +19,7 @@ export interface Failure {
 }
 
 /** `earlier-change`: the backend takes no change so soon after the last. */
-export type FailureCause = 'size' | 'credentials' | 'earlier-change' | 'unknown';
+export type FailureCause = 'size' | 'in-use' | 'credentials' | 'earlier-change' | 'unknown';
 
 const EARLIER_CHANGE = /\boptimizing\b|IncorrectModificationState|ModificationRateExceeded/i;
 const CREDENTIALS =
@@ -26,7 +27,8 @@ const CREDENTIALS =
 /** `stowage grow` lowers a request for this cause, so HTTP's own "too large" must not count. */
 const TOO_LARGE =
   /code = OutOfRange|(?<!\b(entity|payload|content|body|message|headers?|fields) (is )?)too (large|big)|(size|capacity)\b[^:;]*(: \d[^:;]*)? exceeds\b/i;
-const IN_USE = /offline expansion|only offline|\bin[- ]use\b|Failed_?Precondition/i;
+/** What resizers add to an error that has no code. A driver's own "in use" may be about a lock. */
+const ONLY_OFFLINE = /offline expansion|only offline/i;
 
 const ADVICE = {
   uncertain:
@@ -45,12 +47,13 @@ const ADVICE = {
 
 export function causeOf({ kind, message }: Failure): FailureCause {
   const words = withoutAdvice(message);
-  if (kind === 'in-use' || kind === 'stalled') return 'unknown';
+  if (kind === 'in-use') return kind;
+  if (kind === 'stalled') return 'unknown';
   if (EARLIER_CHANGE.test(words)) return 'earlier-change';
   if (kind !== 'uncertain' && TOO_LARGE.test(words)) return 'size';
   if (CREDENTIALS.test(words)) return 'credentials';
   // A plugin without gRPC's codes says `infeasible` only of a size.
-  const isOfSize = expandKindIn(words) === undefined || /\b(size|capacity)\b/i.test(words);
+  const isOfSize = codeIn(words) === undefined || /\b(size|capacity)\b/i.test(words);
   return kind === 'infeasible' && isOfSize ? 'size' : 'unknown';
 }
 
@@ -81,20 +84,15 @@ export function expandSecretOf(
   return name ? { name, namespace } : undefined;
 }
 
-/** The failure that any resizer has left on the claim, or else in an Event with `eventMessage`. */
-export function recordedFailureOf(
-  claim: PersistentVolumeClaim,
-  eventMessage?: string,
-): Failure | undefined {
-  const message = conditionOf(claim, 'ControllerResizeError')?.message ?? eventMessage;
-  if (stageOf(claim) === 'ControllerResizeInfeasible') {
-    return { kind: 'infeasible', message: message ?? 'no reason is recorded' };
-  }
-  if (message === undefined) return undefined;
-  return {
-    kind: expandKindIn(message) ?? (IN_USE.test(message) ? 'in-use' : 'uncertain'),
-    message,
-  };
+/** The likely kind of a failure whose resizer recorded none, as external-resizer never does. */
+export function guessKind(message: string): FailureKind {
+  const code = codeIn(message);
+  if (code) return expandKindOf(new CsiError(code, ''));
+  return ONLY_OFFLINE.test(message) ? 'in-use' : 'uncertain';
+}
+
+function codeIn(message: string): CsiError['codeName'] | undefined {
+  return /rpc error: code = (\w+)/.exec(message)?.[1] as CsiError['codeName'] | undefined;
 }
 
 function withoutAdvice(message: string): string {

@@ -35,6 +35,7 @@ test('the mark replaces expansion conditions and names no other', () => {
       type: 'Resizing',
       status: 'True',
       lastTransitionTime: NOW,
+      reason: 'GrowingTo2Gi',
       message: 'Growing the volume to 2Gi.',
     },
     { type: 'ControllerResizeError', $patch: 'delete' },
@@ -82,6 +83,15 @@ test("a claim that is handed back points to kubelet's error", () => {
   expect(handOverPatch(claim, size(2), NOW).status.conditions).toMatchObject([
     { message: expect.stringContaining('NodeResizeError') },
   ]);
+});
+
+test('a failure that an earlier release recorded without a reason is given one', () => {
+  const { claim } = boundPair({ state: 'ControllerResizeInProgress' });
+  const condition = { type: 'ControllerResizeError', status: 'True', message: 'no' };
+  claim.status.conditions = [condition];
+  expect(
+    failurePatch(claim, { kind: 'in-use', message: 'no' }, NOW).status.conditions,
+  ).toMatchObject([{ reason: 'InUse' }]);
 });
 
 test('a failure is written once, and a new message keeps the transition time', () => {

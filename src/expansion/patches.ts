@@ -19,7 +19,7 @@ import {
   retryWishOf,
 } from './fields.js';
 import type { ExpandResult, VolumePluginError } from './plugin.js';
-import { INFEASIBLE, stageOf, targetMessage, targetOf } from '../claims/stage.js';
+import { failureReasons, stageOf, targetOf, targetReason } from '../claims/stage.js';
 
 const HAND_OVER_MESSAGE =
   'Waiting for kubelet to finish on the node. If no pod uses this claim, start one.';
@@ -67,7 +67,10 @@ export function markPatch(
           abandoned.bytes > target.bytes ? abandoned : undefined,
         )),
       conditions: [
-        condition(claim, 'Resizing', now, targetMessage(target)),
+        {
+          ...condition(claim, 'Resizing', now, `Growing the volume to ${target.text}.`),
+          reason: targetReason(target),
+        },
         ...removals(claim, kept),
       ],
     },
@@ -140,23 +143,20 @@ export function failurePatch(
   { kind, message }: Pick<VolumePluginError, 'kind' | 'message'>,
   now: string,
 ): GuardedPatch | undefined {
-  const isInfeasible = kind === 'infeasible';
+  const reason = failureReasons[kind];
   const previous = stateOf(claim);
-  const state = previous && (isInfeasible ? 'ControllerResizeInfeasible' : previous);
+  const state = previous && (kind === 'infeasible' ? 'ControllerResizeInfeasible' : previous);
   const shown = conditionOf(claim, 'ControllerResizeError');
   // An uncertain failure adds no condition, but replaces one whose advice no longer holds.
-  const isNews = shown ? shown.message !== message : kind !== 'uncertain';
+  const isNews = shown
+    ? shown.message !== message || shown.reason !== reason
+    : kind !== 'uncertain';
   if (state === previous && !isNews) return undefined;
   return {
     metadata: guard(claim),
     status: {
       ...(state && { allocatedResourceStatuses: { storage: state } }),
-      conditions: [
-        {
-          ...condition(claim, 'ControllerResizeError', now, message),
-          reason: isInfeasible ? INFEASIBLE : null,
-        },
-      ],
+      conditions: [{ ...condition(claim, 'ControllerResizeError', now, message), reason }],
     },
   };
 }

@@ -1,47 +1,36 @@
 import type { Sample } from '../base/metrics.js';
-import { hasCondition, resizeStartOf } from '../claims/claim.js';
+import { resizeStartOf } from '../claims/claim.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { cachesOf } from './caches.js';
-import { asksForMore } from '../claims/phase.js';
+import { asksForMore, phaseOf, type Observations, type ResizePhase } from '../claims/phase.js';
 import { areBound } from './fields.js';
 import type { VolumePlugin } from './plugin.js';
-import { stageOf } from '../claims/stage.js';
 
-const STATES = [
-  'waiting',
-  'in-progress',
-  'error',
-  'infeasible',
-  'in-use',
-  'node-pending',
-  'node-error',
-  'node-infeasible',
-] as const;
+/** The `state` label of each phase. */
+const STATES: Readonly<Record<ResizePhase, string>> = {
+  Requested: 'waiting',
+  RequestChanged: 'waiting',
+  Growing: 'in-progress',
+  Failing: 'error',
+  Infeasible: 'infeasible',
+  InUse: 'in-use',
+  NodePending: 'node-pending',
+  NodeGrowing: 'node-pending',
+  NodeFailing: 'node-error',
+  NodeInfeasible: 'node-infeasible',
+};
 const labelNames = ['driver', 'state'];
-
-/** What this process knows about a resize that its claim does not show. */
-export interface Observations {
-  readonly hasFailed?: boolean | undefined;
-  readonly isInUse?: boolean | undefined;
-}
 
 interface Resize {
   readonly driver: string;
-  readonly state: (typeof STATES)[number];
+  readonly state: string;
   readonly ageMs: number;
 }
 
 /** The `state` label of a claim that asks for more than it has. */
-export function gaugeStateOf(claim: PersistentVolumeClaim, seen: Observations): Resize['state'] {
-  const state = stageOf(claim);
-  if (state === 'ControllerResizeInfeasible') return 'infeasible';
-  if (state === 'NodeResizeInfeasible') return 'node-infeasible';
-  if (seen.isInUse) return 'in-use';
-  if (seen.hasFailed || hasCondition(claim, 'ControllerResizeError')) return 'error';
-  if (state === 'ControllerResizeInProgress') return 'in-progress';
-  if (hasCondition(claim, 'NodeResizeError')) return 'node-error';
-  return state?.startsWith('NodeResize') ? 'node-pending' : 'waiting';
+export function gaugeStateOf(claim: PersistentVolumeClaim, seen: Observations): string {
+  return STATES[phaseOf(claim, seen)];
 }
 
 /**
@@ -75,7 +64,7 @@ export function publishResizeGauges(
   function sample(measure: (group: Resize[]) => number): Sample[] {
     const all = [...resizes()];
     return plugins.flatMap(({ name: driver }) =>
-      STATES.map((state) => ({
+      [...new Set(Object.values(STATES))].map((state) => ({
         labels: { driver, state },
         value: measure(all.filter((resize) => resize.driver === driver && resize.state === state)),
       })),

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isRefusal } from '../kube/api-error.js';
-import { claimsUsedBy } from '../claims/pods.js';
+import { claimsUsedBy, isOnNode } from '../claims/pods.js';
 import { persistentVolumeClaims, pods } from '../kube/resources.js';
 import { listIfAllowed, type Scope } from './check.js';
 import type { Goal } from './plan.js';
@@ -31,7 +31,9 @@ export async function follow(
     let isFailed = false;
     let used: Promise<string[] | undefined> | undefined;
     const usedClaims = (): Promise<string[] | undefined> =>
-      (used ??= listIfAllowed(scope, pods).then((all) => all?.flatMap(claimsUsedBy)));
+      (used ??= listIfAllowed(scope, pods).then((all) =>
+        all?.filter(isOnNode).flatMap(claimsUsedBy),
+      ));
     try {
       for (const goal of open) {
         const progress = await look(scope, goal, client.clock.monotonic() > overdueAt, usedClaims);
@@ -58,6 +60,7 @@ async function look(
   if (!claim || claim.metadata.uid !== metadata.uid)
     return { phase: 'Abandoned', message: 'the claim was deleted' };
   const progress = progressOf(claim, bytes, { isOverdue });
-  if (progress.phase !== 'WaitingForNode') return progress;
-  return progressOf(claim, bytes, { isUsed: (await usedClaims())?.includes(metadata.name) });
+  if (progress.phase !== 'WaitingForNode' && progress.phase !== 'WaitingForPod') return progress;
+  const isUsed = (await usedClaims())?.includes(metadata.name);
+  return progressOf(claim, bytes, { isOverdue, isUsed });
 }

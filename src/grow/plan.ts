@@ -1,5 +1,4 @@
 import { UserError } from '../base/errors.js';
-import { causeOf } from '../expansion/failure-advice.js';
 import { readableBytes } from '../claims/readable-size.js';
 import { CLAIM_SIZES, parseClaimSizes, templatesOf } from '../growth/stateful-sets/plan.js';
 import { allocatedOf, capacityOf, classNameOf, requestOf } from '../claims/claim.js';
@@ -38,8 +37,7 @@ export function needsEdit(goal: Goal): boolean {
   if (bytes > capacity.bytes) {
     if (!isFloor || bytes >= request.bytes) return bytes !== request.bytes;
     // Any other error may pass, and the larger request is then still wanted.
-    const failure = failureOfRequest(claim);
-    return failure !== undefined && causeOf(failure) === 'size';
+    return failureOfRequest(claim)?.cause === 'size';
   }
   if (isFloor) return false;
   if (isShrink(goal)) {

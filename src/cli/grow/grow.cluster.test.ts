@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { kubeIsAtLeast } from '../../../test/support/cluster.js';
 import { driverErrors } from '../../../test/support/driver-errors.js';
-import { useExpansion } from '../../../test/support/expansion.js';
-import { startStowage } from '../../../test/support/programs.js';
+import { runPod, useExpansion } from '../../../test/support/expansion.js';
+import { runStowage, startStowage } from '../../../test/support/programs.js';
 import { Gi } from '../../../test/support/volumes.js';
 import { keepOldRequests } from '../../../test/support/webhook.js';
 import { RETRY_RESIZE } from '../../expansion/fields.js';
@@ -113,11 +113,24 @@ test('an error that is retried is shown, and waited out', async () => {
 });
 
 test('a volume that grows only offline waits for its pods', async () => {
-  const { namespace, script, start: startResizer } = await setUp();
+  const { namespace, claim, script, start: startResizer } = await setUp();
   script(failWith('FailedPrecondition'));
+  await runPod(cluster, claim, 'db-0');
   await startResizer();
   const program = start(namespace, 'pvc/data 2Gi');
   await expect.poll(() => program.stdout).toContain('pods that use it to stop');
+});
+
+test('grow and explain both say that a driver whose lock is in use is failing', async () => {
+  const { namespace, claim, script, start: startResizer } = await setUp();
+  script(failWith('Internal', 'lock already in use'));
+  await runPod(cluster, claim, 'db-0');
+  await startResizer();
+  const program = start(namespace, 'pvc/data 2Gi');
+  await expect.poll(() => program.stdout).toMatch(/the backend failed, .*lock already in use/);
+  const env = { KUBECONFIG: cluster.controlPlane.kubeconfig };
+  const { stdout } = await runStowage(['explain', 'pvc/data', '-n', namespace], { env });
+  expect(stdout).toContain('BackendFailing');
 });
 
 test("a set's claims are checked together, and grow with no change to its pods", async () => {

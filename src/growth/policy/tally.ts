@@ -1,8 +1,6 @@
 import { UserError } from '../../base/errors.js';
-import { hasCondition, stateOf } from '../../claims/claim.js';
-import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { blockageOf, type Blockage } from '../plan/blockage.js';
-import { isResizing } from '../../claims/phase.js';
+import { isResizing, phaseOf } from '../../claims/phase.js';
 import { resizingSinceMs } from '../plan/in-flight.js';
 import { statedBytes } from '../plan/model.js';
 import { rulesFor, type RuleFacts } from './rules.js';
@@ -34,19 +32,10 @@ export function standingOf(facts: RuleFacts): Standing | undefined {
         blockReason === 'AtLimit' || (!isGrowing && statedBytes(facts) >= rules.limitBytes),
       blockReason,
       resizingSinceMs: isGrowing ? resizingSinceMs(claim) : undefined,
-      waitsForPod: waitsForPod(claim),
+      waitsForPod: isGrowing && phaseOf(claim) === 'NodePending',
     };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     return { isGrowing: false, isAtLimit: false, blockReason: 'BadSetting' };
   }
-}
-
-function waitsForPod(claim: PersistentVolumeClaim): boolean {
-  const isKubeletsTurn = (stateOf(claim) ?? 'NodeResizePending') === 'NodeResizePending';
-  return (
-    isKubeletsTurn &&
-    hasCondition(claim, 'FileSystemResizePending') &&
-    !hasCondition(claim, 'NodeResizeError')
-  );
 }

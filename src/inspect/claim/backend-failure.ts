@@ -1,9 +1,6 @@
-import {
-  causeOf,
-  expandSecretOf,
-  mayBeCredentials,
-  type Failure,
-} from '../../expansion/failure-advice.js';
+import { expandSecretOf, mayBeCredentials } from '../../expansion/failure-advice.js';
+import type { ExplainedFailure } from '../../expansion/prediction.js';
+import { isOnNode } from '../../claims/pods.js';
 import { readableSize } from '../../claims/readable-size.js';
 import { capacityOf, requestOf, stateOf, type Size } from '../../claims/claim.js';
 import type { ClaimFacts } from './facts.js';
@@ -16,7 +13,7 @@ export function diagnoseFailure(
   facts: ClaimFacts,
   change: string,
   target: Size,
-  failure: Failure,
+  failure: ExplainedFailure,
 ): Finding {
   const { details = [], ...finding } = findingFor(facts, change, target, failure);
   const absence = hasResizerLeft(facts) ? [resizerNote(facts)] : [];
@@ -41,25 +38,10 @@ function findingFor(
   facts: ClaimFacts,
   change: string,
   target: Size,
-  failure: Failure,
+  failure: ExplainedFailure,
 ): Omit<Finding, 'state'> {
   const { claim } = facts;
-  const names = facts.pods
-    ?.filter(({ spec }) => spec?.nodeName)
-    .map(({ metadata }) => metadata.name);
-  if (failure.kind === 'in-use' && names?.length !== 0) {
-    return {
-      reason: 'WaitingForPodToStop',
-      summary: `The resize ${change} waits for its pods to stop: the driver does not grow a volume in use.`,
-      details: [
-        ...(names ? [`It is used by ${someOf(names)}.`] : []),
-        'The resize resumes when the last has ended. A pod that is only deleted may be replaced first.',
-      ],
-      next: [stopStep(facts)],
-    };
-  }
-
-  const cause = causeOf(failure);
+  const { cause } = failure;
   const floor = readableSize(capacityOf(claim));
   const refusal = `The backend refused to grow the volume to ${readableSize(target)}`;
   const retry = (why: string): Step => growStep(facts, why, typable(requestOf(claim)));
@@ -69,6 +51,8 @@ function findingFor(
     retry('Once the cause is mended, try again at once'),
   ];
   switch (cause) {
+    case 'in-use':
+      return waitingForPodsToStop(facts, change);
     case 'size':
       return {
         reason: 'BackendRefused',
@@ -116,6 +100,19 @@ function findingFor(
   }
 }
 
+function waitingForPodsToStop(facts: ClaimFacts, change: string): Omit<Finding, 'state'> {
+  const names = facts.pods?.filter(isOnNode).map(({ metadata }) => metadata.name);
+  return {
+    reason: 'WaitingForPodToStop',
+    summary: `The resize ${change} waits for its pods to stop: the driver does not grow a volume in use.`,
+    details: [
+      ...(names ? [`It is used by ${someOf(names)}.`] : []),
+      'The resize resumes when the last has ended. A pod that is only deleted may be replaced first.',
+    ],
+    next: [stopStep(facts)],
+  };
+}
+
 /** `stowage grow` takes only sizes with a unit, so any other is rounded up to a MiB. */
 function typable({ bytes, text }: Size): string {
   return /[kKMGTPE]i?$/.test(text) ? text : `${((bytes - 1n) >> 20n) + 1n}Mi`;
@@ -129,7 +126,7 @@ function secretSteps({ volume }: ClaimFacts): Step[] {
 }
 
 function stopStep(facts: ClaimFacts): Step {
-  const pod = facts.pods?.find(({ spec }) => spec?.nodeName);
+  const pod = facts.pods?.find(isOnNode);
   if (!pod) return describeStep(facts);
   const owner = pod.metadata.ownerReferences?.find(({ controller }) => controller);
   if (owner?.kind !== 'StatefulSet') {

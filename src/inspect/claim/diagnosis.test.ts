@@ -3,6 +3,8 @@ import { driverErrors } from '../../../test/support/driver-errors.js';
 import { NOW, policyOf, usageOf } from '../../../test/support/growth-facts.js';
 import { boundPair } from '../../../test/support/volumes.js';
 import { shellWord } from '../../base/text.js';
+import { requestOf } from '../../claims/claim.js';
+import { progressOf } from '../../grow/progress.js';
 import { backgroundOf, diagnoseClaim } from './diagnosis.js';
 import { volumeViewOf } from './view.js';
 
@@ -32,7 +34,14 @@ const event = (reason, message, minutes) => ({
 
 /** A claim of 10Gi. Its request and conditions are `age` minutes old. */
 function factsOf(scene) {
-  const { age = 10, conditions = {}, metadata = {}, phase = 'Bound', ...rest } = scene;
+  const {
+    age = 10,
+    conditions = {},
+    reasons = {},
+    metadata = {},
+    phase = 'Bound',
+    ...rest
+  } = scene;
   const { claim, volume } = boundPair({ capacity: '10Gi', ...scene, conditions: [] });
   const fieldsV1 = { 'f:spec': { 'f:resources': { 'f:requests': { 'f:storage': {} } } } };
   return {
@@ -43,7 +52,13 @@ function factsOf(scene) {
         ...claim.status,
         phase,
         conditions: Object.entries(conditions).map(([type, message]) => {
-          return { type, message, status: 'True', lastTransitionTime: ago(age) };
+          return {
+            type,
+            reason: reasons[type],
+            message,
+            status: 'True',
+            lastTransitionTime: ago(age),
+          };
         }),
       },
     },
@@ -76,6 +91,7 @@ withSecret.spec.csi['controllerExpandSecretRef'] = { namespace: 'ceph', name: 'k
 const alone = {
   ...asked,
   conditions: { Resizing: 'Growing the volume to 20Gi.', ControllerResizeError: rpc('OutOfRange') },
+  reasons: { Resizing: 'GrowingTo20Gi' },
 };
 const oldHandOver = { ...asked, volumeSize: '20Gi', conditions: { FileSystemResizePending: '' } };
 const onNode = { ...marked, ...oldHandOver, state: 'NodeResizePending' };
@@ -173,6 +189,32 @@ test.each([
   expect(diagnosis).toMatchObject({ reason, needsAction });
   expect(JSON.stringify(diagnosis)).toContain(text);
   expect(diagnosis.next.length).toBeGreaterThanOrEqual(Number(needsAction));
+});
+
+const said = (message, reason = undefined) => ({
+  ...marked,
+  conditions: { Resizing: '', ControllerResizeError: message },
+  reasons: { ControllerResizeError: reason },
+});
+const LOCKED = 'rpc error: code = Internal desc = lock already in use';
+const mended = { ...onNode.conditions, ...answered(driverErrors.ebsTooLarge).conditions };
+
+// prettier-ignore
+test.each([
+  ['a lock in use', said(LOCKED, 'Failed'), 'Retrying', 'BackendFailing'],
+  ['a lock in use, under external-resizer', said(LOCKED), 'Retrying', 'BackendFailing'],
+  ['a lock in use, from a plugin without codes', said('lock already in use'), 'Retrying', 'BackendFailing'],
+  ['a failure that quotes another code', said(rpc('FailedPrecondition'), 'Failed'), 'Retrying', 'BackendFailing'],
+  ['a volume in use, in any words', said('busy', 'InUse'), 'WaitingForPod', 'WaitingForPodToStop'],
+  ['a volume in use that no pod holds', { ...said('busy', 'InUse'), pods: [] }, 'Retrying', 'BackendFailing'],
+  ['a refusal that is being tried again', said('no', 'Infeasible'), 'Refused', 'BackendRefused'],
+  ['a full pool, after the request was lowered', { ...said('full', 'Stalled'), request: '15Gi' }, 'Retrying', 'BackendFailing'],
+  ['a final failure, after the request was lowered', { ...said('no', 'Failed'), request: '15Gi' }, 'Requested', 'Resizing'],
+  ['an error that external-resizer left after its success', { ...onNode, conditions: mended, age: 1 }, 'WaitingForNode', 'WaitingForNode'],
+])('grow and explain agree on %s', (_, scene, phase, reason) => {
+  const facts = factsOf(scene);
+  const progress = progressOf(facts.claim, requestOf(facts.claim).bytes, { isUsed: facts.pods.length > 0 });
+  expect([progress.phase, diagnoseClaim(facts).reason]).toEqual([phase, reason]);
 });
 
 test('a view has the figures and the diagnosis', () => {

@@ -1,18 +1,23 @@
-import { conditionOf, stateOf } from '../../claims/claim.js';
+import { conditionOf } from '../../claims/claim.js';
+import type { ResizePhase } from '../../claims/phase.js';
+import { isOnNode } from '../../claims/pods.js';
 import type { ClaimFacts } from './facts.js';
-import { describeStep, eventDuring, kubectlStep } from './finding.js';
+import { describeStep, kubectlStep } from './finding.js';
 import { roughAge, someOf, step, timeOf, type Finding, type Step } from './finding.js';
 
 /** Kubelet looks at its pods' volumes every minute or two. */
 const KUBELET_MS = 300_000;
 
 /** For a volume that has grown, and whose file system has not. */
-export function diagnoseNodeStep(facts: ClaimFacts, change: string): Finding {
+export function diagnoseNodeStep(
+  facts: ClaimFacts,
+  change: string,
+  phase: ResizePhase,
+  nodeEvent: string | undefined,
+): Finding {
   const { claim, pods, nowMs } = facts;
-  const error =
-    conditionOf(claim, 'NodeResizeError')?.message ??
-    eventDuring(facts, 'FileSystemResizePending', 'FileSystemResizeFailed');
-  if (error !== undefined || stateOf(claim) === 'NodeResizeInfeasible') {
+  if (phase === 'NodeFailing' || phase === 'NodeInfeasible') {
+    const error = conditionOf(claim, 'NodeResizeError')?.message ?? nodeEvent;
     return {
       state: 'Stuck',
       reason: 'NodeFailed',
@@ -29,8 +34,7 @@ export function diagnoseNodeStep(facts: ClaimFacts, change: string): Finding {
   const sinceMs = timeOf(conditionOf(claim, 'FileSystemResizePending')?.lastTransitionTime);
   const startsMs = placed?.map(({ status }) => timeOf(status?.startTime) ?? 0) ?? [];
   const waitedMs = nowMs - Math.max(sinceMs ?? nowMs, ...startsMs);
-  const hasBegun = stateOf(claim) === 'NodeResizeInProgress';
-  if (placed ? placed.length === 0 : waitedMs > KUBELET_MS && !hasBegun) {
+  if (placed ? placed.length === 0 : waitedMs > KUBELET_MS && phase === 'NodePending') {
     return waitingForPod(facts, change);
   }
   if (waitedMs <= KUBELET_MS) {
@@ -74,7 +78,7 @@ function waitingForPod(facts: ClaimFacts, change: string): Finding {
 }
 
 function nodeSteps(facts: ClaimFacts): Step[] {
-  const pod = facts.pods?.find(({ spec }) => spec?.nodeName);
+  const pod = facts.pods?.find(isOnNode);
   if (!pod) return [describeStep(facts)];
   const onNode = `--field-selector=spec.nodeName=${pod.spec?.nodeName ?? ''}`;
   return [

@@ -1,9 +1,8 @@
-import { recordedFailureOf } from '../../expansion/failure-advice.js';
-import { planExpansion, type ExpandPlan } from '../../expansion/plan.js';
+import { capacityOf, conditionOf, requestOf, type Size } from '../../claims/claim.js';
+import type { ResizePhase } from '../../claims/phase.js';
+import { isOnNode } from '../../claims/pods.js';
 import { readableSize } from '../../claims/readable-size.js';
-import { stageOf, targetOf } from '../../claims/stage.js';
-import { capacityOf, conditionOf, requestOf } from '../../claims/claim.js';
-import type { PersistentVolume, PersistentVolumeClaim } from '../../kube/resources.js';
+import { predictResize } from '../../expansion/prediction.js';
 import { diagnoseFailure, driverLogStep, targetNotes } from './backend-failure.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, eventDuring, roughAge, step, timeOf, type Finding } from './finding.js';
@@ -14,18 +13,15 @@ const PATIENCE_MS = 3_600_000;
 
 /** For a bound claim that asks for more than it has. */
 export function diagnoseResize(facts: ClaimFacts): Finding {
-  const { claim } = facts;
+  const { claim, volume, pods } = facts;
+  if (!volume && facts.isVolumeKnown) return volumeLost(facts);
   const change = `from ${readableSize(capacityOf(claim))} to ${readableSize(requestOf(claim))}`;
-  const found = facts.volume ?? (facts.isVolumeKnown ? undefined : volumeImpliedBy(claim));
-  if (!found) return volumeLost(facts);
-  // Older sidecars, and failures that may pass, leave only an Event.
-  const failure = recordedFailureOf(claim, eventDuring(facts, 'Resizing', 'VolumeResizeFailed'));
-  const targetBytes = targetOf(claim)?.bytes ?? 0n;
-  const plan = planExpansion({
-    claim,
-    // Tidying the volume's annotation would come first, and hide the step that matters.
-    volume: { ...found, metadata: { name: found.metadata.name } },
-    lastFailure: failure && { claimUid: claim.metadata.uid, targetBytes, kind: failure.kind },
+  const nodeEvent = eventDuring(facts, 'FileSystemResizePending', 'FileSystemResizeFailed');
+  const { plan, phase, failure } = predictResize(claim, {
+    volume,
+    isUsed: pods?.some(isOnNode),
+    failureEvent: eventDuring(facts, 'Resizing', 'VolumeResizeFailed'),
+    hasNodeFailed: nodeEvent !== undefined,
   });
   switch (plan.action) {
     case 'none':
@@ -34,20 +30,14 @@ export function diagnoseResize(facts: ClaimFacts): Finding {
     case 'warn':
       return { state: 'Stuck', ...plan, summary: plan.message, next: [describeStep(facts)] };
     case 'wait':
-      return diagnoseNodeStep(facts, change);
+      return diagnoseNodeStep(facts, change, phase, nodeEvent);
     case 'expand':
-      if (plan.reason === 'NodeFailed') return diagnoseNodeStep(facts, change);
-      if (failure && !isAboutAnotherSize(claim, plan)) {
-        return diagnoseFailure(facts, change, plan.target, failure);
-      }
-      return stageOf(claim) === undefined
-        ? resizer.diagnoseUntouched(facts, change)
-        : underWay(facts, change, plan);
+      if (phase === 'NodeInfeasible') return diagnoseNodeStep(facts, change, phase, nodeEvent);
+      if (phase === 'Requested') return resizer.diagnoseUntouched(facts, change);
+      return failure
+        ? diagnoseFailure(facts, change, plan.target, failure)
+        : underWay(facts, change, phase, plan.target);
   }
-}
-
-function isAboutAnotherSize(claim: PersistentVolumeClaim, { target }: ExpandPlan): boolean {
-  return (targetOf(claim) ?? target).bytes !== target.bytes;
 }
 
 export function volumeLost({ claim }: ClaimFacts): Finding {
@@ -60,23 +50,12 @@ export function volumeLost({ claim }: ClaimFacts): Finding {
   };
 }
 
-/** For a caller who may not read volumes: a claim reaches kubelet only once its volume has grown. */
-function volumeImpliedBy(claim: PersistentVolumeClaim): PersistentVolume {
-  const { namespace, uid } = claim.metadata;
-  const hasGrown = stageOf(claim)?.startsWith('Node');
-  const size = hasGrown ? (targetOf(claim) ?? requestOf(claim)) : capacityOf(claim);
-  return {
-    metadata: { name: claim.spec?.volumeName ?? '' },
-    spec: { claimRef: { namespace, uid }, capacity: { storage: size.text } },
-  };
-}
-
-function underWay(facts: ClaimFacts, change: string, plan: ExpandPlan): Finding {
+function underWay(facts: ClaimFacts, change: string, phase: ResizePhase, target: Size): Finding {
   if (resizer.hasResizerLeft(facts)) return resizer.noResizer(facts, change);
   const { claim, nowMs } = facts;
   const ageMs = nowMs - (timeOf(conditionOf(claim, 'Resizing')?.lastTransitionTime) ?? nowMs);
-  const details = [...targetNotes(facts, plan.target), resizer.resizerNote(facts)];
-  if (ageMs <= PATIENCE_MS || isAboutAnotherSize(claim, plan)) {
+  const details = [...targetNotes(facts, target), resizer.resizerNote(facts)];
+  if (ageMs <= PATIENCE_MS || phase === 'RequestChanged') {
     const summary = `The driver is growing the volume ${change}.`;
     return { state: 'Resizing', reason: 'Resizing', summary, details };
   }
