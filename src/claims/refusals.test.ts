@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { ApiError } from '../kube/api-error.js';
 import { ManualClock } from '../testing/manual-clock.js';
-import { isLastingRefusal, Refusals } from './refusals.js';
+import { isLastingRefusal } from './refusal-text.js';
+import { Refusals } from './refusals.js';
 
 test.each([
   ['exceeded quota: storage, requested: requests.storage=2Gi', true],

@@ -1,12 +1,10 @@
 import type { Clock } from '../base/clock.js';
 import { hashOf } from '../base/json.js';
-import { ApiError, isConflict, isNotFound, isRefusal } from '../kube/api-error.js';
-import { requestOf } from './claim.js';
-import { formatQuantity } from '../kube/quantity.js';
 import { resourceQuotas } from '../kube/resources.js';
 import type { PersistentVolumeClaim, ResourceQuota, StorageClass } from '../kube/resources.js';
 import type { Informer } from '../runtime/informer.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { trimQuota } from './quota.js';
 
 /** A webhook's refusal can end with no change that we could see. */
 const LIFETIME_MS = 3_600_000;
@@ -14,27 +12,6 @@ const LIFETIME_MS = 3_600_000;
 const SECOND_TRY_MS = 5000;
 /** Nobody is told of a webhook that keeps the old request, so it is asked about more often. */
 const LONGEST_PROBE_MS = 300_000;
-/** An API server that has just started says these until it has read its roles and namespaces. */
-const SAID_WHILE_STARTING = / cannot \w+ resource |not yet ready to handle request/;
-/** Admission also says this of a class that its cache does not have yet. */
-const SAID_OF_FIXED_CLASS = /the storageclass that provisions the pvc must support resize/;
-
-/** Whether the same write, to a claim of this class, would be turned down again. */
-export function isLastingRefusal(error: unknown, storageClass?: StorageClass): boolean {
-  const mayPass =
-    error instanceof ApiError &&
-    (error.code === 401 ||
-      SAID_WHILE_STARTING.test(error.message) ||
-      (storageClass?.allowVolumeExpansion === true && SAID_OF_FIXED_CLASS.test(error.message)));
-  return isRefusal(error) && !isConflict(error) && !isNotFound(error) && !mayPass;
-}
-
-/** Why a write that the API server accepted did not bring the request to `bytes`, if it did not. */
-export function overruling(answer: PersistentVolumeClaim, bytes: bigint): string | undefined {
-  const request = requestOf(answer).bytes;
-  if (request >= bytes) return undefined;
-  return `the request was not raised to that size, because a mutating admission webhook or policy holds it at ${formatQuantity(request)}.`;
-}
 
 interface Refusal {
   readonly circumstances: string;
@@ -82,7 +59,7 @@ export class Refusals {
 
 /** The shared cache of what ResourceQuotas say about storage. */
 export function storageQuotas({ informers }: Runtime): Informer<ResourceQuota> {
-  const quotas = informers.get(resourceQuotas, { trim: trimToStorage });
+  const quotas = informers.get(resourceQuotas, { trim: trimQuota });
   quotas.addIndex('namespace', namespaceOf);
   return quotas;
 }
@@ -105,18 +82,4 @@ export function circumstancesOf(
     storageClass?.metadata.resourceVersion,
     standing.map(({ status }) => JSON.stringify(status)).sort(),
   ]);
-}
-
-function trimToStorage({
-  metadata: { name, namespace, uid, resourceVersion },
-  status,
-}: ResourceQuota): ResourceQuota {
-  const storage = (amounts: Record<string, string> = {}): Record<string, string> =>
-    Object.fromEntries(
-      Object.entries(amounts).filter(([what]) => what.endsWith('requests.storage')),
-    );
-  return {
-    metadata: { name, namespace, uid, resourceVersion },
-    status: { hard: storage(status?.hard), used: storage(status?.used) },
-  };
 }

@@ -1,24 +1,18 @@
-import { KeyedMutex } from '../base/keyed-mutex.js';
-import { ApiError, isConflict, isNotFound } from '../kube/api-error.js';
+import { isRecord, member } from '../base/json.js';
 import type { Client } from '../kube/client.js';
-import { keyOf, type KubeObject } from '../kube/object.js';
+import type { KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
+import { guardedWrite } from '../runtime/guarded-write.js';
 import type { Informer } from '../runtime/informer.js';
 import type { GuardedPatch } from './patches.js';
 
-const MOST_TRIES = 5;
 const NOT_KEPT =
   'the API server accepted a write but did not keep it. Check the mutating admission webhooks and policies.';
 
 /** `gone` also covers another object under the same name. */
 export type WriteOutcome = 'written' | 'skipped' | 'gone';
 
-const mutexByCache = new WeakMap<object, KeyedMutex>();
-
-/**
- * Patches objects of one kind, and carries what it learns into their cache. Writers that share a
- * cache take turns on each object, so each builds on the other's answer and they never conflict.
- */
+/** Patches objects of one kind, and carries what it learns into their cache. */
 export class GuardedWriter<T extends KubeObject> {
   readonly #client: Client;
   readonly #resource: Resource<T>;
@@ -37,40 +31,26 @@ export class GuardedWriter<T extends KubeObject> {
    * someone else wrote first, it reads the object and asks `build` again. It rejects if `isKept`
    * finds the server's answer to lack what was sent.
    */
-  write(
+  async write(
     object: T,
     build: (latest: T) => GuardedPatch | undefined,
     signal: AbortSignal,
-    isKept: (answer: T) => boolean = () => true,
-  ): Promise<WriteOutcome> {
-    const mutex = mutexByCache.get(this.#cache) ?? new KeyedMutex();
-    mutexByCache.set(this.#cache, mutex);
-    return mutex.run(keyOf(object), () => this.#send(object, build, signal, isKept));
-  }
-
-  async #send(
-    object: T,
-    build: (latest: T) => GuardedPatch | undefined,
-    signal: AbortSignal,
-    isKept: (answer: T) => boolean,
+    isKept: (answer: T, patch: GuardedPatch) => boolean = () => true,
   ): Promise<WriteOutcome> {
     const options = { type: 'strategic', subresource: this.#subresource, signal } as const;
-    let latest = this.#cache.get(keyOf(object));
-    for (let tries = 1; latest && latest.metadata.uid === object.metadata.uid; tries++) {
-      const patch = build(latest);
-      if (!patch) return 'skipped';
-      try {
-        const answer = await this.#client.patch(this.#resource, object.metadata, patch, options);
-        this.#cache.remember(answer);
-        if (isKept(answer)) return 'written';
-        throw new Error(NOT_KEPT);
-      } catch (error) {
-        if (isNotFound(error)) return 'gone';
-        if (!isFailedGuard(error) || tries === MOST_TRIES) throw error;
-      }
-      latest = await this.refresh(object, signal);
-    }
-    return 'gone';
+    let patch: GuardedPatch | undefined;
+    const written = await guardedWrite(this.#client, this.#resource, object, {
+      cache: this.#cache,
+      signal,
+      write: async (latest) => {
+        patch = build(latest);
+        return patch ? this.#client.patch(this.#resource, object.metadata, patch, options) : latest;
+      },
+    });
+    if (!written) return 'gone';
+    if (!patch) return 'skipped';
+    if (!isKept(written.after, patch)) throw new Error(NOT_KEPT);
+    return 'written';
   }
 
   /** Reads the object from the API server. Undefined if it is gone. */
@@ -81,9 +61,16 @@ export class GuardedWriter<T extends KubeObject> {
   }
 }
 
-function isFailedGuard(error: unknown): boolean {
-  return (
-    isConflict(error) ||
-    (error instanceof ApiError && error.causes.some(({ field }) => field === 'metadata.uid'))
-  );
+/**
+ * An `isKept` that wants the patch's spec and status word for word, conditions aside. It does not
+ * suit expansion, whose sizes the server respells and whose allocation an old server drops.
+ */
+export function hasPatchedFields(answer: KubeObject, { spec, status }: GuardedPatch): boolean {
+  return holds(answer, { spec, status });
+}
+
+function holds(value: unknown, patch: unknown): boolean {
+  if (patch === undefined || Array.isArray(patch)) return true;
+  if (!isRecord(patch)) return (value ?? null) === patch;
+  return Object.entries(patch).every(([key, part]) => holds(member(value, key), part));
 }

@@ -1,6 +1,8 @@
 import { UserError } from '../base/errors.js';
 import { nearest } from '../base/text.js';
 import { classNameOf } from '../claims/claim.js';
+import { quotaShortfall } from '../claims/quota.js';
+import { readableBytes } from '../claims/readable-size.js';
 import { parseClaimSizes, templateOfClaim, templatesOf } from '../growth/stateful-sets/plan.js';
 import { isForbidden } from '../kube/api-error.js';
 import type { Client } from '../kube/client.js';
@@ -15,7 +17,7 @@ import {
   type PersistentVolumeClaim,
   type StatefulSet,
 } from '../kube/resources.js';
-import { checkQuotaTotal, isShrink, needsEdit, type Goal } from './plan.js';
+import { isShrink, needsEdit, type Goal } from './plan.js';
 import type { GrowRequest } from './request.js';
 
 /** Where the command works. */
@@ -47,13 +49,7 @@ export async function findWork(scope: Scope, request: GrowRequest): Promise<Work
   const edits = work.goals.filter(needsEdit);
   const claimsByClass = new Map(edits.map(({ claim }) => [classNameOf(claim), claim]));
   for (const claim of claimsByClass.values()) await checkClass(scope, claim);
-  if (edits.length > 1) {
-    // A scoped quota may not count these claims, so it is left to the API server.
-    const quotas = (await listIfAllowed(scope, resourceQuotas)) ?? [];
-    for (const quota of quotas) {
-      if (!quota.spec?.scopeSelector && !quota.spec?.scopes) checkQuotaTotal(edits, quota);
-    }
-  }
+  if (edits.length > 1) await checkQuota(scope, edits);
   return work;
 }
 
@@ -104,6 +100,16 @@ async function getNamed<T extends KubeObject>(
   const near = nearest(name, names ?? []);
   const cure = near ? `did you mean ${near}?` : 'check the name, or give its namespace with -n';
   throw new UserError(`namespace ${namespace} has no ${resource.kind} ${name}: ${cure}`);
+}
+
+/** Dry runs judge each edit alone, so edits that fit one by one may still not fit together. */
+async function checkQuota(scope: Scope, edits: readonly Goal[]): Promise<void> {
+  const shortfall = quotaShortfall(edits, await listIfAllowed(scope, resourceQuotas));
+  if (!shortfall) return;
+  const { quota, resource, neededBytes, freeBytes } = shortfall;
+  throw new UserError(
+    `the claims need ${readableBytes(neededBytes)} more, but quota ${quota} has ${readableBytes(freeBytes)} of ${resource} left: raise the quota or ask for less`,
+  );
 }
 
 async function checkClass({ client, signal }: Scope, claim: PersistentVolumeClaim): Promise<void> {

@@ -1,9 +1,8 @@
 import { UserError } from '../base/errors.js';
-import { readableBytes } from '../claims/readable-size.js';
 import { CLAIM_SIZES, parseClaimSizes, templatesOf } from '../growth/stateful-sets/plan.js';
-import { allocatedOf, capacityOf, classNameOf, requestOf } from '../claims/claim.js';
-import { formatQuantity, parseQuantity } from '../kube/quantity.js';
-import type { PersistentVolumeClaim, ResourceQuota, StatefulSet } from '../kube/resources.js';
+import { capacityOf, requestOf } from '../claims/claim.js';
+import { formatQuantity } from '../kube/quantity.js';
+import type { PersistentVolumeClaim, StatefulSet } from '../kube/resources.js';
 import { failureOfRequest } from './progress.js';
 
 /** A claim, and the least size that it shall have. */
@@ -76,29 +75,4 @@ export function mergeClaimSizes(set: StatefulSet, sizes: ReadonlyMap<string, big
       `mend the annotation ${CLAIM_SIZES} of sts/${set.metadata.name} first: ${error.message}`,
     );
   }
-}
-
-/** Dry runs judge each edit alone, so edits that fit one by one may still not fit together. */
-export function checkQuotaTotal(edits: readonly Goal[], { metadata, status }: ResourceQuota): void {
-  for (const [key, hard] of Object.entries(status?.hard ?? {})) {
-    const needed = edits
-      .filter(
-        ({ claim }) =>
-          key === 'requests.storage' ||
-          key === `${classNameOf(claim) ?? ''}.storageclass.storage.k8s.io/requests.storage`,
-      )
-      .reduce((sum, goal) => sum + extraChargeOf(goal), 0n);
-    if (needed === 0n) continue;
-    const left = parseQuantity(hard) - parseQuantity(status?.used?.[key] ?? '0');
-    if (needed <= left) continue;
-    throw new UserError(
-      `the claims need ${readableBytes(needed)} more, but quota ${metadata.name} has ${readableBytes(left)} of ${key} left: raise the quota or ask for less`,
-    );
-  }
-}
-
-function extraChargeOf({ claim, bytes }: Goal): bigint {
-  const [request, allocated] = [requestOf(claim).bytes, allocatedOf(claim)?.bytes ?? 0n];
-  const charged = request > allocated ? request : allocated;
-  return bytes > charged ? bytes - charged : 0n;
 }

@@ -1,6 +1,9 @@
 import { messageOf } from '../base/errors.js';
 import { truncate } from '../base/text.js';
 import { capacityOf, requestOf } from '../claims/claim.js';
+import { raiseRequest, whyOverruled } from '../claims/raise.js';
+import { isLastingRefusal } from '../claims/refusal-text.js';
+import { circumstancesOf, Refusals, storageQuotas } from '../claims/refusals.js';
 import { keyOf } from '../kube/object.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { persistentVolumeClaims } from '../kube/resources.js';
@@ -9,6 +12,7 @@ import type { EventReport } from '../runtime/events.js';
 import type { Informer } from '../runtime/informer.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { ensureEvent } from '../runtime/standing-events.js';
+import { WarnOnce, type Notice } from '../runtime/warn-once.js';
 import {
   blockageAnnotations,
   blockageOf,
@@ -18,9 +22,7 @@ import {
 } from './plan/blockage.js';
 import { resizingSinceMs } from './plan/in-flight.js';
 import { Lifts } from './lifts.js';
-import { growthPatch, type GrowPlan, type GrowthFacts, type GrowthPlan } from './plan/plan.js';
-import { circumstancesOf, isLastingRefusal, overruling, Refusals } from '../claims/refusals.js';
-import { storageQuotas } from '../claims/refusals.js';
+import { raiseOf, type GrowPlan, type GrowthFacts, type GrowthPlan } from './plan/plan.js';
 import { standingBlockage } from './standing-blockage.js';
 
 type Annotations = Readonly<Record<string, string | null>>;
@@ -40,7 +42,7 @@ export class Grower {
   readonly #refusedRecords: Refusals;
   readonly #lifts: Lifts;
   /** The last Event of each claim that nothing may be written on. */
-  readonly #said = new Map<string, EventReport>();
+  readonly #said: WarnOnce;
 
   constructor(runtime: Runtime, claims: Informer<PersistentVolumeClaim>) {
     this.#runtime = runtime;
@@ -49,10 +51,11 @@ export class Grower {
     this.#refusedRequests = new Refusals(runtime.clock);
     this.#refusedRecords = new Refusals(runtime.clock);
     this.#lifts = new Lifts(runtime.clock);
+    this.#said = new WarnOnce(runtime);
   }
 
   get recommendations(): number {
-    return [...this.#said.values()].filter(({ reason }) => reason === 'GrowthRecommended').length;
+    return this.#said.standing().filter(({ reason }) => reason === 'GrowthRecommended').length;
   }
 
   async act(facts: GrowthFacts, plan: GrowthPlan, signal: AbortSignal): Promise<void> {
@@ -89,7 +92,7 @@ export class Grower {
   #forgetAttempts(key: string): void {
     this.#refusedRequests.forget(key);
     this.#refusedRecords.forget(key);
-    this.#said.delete(key);
+    this.#said.forget(key);
   }
 
   async #recommend(
@@ -115,40 +118,35 @@ export class Grower {
     const circumstances = circumstancesOf(claim, target, storageClass, this.quotas);
     if (this.#refusedRequests.waitMs(key, circumstances) > 0) return;
 
-    const patch = growthPatch(claim, plan);
+    const raise = raiseOf(claim, plan);
+    // A webhook that only caps the request has still made room.
+    const options = { leastBytes: requestOf(claim).bytes + 1n, storageClass, signal };
     const opening = `Cannot raise the request to ${target}: `;
-    const overruledIn = (answer: PersistentVolumeClaim): Blockage | undefined => {
-      const why = overruling(answer, requestOf(claim).bytes + 1n);
-      return why === undefined ? undefined : { reason: 'Refused', message: opening + why };
-    };
-    let answer;
-    try {
-      // An overruled write still stores its books, so a further try first asks whether it would be.
-      if (blockageOf(claim) && isRecorded(claim, overruledIn(claim))) {
-        const options = { dryRun: true, signal };
-        if (
-          overruledIn(await client.patch(persistentVolumeClaims, claim.metadata, patch, options))
-        ) {
-          this.#refusedRequests.noteOverruled(key, circumstances);
-          return;
-        }
+    const overruled = (why: string): Blockage => ({ reason: 'Refused', message: opening + why });
+    // An overruled write still stores its books, so a further try first asks whether it would be.
+    if (isRecorded(claim, overruled(whyOverruled(claim, raise.bytes)))) {
+      const probe = await raiseRequest(client, raise, { ...options, dryRun: true });
+      if (probe.outcome === 'Overruled') {
+        this.#refusedRequests.noteOverruled(key, circumstances);
+        return;
       }
-      answer = await this.#patch(claim, patch, signal);
-    } catch (error) {
-      if (!isLastingRefusal(error, storageClass)) throw error;
-      const detail = truncate(messageOf(error), 1024 - opening.length);
+    }
+    const result = await raiseRequest(client, raise, options);
+    if (result.outcome === 'Refused') {
+      const detail = truncate(messageOf(result.error), 1024 - opening.length);
       await this.#record(claim, { reason: 'Refused', message: opening, detail }, signal);
       this.#refusedRequests.note(key, circumstances);
       return;
     }
-    const overruled = overruledIn(answer);
-    if (overruled) {
+    const { answer } = result;
+    this.#claims.remember(answer);
+    if (result.outcome === 'Overruled') {
       this.#refusedRequests.noteOverruled(key, circumstances);
       const { annotations = {} } = claim.metadata;
       const books = Object.keys(plan.annotations).map(
         (it) => [it, annotations[it] ?? null] as const,
       );
-      await this.#record(answer, overruled, signal, Object.fromEntries(books));
+      await this.#record(answer, overruled(result.why), signal, Object.fromEntries(books));
       return;
     }
     this.forget(key);
@@ -169,6 +167,7 @@ export class Grower {
     others: Annotations = {},
   ): Promise<void> {
     if (isRecorded(claim, blockage)) return;
+    const { client, log } = this.#runtime;
     const key = keyOf(claim);
     const { uid, resourceVersion } = claim.metadata;
     const circumstances = `${uid ?? ''} ${blockage?.message ?? ''}`;
@@ -176,8 +175,11 @@ export class Grower {
     let isStanding = false;
     try {
       const annotations = { ...others, ...blockageAnnotations(claim, blockage) };
-      await this.#patch(claim, { metadata: { uid, resourceVersion, annotations } }, signal);
-      this.#said.delete(key);
+      const patch = { metadata: { uid, resourceVersion, annotations } };
+      this.#claims.remember(
+        await client.patch(persistentVolumeClaims, claim.metadata, patch, { signal }),
+      );
+      this.#said.forget(key);
     } catch (error) {
       // Where nothing may be written on the claim, the Event is all that can be said.
       if (!blockage || !isLastingRefusal(error)) throw error;
@@ -187,40 +189,25 @@ export class Grower {
     if (!blockage) return;
     await this.#warn(claim, blockage, { isStanding, signal });
     const { reason } = blockage;
-    this.#runtime.log.warn(
-      { claim: key, reason, message: textOf(blockage) },
-      'a claim cannot grow',
-    );
+    log.warn({ claim: key, reason, message: textOf(blockage) }, 'a claim cannot grow');
   }
 
   async #warn(claim: PersistentVolumeClaim, blockage: Blockage, saying: Saying): Promise<void> {
     // The reporter warns of every stuck resize whose start the claim tells, measured or not.
     if (blockage.reason === 'ResizeStuck' && resizingSinceMs(claim) !== undefined) return;
-    if (this.#said.get(keyOf(claim))?.message.startsWith(blockage.message)) return;
     const reason = `Growth${blockage.reason}`;
-    await this.#sayOnce(claim, { type: 'Warning', reason, message: textOf(blockage) }, saying);
+    const report = { reason, message: textOf(blockage), topic: blockage.message };
+    await this.#sayOnce(claim, { type: 'Warning', ...report }, saying);
   }
 
   async #sayOnce(
     claim: PersistentVolumeClaim,
-    report: EventReport,
+    report: EventReport & Notice,
     { isStanding, signal }: Saying,
   ): Promise<void> {
-    if (this.#said.get(keyOf(claim))?.message === report.message) return;
-    this.#said.set(keyOf(claim), report);
+    if (this.#said.news(claim, [report]).length === 0) return;
     if (isStanding) await ensureEvent(this.#runtime, claim, report, signal);
     else this.#runtime.events.record(claim, report);
-  }
-
-  async #patch(
-    { metadata }: PersistentVolumeClaim,
-    patch: object,
-    signal: AbortSignal,
-  ): Promise<PersistentVolumeClaim> {
-    const { client } = this.#runtime;
-    const answer = await client.patch(persistentVolumeClaims, metadata, patch, { signal });
-    this.#claims.remember(answer);
-    return answer;
   }
 }
 

@@ -2,7 +2,8 @@
 // decide. Only the simulation knows the truth, by which `growth-judge.ts` judges each minute.
 import { blockageAnnotations, blockageOf } from '../../src/growth/plan/blockage.js';
 import { Observations } from '../../src/growth/usage/observations.js';
-import { growthPatch, planGrowth } from '../../src/growth/plan/plan.js';
+import { raisePatch } from '../../src/claims/raise.js';
+import { planGrowth, raiseOf } from '../../src/growth/plan/plan.js';
 import { policyRules } from '../../src/growth/policy/rules.js';
 import { standingBlockage } from '../../src/growth/standing-blockage.js';
 import { formatQuantity, parseQuantity } from '../../src/kube/quantity.js';
@@ -110,7 +111,7 @@ export function* simulate(scenario) {
     const facts = { claim, volume, storageClass, policy, nowMs, ...observations.of(claim) };
     const plan = planGrowth(facts);
     if (plan.action === 'grow') {
-      const patch = growthPatch(claim, plan);
+      const patch = raisePatch(raiseOf(claim, plan));
       const { storage } = patch.spec.resources.requests;
       claim = { ...claim, spec: { ...claim.spec, ...patch.spec } };
       annotate(patch.metadata.annotations);

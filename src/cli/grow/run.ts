@@ -45,7 +45,7 @@ async function carryOut(scope: Scope, work: Work, flags: GrowFlags): Promise<Out
     else process.stdout.write(`${colour ? paint(colour, printable(line)) : printable(line)}\n`);
   };
   const planned: string[] = [];
-  for await (const line of edit(scope, work, true)) planned.push(line);
+  for await (const line of edit({ ...scope, dryRun: true }, work)) planned.push(line);
 
   const latest = new Map<Goal, Progress>();
   const edits = dryRun ? planned : [];
@@ -57,7 +57,7 @@ async function carryOut(scope: Scope, work: Work, flags: GrowFlags): Promise<Out
     );
   } else {
     try {
-      for await (const line of edit(scope, work, false)) {
+      for await (const line of edit({ ...scope, dryRun }, work)) {
         edits.push(line);
         say(line);
       }

@@ -8,7 +8,7 @@ import {
 } from '../../kube/resources.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { cachesOf } from '../caches.js';
-import { GuardedWriter, type WriteOutcome } from '../guarded-writer.js';
+import { GuardedWriter, hasPatchedFields, type WriteOutcome } from '../guarded-writer.js';
 import type { GuardedPatch } from '../patches.js';
 import { asPluginError, type VolumePlugin, type VolumePluginError } from '../plugin.js';
 import { classFieldsOf } from './fields.js';
@@ -47,13 +47,12 @@ export class Modifier {
   writeAsPlanned(
     { claim, signal }: Subject,
     build: (latest: PersistentVolumeClaim) => GuardedPatch,
-    isKept?: (answer: PersistentVolumeClaim) => boolean,
   ): Promise<WriteOutcome> {
     return this.#claims.write(
       claim,
       (latest) => (saysTheSame(latest, claim) ? build(latest) : undefined),
       signal,
-      isKept,
+      hasPatchedFields,
     );
   }
 
@@ -65,14 +64,7 @@ export class Modifier {
     const { volume, signal } = subject;
     const { name } = plan.target.metadata;
     const marked = plan.mark
-      ? await this.writeAsPlanned(
-          subject,
-          (latest) => markPatch(latest, name, this.#now()),
-          (answer) => {
-            const { target, state } = classFieldsOf(answer);
-            return target === name && state === 'InProgress';
-          },
-        )
+      ? await this.writeAsPlanned(subject, (latest) => markPatch(latest, name, this.#now()))
       : await this.#confirmMark(subject);
     if (marked !== 'written') return marked;
 
@@ -81,17 +73,14 @@ export class Modifier {
       volume,
       (it) => volumePatch(it, name),
       signal,
-      (answer) => answer.spec?.volumeAttributesClassName === name,
+      hasPatchedFields,
     );
     if (recorded === 'gone') return 'gone';
     return this.#writeAnswer(
       subject,
       name,
       (latest) => finishPatch(latest, name),
-      (answer) => {
-        const { current, state } = classFieldsOf(answer);
-        return current === name && state === undefined;
-      },
+      hasPatchedFields,
     );
   }
 
@@ -115,6 +104,7 @@ export class Modifier {
       const failure = asPluginError(error);
       history.lastFailure = { target: name, kind: failure.kind };
       this.#count(plugin, failure.kind);
+      // The answer is not checked, so that a webhook cannot hide the driver's failure.
       await this.#writeAnswer(subject, name, (it) => failurePatch(it, failure, this.#now()));
       throw failure;
     }
@@ -125,7 +115,7 @@ export class Modifier {
     { claim, signal }: Subject,
     target: string,
     build: (latest: PersistentVolumeClaim) => GuardedPatch | undefined,
-    isKept?: (answer: PersistentVolumeClaim) => boolean,
+    isKept?: typeof hasPatchedFields,
   ): Promise<WriteOutcome> {
     return this.#claims.write(
       claim,

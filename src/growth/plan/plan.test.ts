@@ -3,7 +3,8 @@ import { describe, expect, it } from 'vitest';
 import { factsOf, NOW, usageOf, type Scene } from '../../../test/support/growth-facts.js';
 import { formatQuantity, parseQuantity } from '../../kube/quantity.js';
 import { textOf, type Blockage } from './blockage.js';
-import { growthPatch, planGrowth } from './plan.js';
+import { raisePatch } from '../../claims/raise.js';
+import { planGrowth, raiseOf } from './plan.js';
 import { GROWTH_RECORD, recordWith } from './record.js';
 import { standingOf } from '../policy/tally.js';
 
@@ -442,7 +443,7 @@ describe('always', () => {
     const facts = factsOf(scene);
     const plan = planGrowth(facts);
     if (plan.action !== 'grow') return undefined;
-    const patch = growthPatch(facts.claim, plan) as typeof claim;
+    const patch = raisePatch(raiseOf(facts.claim, plan)) as typeof claim;
     return {
       spec: scene.spec,
       size: patch.spec!.resources!.requests!.storage,

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../base/duration.js';
 import { UserError } from '../../base/errors.js';
 import { capacityOf } from '../../claims/claim.js';
-import { formatQuantity } from '../../kube/quantity.js';
+import type { Raise } from '../../claims/raise.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { amountOf, larger, roundUp, smaller } from '../policy/amount.js';
 import { blockageAnnotations, type Blockage } from './blockage.js';
@@ -77,14 +77,10 @@ export function planGrowth(facts: GrowthFacts): GrowthPlan {
   }
 }
 
-/** The one merge patch that raises the request and keeps the books, guarded by version. */
-export function growthPatch(claim: PersistentVolumeClaim, plan: GrowPlan): object {
-  const { uid, resourceVersion } = claim.metadata;
+/** The new request, with the books that are kept in the same write. */
+export function raiseOf(claim: PersistentVolumeClaim, plan: GrowPlan): Raise {
   const annotations = { ...plan.annotations, ...blockageAnnotations(claim, undefined) };
-  return {
-    metadata: { uid, resourceVersion, annotations },
-    spec: { resources: { requests: { storage: formatQuantity(plan.targetBytes) } } },
-  };
+  return { claim, bytes: plan.targetBytes, annotations };
 }
 
 function planByRules(facts: GrowthFacts, rules: GrowthRules, record: GrowthRecord): GrowthPlan {

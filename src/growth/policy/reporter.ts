@@ -1,6 +1,5 @@
 import { sleep } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
-import { jsonEqual } from '../../base/json.js';
 import type { Runnable } from '../../base/runnable.js';
 import { TimeSlice } from '../../base/time-slice.js';
 import { isNotFound } from '../../kube/api-error.js';
@@ -9,7 +8,8 @@ import { setConditions, type Condition } from '../../runtime/conditions.js';
 import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
 import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { ensureEvent } from '../../runtime/standing-events.js';
+import { patchStatus } from '../../runtime/status.js';
+import { WarnOnce } from '../../runtime/warn-once.js';
 import { blockReasons } from '../plan/blockage.js';
 import { GrowthCaches } from '../caches.js';
 import { STUCK_AFTER_MS } from '../plan/in-flight.js';
@@ -33,14 +33,14 @@ export class GrowthReporter implements Runnable {
   readonly #runtime: Runtime;
   readonly #caches: GrowthCaches;
   readonly #controller: Controller;
+  readonly #warnings: WarnOnce;
   /** By policy; claims with only annotations are under the empty name. */
   #standings = new Map<string, Standing[]>();
-  /** When each stuck claim was last warned of, by UID. */
-  #warned = new Map<string | undefined, number>();
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
     this.#caches = new GrowthCaches(runtime);
+    this.#warnings = new WarnOnce(runtime, { repeatAfterMs: REWARN_MS });
     const informers = this.#caches.all;
     const start = (add: (key: string) => void): (() => void) => {
       add('all');
@@ -69,7 +69,10 @@ export class GrowthReporter implements Runnable {
     const pauseMs = Math.min((clock.monotonic() - startedAt) / BUSY_SHARE, 2000);
     const writes = policies.map((policy) => this.#writeStatus(policy, signal));
     const failure = (await Promise.allSettled(writes)).find(({ status }) => status === 'rejected');
-    await this.#warnOf(stuck, signal);
+    this.#warnings.retain(stuck);
+    for (const claim of stuck) {
+      await this.#warnings.record(claim, [{ type: 'Warning', ...RESIZE_STUCK }], signal);
+    }
     if (pauseMs > 0) await sleep(clock, pauseMs, signal);
     if (failure?.status === 'rejected') throw failure.reason;
     return { requeueAfterMs: RECOUNT_MS };
@@ -93,19 +96,6 @@ export class GrowthReporter implements Runnable {
     return stuck;
   }
 
-  async #warnOf(stuck: readonly PersistentVolumeClaim[], signal: AbortSignal): Promise<void> {
-    const report = { type: 'Warning', ...RESIZE_STUCK } as const;
-    const now = this.#runtime.clock.monotonic();
-    const warned = new Map<string | undefined, number>();
-    for (const claim of stuck) {
-      const last = this.#warned.get(claim.metadata.uid) ?? -Infinity;
-      const isDue = now - last >= REWARN_MS;
-      warned.set(claim.metadata.uid, isDue ? now : last);
-      if (isDue) await ensureEvent(this.#runtime, claim, report, signal);
-    }
-    this.#warned = warned;
-  }
-
   #ageMs({ resizingSinceMs }: Standing): number {
     return resizingSinceMs === undefined
       ? 0
@@ -114,19 +104,16 @@ export class GrowthReporter implements Runnable {
 
   async #writeStatus(policy: GrowthPolicy, signal: AbortSignal): Promise<void> {
     const { client, clock } = this.#runtime;
-    const { name, generation: observedGeneration, resourceVersion } = policy.metadata;
+    const { name, generation: observedGeneration } = policy.metadata;
     const ready = { ...readinessOf(policy), observedGeneration };
     const status = {
       observedGeneration,
       ...countsOf(this.#standings.get(name) ?? []),
       conditions: setConditions(policy.status?.conditions, [ready], clock.now()),
-    };
-    if (jsonEqual(status, policy.status)) return;
+    } as NonNullable<GrowthPolicy['status']>;
     try {
-      const patch = { metadata: { resourceVersion }, status };
-      this.#caches.policies.remember(
-        await client.patch(growthPolicies, { name }, patch, { subresource: 'status', signal }),
-      );
+      const answer = await patchStatus(client, growthPolicies, policy, status, { signal });
+      if (answer !== policy) this.#caches.policies.remember(answer);
     } catch (error) {
       if (!isNotFound(error)) throw error;
     }

@@ -18,13 +18,8 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { wakeOn } from '../../runtime/source.js';
 import { ensureEvent } from '../../runtime/standing-events.js';
 import { classNameOf } from '../../claims/claim.js';
-import {
-  circumstancesOf,
-  isLastingRefusal,
-  overruling,
-  Refusals,
-  storageQuotas,
-} from '../../claims/refusals.js';
+import { raiseRequest } from '../../claims/raise.js';
+import { circumstancesOf, Refusals, storageQuotas } from '../../claims/refusals.js';
 import {
   CLAIM_SIZES,
   parseClaimSizes,
@@ -132,34 +127,20 @@ export class StatefulSetSizer implements Runnable {
     signal: AbortSignal,
   ): Promise<number> {
     const { client, events, log } = this.#runtime;
-    const { name, uid, resourceVersion } = claim.metadata;
+    const { name, uid } = claim.metadata;
     const storage = formatQuantity(bytes);
     const storageClass = this.#classes.get(classNameOf(claim) ?? '');
     const circumstances = circumstancesOf(claim, storage, storageClass, this.#quotas);
     const waitMs = memory.refusals.waitMs(name, circumstances);
     if (waitMs > 0) return waitMs;
-    const patch = {
-      metadata: { uid, resourceVersion },
-      spec: { resources: { requests: { storage } } },
-    };
-    const warn = (why: string): Promise<void> => {
+    const result = await raiseRequest(client, { claim, bytes }, { storageClass, signal });
+    if (result.outcome !== 'Refused') this.#claims.remember(result.answer);
+    if (result.outcome !== 'Raised') {
+      const why = result.outcome === 'Refused' ? messageOf(result.error) : result.why;
       const message = `Cannot raise the request of ${name} to ${storage}: ${why}`;
-      return this.#warnOnce(set, memory, uid, { reason: 'ClaimResizeRefused', message }, signal);
-    };
-    let answer;
-    try {
-      answer = await client.patch(persistentVolumeClaims, claim.metadata, patch, { signal });
-    } catch (error) {
-      if (!isLastingRefusal(error, storageClass)) throw error;
-      await warn(messageOf(error));
-      memory.refusals.note(name, circumstances);
-      return memory.refusals.waitMs(name, circumstances);
-    }
-    this.#claims.remember(answer);
-    const overruled = overruling(answer, bytes);
-    if (overruled) {
-      await warn(overruled);
-      memory.refusals.noteOverruled(name, circumstances);
+      await this.#warnOnce(set, memory, uid, { reason: 'ClaimResizeRefused', message }, signal);
+      if (result.outcome === 'Refused') memory.refusals.note(name, circumstances);
+      else memory.refusals.noteOverruled(name, circumstances);
       return memory.refusals.waitMs(name, circumstances);
     }
     memory.refusals.forget(name);

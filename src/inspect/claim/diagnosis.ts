@@ -6,7 +6,7 @@ import { capacityOf, classNameOf } from '../../claims/claim.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, someOf, type Finding } from './finding.js';
 import { diagnoseGrowth, percentUsed } from './growth.js';
-import { tightestQuota } from './obstacles.js';
+import { quotaNote } from './obstacles.js';
 import { diagnoseResize, volumeLost } from './resize.js';
 
 /** What is happening to a claim. It is pure, and takes its decisions from the operator's plans. */
@@ -34,7 +34,7 @@ export function backgroundOf(facts: ClaimFacts): string[] {
       !usage.conflict &&
       `Its file system is ${percentUsed(usage)}% full, with ${readableBytes(usage.availableBytes)} free.`,
     limitBytes && `It follows ${ruler}, up to ${readableBytes(limitBytes)}.`,
-    unlessMalformed(() => tightestQuota(facts)?.note),
+    unlessMalformed(() => quotaNote(facts)),
   ].filter((line) => typeof line === 'string');
 }
 

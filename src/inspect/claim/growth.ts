@@ -5,12 +5,13 @@ import { planGrowth, type GrowPlan } from '../../growth/plan/plan.js';
 import { AUTORESIZER } from '../../growth/policy/rules.js';
 import { standingBlockage } from '../../growth/standing-blockage.js';
 import type { Usage } from '../../growth/usage/usage.js';
-import { requestOf } from '../../claims/claim.js';
+import { quotaShortfall, tightestRoom } from '../../claims/quota.js';
+import { quotesQuotaRefusal } from '../../claims/refusal-text.js';
 import { formatQuantity } from '../../kube/quantity.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, growStep, kubectlStep, step, timeOf } from './finding.js';
 import type { Finding, Step } from './finding.js';
-import { classObstacle, quotaObstacle, tightestQuota } from './obstacles.js';
+import { classObstacle, quotaObstacle } from './obstacles.js';
 
 const NEARLY_FULL_PERCENT = 90;
 /** Kubelet first measures a volume some minutes after it is mounted. */
@@ -63,8 +64,8 @@ export function diagnoseGrowth(facts: ClaimFacts): Finding {
 
 function atRest(facts: ClaimFacts, note: string): Finding {
   const forbidden = classObstacle(facts);
-  const obstacle =
-    forbidden ?? (tightestQuota(facts)?.freeBytes === 0n ? quotaObstacle(facts) : undefined);
+  const isQuotaFull = tightestRoom(facts.claim, facts.quotas)?.freeBytes === 0n;
+  const obstacle = forbidden ?? (isQuotaFull ? quotaObstacle(facts) : undefined);
   const details = [note, ...(obstacle?.details ?? [])];
   const { usage } = facts;
   // A much larger file system is shared with others, and growing the claim would not help.
@@ -85,10 +86,10 @@ function atRest(facts: ClaimFacts, note: string): Finding {
 
 function due(facts: ClaimFacts, plan: GrowPlan, recorded: Blockage | undefined): Finding {
   const target = formatQuantity(plan.targetBytes);
-  const neededBytes = plan.targetBytes - requestOf(facts.claim).bytes;
-  const quota = tightestQuota(facts);
-  if (quota && quota.freeBytes < neededBytes) {
-    return quotaObstacle(facts, [`Growing to ${target} takes ${readableBytes(neededBytes)} more.`]);
+  const shortfall = quotaShortfall([{ claim: facts.claim, bytes: plan.targetBytes }], facts.quotas);
+  if (shortfall) {
+    const needed = readableBytes(shortfall.neededBytes);
+    return quotaObstacle(facts, [`Growing to ${target} takes ${needed} more.`]);
   }
   const cause = `${plan.because}.`;
   if (plan.action === 'recommend') {
@@ -155,7 +156,7 @@ function asRecorded(facts: ClaimFacts, blockage: Blockage): Finding {
 function blocked(facts: ClaimFacts, blockage: Blockage): Finding {
   const { reason } = blockage;
   const message = textOf(blockage);
-  if (reason === 'Refused' && message.includes('exceeded quota')) {
+  if (reason === 'Refused' && quotesQuotaRefusal(message)) {
     return quotaObstacle(facts, [message]);
   }
   const obstacle = reason === 'ClassForbids' ? classObstacle(facts) : undefined;

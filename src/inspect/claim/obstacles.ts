@@ -1,16 +1,10 @@
 import { readableBytes } from '../../claims/readable-size.js';
 import { classNameOf } from '../../claims/claim.js';
-import { parseQuantity } from '../../kube/quantity.js';
+import { tightestRoom } from '../../claims/quota.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, kubectlStep, step, type Finding } from './finding.js';
 
 // The two things for which the API server refuses a higher request.
-
-export interface QuotaRoom {
-  readonly name: string;
-  readonly freeBytes: bigint;
-  readonly note: string;
-}
 
 /** `undefined` if the class allows expansion, or could not be read. */
 export function classObstacle(facts: ClaimFacts): Finding | undefined {
@@ -38,26 +32,17 @@ export function classObstacle(facts: ClaimFacts): Finding | undefined {
   };
 }
 
-/** The quota that leaves this claim the least room. */
-export function tightestQuota({ claim, quotas = [] }: ClaimFacts): QuotaRoom | undefined {
-  const ofClass = `${classNameOf(claim) ?? ''}.storageclass.storage.k8s.io/requests.storage`;
-  return quotas
-    .filter(({ spec }) => !spec?.scopeSelector) // It may not cover this claim.
-    .flatMap(({ metadata: { name }, status }) =>
-      ['requests.storage', ofClass].flatMap((resource) => {
-        const [hard, used] = [status?.hard?.[resource], status?.used?.[resource]];
-        if (hard === undefined || used === undefined) return [];
-        const left = parseQuantity(hard) - parseQuantity(used);
-        const freeBytes = left > 0n ? left : 0n;
-        const note = `The ResourceQuota ${name} leaves ${readableBytes(freeBytes)}: ${used} of its ${hard} of ${resource} are used.`;
-        return { name, freeBytes, note };
-      }),
-    )
-    .sort((a, b) => Number(a.freeBytes - b.freeBytes))[0];
+/** What the tightest quota leaves, as a sentence. */
+export function quotaNote({ claim, quotas }: ClaimFacts): string | undefined {
+  const room = tightestRoom(claim, quotas);
+  return (
+    room &&
+    `The ResourceQuota ${room.quota} leaves ${readableBytes(room.freeBytes)}: ${room.used} of its ${room.hard} of ${room.resource} are used.`
+  );
 }
 
 export function quotaObstacle(facts: ClaimFacts, details: readonly string[] = []): Finding {
-  const name = tightestQuota(facts)?.name;
+  const name = tightestRoom(facts.claim, facts.quotas)?.quota;
   return {
     state: 'Blocked',
     reason: 'QuotaExceeded',

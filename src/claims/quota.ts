@@ -1,0 +1,75 @@
+import { parseQuantity } from '../kube/quantity.js';
+import type { PersistentVolumeClaim, ResourceQuota } from '../kube/resources.js';
+import { allocatedOf, classNameOf, requestOf } from './claim.js';
+import type { Raise } from './raise.js';
+
+const STORAGE = 'requests.storage';
+
+/** What one ResourceQuota leaves of one resource. */
+export interface QuotaRoom {
+  readonly quota: string;
+  readonly resource: string;
+  readonly hard: string;
+  readonly used: string;
+  readonly freeBytes: bigint;
+}
+
+/** The quota that leaves this claim the least room. */
+export function tightestRoom(
+  claim: PersistentVolumeClaim,
+  quotas: readonly ResourceQuota[] = [],
+): QuotaRoom | undefined {
+  return roomsIn(quotas).find((room) => isChargedTo(claim, room));
+}
+
+/** The tightest quota that these requests exceed together, and what they need of it. */
+export function quotaShortfall(
+  raises: readonly Raise[],
+  quotas: readonly ResourceQuota[] = [],
+): (QuotaRoom & { readonly neededBytes: bigint }) | undefined {
+  return roomsIn(quotas)
+    .map((room) => {
+      const charged = raises.filter(({ claim }) => isChargedTo(claim, room));
+      return { ...room, neededBytes: charged.reduce((sum, it) => sum + extraChargeOf(it), 0n) };
+    })
+    .find(({ neededBytes, freeBytes }) => neededBytes > freeBytes);
+}
+
+/** Keeps a quota's identity, and what its status says about storage. */
+export function trimQuota({ metadata, status }: ResourceQuota): ResourceQuota {
+  const { name, namespace, uid, resourceVersion } = metadata;
+  const storage = (amounts: Record<string, string> = {}): Record<string, string> =>
+    Object.fromEntries(Object.entries(amounts).filter(([resource]) => resource.endsWith(STORAGE)));
+  return {
+    metadata: { name, namespace, uid, resourceVersion },
+    status: { hard: storage(status?.hard), used: storage(status?.used) },
+  };
+}
+
+/** Tightest first. A scoped quota may not count a given claim, so it is left to the API server. */
+function roomsIn(quotas: readonly ResourceQuota[]): QuotaRoom[] {
+  return quotas
+    .filter(({ spec }) => !spec?.scopeSelector && !spec?.scopes)
+    .map(trimQuota)
+    .flatMap(({ metadata, status }) =>
+      Object.entries(status?.hard ?? {}).flatMap(([resource, hard]) => {
+        const used = status?.used?.[resource];
+        if (used === undefined) return [];
+        const left = parseQuantity(hard) - parseQuantity(used);
+        return { quota: metadata.name, resource, hard, used, freeBytes: left > 0n ? left : 0n };
+      }),
+    )
+    .sort((a, b) => Number(a.freeBytes - b.freeBytes));
+}
+
+function isChargedTo(claim: PersistentVolumeClaim, { resource }: QuotaRoom): boolean {
+  const ofClass = `${classNameOf(claim) ?? ''}.storageclass.storage.k8s.io/${STORAGE}`;
+  return resource === STORAGE || resource === ofClass;
+}
+
+/** Quota charges a claim the larger of its request and its allocation. */
+function extraChargeOf({ claim, bytes }: Raise): bigint {
+  const [request, allocated] = [requestOf(claim).bytes, allocatedOf(claim)?.bytes ?? 0n];
+  const charged = request > allocated ? request : allocated;
+  return bytes > charged ? bytes - charged : 0n;
+}
