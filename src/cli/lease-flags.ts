@@ -1,11 +1,10 @@
 import { Option, type Command } from 'commander';
 import type { ElectionSettings } from '../leases/election.js';
+import { MEMBER_LABELS } from '../leases/member-labels.js';
 import type { MembershipSettings } from '../operator/options.js';
 import { parseBoolean } from './go-flags.js';
 import { parseLeaseLabels } from './lease-labels.js';
 import { argument, durationOption } from './options.js';
-
-export const MEMBER_LABELS = { 'stowage.dev/member': 'true' };
 
 /** external-resizer's flags for its election. */
 export interface ElectionFlags {

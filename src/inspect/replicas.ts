@@ -1,22 +1,21 @@
 import { CEPH_LEASE } from '../ceph/settings.js';
 import type { Lease } from '../kube/resources.js';
-import { statedDurationMs } from '../leases/record.js';
+import { matchesSelector } from '../kube/selectors.js';
+import { isLive } from '../leases/liveness.js';
+import { MEMBER_LABELS } from '../leases/member-labels.js';
 import type { ReplicaView } from './views.js';
 
-const MEMBER_LABELS = ['stowage.dev/member', 'stowage.dev/member-of'];
 /** `stowage-ceph` shares its election with ceph-csi-operator, whose leader has no member Lease. */
 const OPERATOR_ELECTIONS = ['stowage', CEPH_LEASE];
 
 /** The operator's processes, as their Leases show them. A lapsed Lease makes no leader. */
 export function replicasOf(leases: readonly Lease[], nowMs: number): ReplicaView[] {
-  const isLive = (lease: Lease): boolean =>
-    Date.parse(lease.spec?.renewTime ?? '') + (statedDurationMs(lease) ?? 0) > nowMs;
   const replicas = new Map<string, ReplicaView & { leads: string[] }>();
   const held = leases.flatMap((lease) => {
     const identity = lease.spec?.holderIdentity;
     const { namespace = '', name, labels = {} } = lease.metadata;
-    const isMember = MEMBER_LABELS.some((label) => label in labels);
-    return identity ? { identity, namespace, name, isMember, isLive: isLive(lease) } : [];
+    const isMember = matchesSelector({ matchLabels: MEMBER_LABELS }, labels);
+    return identity ? { identity, namespace, name, isMember, isLive: isLive(lease, nowMs) } : [];
   });
   for (const { identity, namespace, isLive } of held.filter(({ isMember }) => isMember)) {
     replicas.set(identity, { namespace, identity, isLive, leads: [] });

@@ -4,13 +4,11 @@ import { recordOf } from '../../growth/plan/record.js';
 import { requestOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
 import type { Lease, PersistentVolumeClaim } from '../../kube/resources.js';
-import { statedDurationMs } from '../../leases/record.js';
+import { isLive, renewedAtMs } from '../../leases/liveness.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, roughAge, step, timeOf } from './finding.js';
 import type { Finding, Step } from './finding.js';
 
-/** For a change of leader, and for a clock that differs from the holder's. */
-const LEASE_SLACK_MS = 60_000;
 /** A resizer at work marks a claim well within this. */
 const PICK_UP_MS = 30_000;
 /** Unless it has a long queue. */
@@ -101,13 +99,4 @@ function latestLease({ leases = [], nowMs }: ClaimFacts): Lease | undefined {
     leases.find((lease) => isLive(lease, nowMs)) ??
     leases.toSorted((a, b) => renewedAtMs(b) - renewedAtMs(a))[0]
   );
-}
-
-function renewedAtMs({ spec, metadata }: Lease): number {
-  return timeOf(spec?.renewTime ?? metadata.creationTimestamp) ?? 0;
-}
-
-function isLive(lease: Lease, nowMs: number): boolean {
-  const endMs = renewedAtMs(lease) + (statedDurationMs(lease) ?? 0) + LEASE_SLACK_MS;
-  return Boolean(lease.spec?.holderIdentity) && nowMs < endMs;
 }
