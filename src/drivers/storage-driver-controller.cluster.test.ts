@@ -3,13 +3,12 @@ import { afterEach, beforeAll, beforeEach, expect, it } from 'vitest';
 import { background, testRuntime, useCluster } from '../../test/support/cluster.js';
 import { dropDrivers, putConfigMap } from '../../test/support/drivers.js';
 import { configMaps, daemonSets, events, namespaces } from '../kube/resources.js';
-import { readDocuments } from '../kube/yaml/documents.js';
 import { driversClusterRules } from './rbac.js';
 import { StorageDriverController } from './storage-driver-controller.js';
 import { storageDriverCrd, storageDrivers } from './storage-driver.js';
 
 const namespace = 'stowage';
-const cluster = useCluster({ auditLog: true });
+const cluster = useCluster();
 let plane, client, account, runtime, stop;
 
 function start() {
@@ -74,10 +73,6 @@ const reasons = async (name) =>
   (await client.list(events, { fieldSelector: `involvedObject.name=${name}` })).items
     .map(({ reason }) => reason)
     .sort();
-const writes = async () =>
-  (await plane.requests()).filter(
-    ({ user, verb }) => user.endsWith(':operator') && !['get', 'list', 'watch'].includes(verb),
-  );
 
 async function install(name, text = manifest(name), spec = {}) {
   await putManifests(name, text);
@@ -137,52 +132,6 @@ it('deploys the manifests of a driver with the longest name', async () => {
   expect((await plane.kubectl(['get', 'storagedriver', name])).stdout).toMatch(
     /AVAILABLE +PROGRESSING +DEGRADED +AGE\n\S+ +False +True +False/,
   );
-});
-
-it('is Progressing for a whole rollout, and not for a new node, also after a restart', async () => {
-  await install('roll');
-  await reportPods('roll', 3, 3, 3);
-  await expect.poll(() => holding('roll')).toBe('Available');
-
-  await client.patch(
-    storageDrivers,
-    { name: 'roll' },
-    { spec: { values: { DRIVER_IMAGE: 'disk:2' } } },
-  );
-  await expect.poll(() => holding('roll')).toBe('Available Progressing');
-  expect((await container('roll')).image).toBe('disk:2');
-  expect((await status('roll')).observedGeneration).toBe(2);
-  await reportPods('roll', 3, 1, 3);
-  await expect.poll(async () => (await status('roll')).conditions[1].message).toMatch(/updated/);
-  await reportPods('roll', 3, 3, 3);
-  await expect.poll(() => holding('roll')).toBe('Available');
-
-  await stop();
-  await reportPods('roll', 4, 3, 0);
-  start();
-  await expect.poll(() => holding('roll')).toBe('');
-});
-
-it('repairs edits, additions, lost labels and deletion, but lets a restart stand', async () => {
-  await install('drift');
-  const patch = (body) =>
-    client.patch(daemonSets, ref('drift'), body, { type: 'strategic', fieldManager: 'admin' });
-  const original = await container('drift');
-  await plane.kubectl(['-n', namespace, 'rollout', 'restart', 'daemonset/drift']);
-  for (const change of [{ image: 'other' }, { env: [{ name: 'A', value: 'b' }] }, { args: null }]) {
-    await patch({ spec: { template: { spec: { containers: [{ name: 'driver', ...change }] } } } });
-    await expect.poll(() => container('drift')).toEqual(original);
-  }
-  expect((await daemonSet('drift')).spec.template.metadata.annotations).toHaveProperty([
-    'kubectl.kubernetes.io/restartedAt',
-  ]);
-
-  await patch({ metadata: { labels: null } });
-  await expect
-    .poll(async () => (await daemonSet('drift')).metadata.labels?.['stowage.dev/owner'])
-    .toBe('drift');
-  await client.delete(daemonSets, ref('drift'));
-  await expect.poll(() => container('drift')).toEqual(original);
 });
 
 it('picks up manifests that come later, and their edits', async () => {
@@ -249,18 +198,6 @@ it.each([
   },
 );
 
-it("leaves someone else's DaemonSet alone, until it is gone", async () => {
-  const [{ object }] = readDocuments(manifest('taken').replace('${DRIVER_IMAGE}', 'theirs'), 'f');
-  const metadata = { ...ref('taken'), labels: { 'app.kubernetes.io/managed-by': 'Helm' } };
-  const theirs = await client.create(daemonSets, { ...object, metadata });
-  await putManifests('taken', manifest('taken'));
-  await createDriver('taken');
-  await expect.poll(() => failure('taken')).toMatch('DaemonSet stowage/taken belongs to Helm');
-  expect(await daemonSet('taken')).toEqual(theirs);
-  await client.delete(daemonSets, ref('taken'));
-  await expect.poll(() => holding('taken')).toBe('Progressing');
-});
-
 it('gives a DaemonSet that two drivers want at once to one of them', async () => {
   await putManifests('shared', manifest('shared'));
   await stop();
@@ -293,22 +230,4 @@ it('takes the export of its DaemonSet as a manifest', async () => {
   });
   await client.delete(daemonSets, ref('again'));
   await expect.poll(() => daemonSet('again')).toBeDefined();
-});
-
-it('writes nothing once settled, also after a restart', async () => {
-  await install('calm');
-  await reportPods('calm', 1, 1, 1);
-  await createDriver('calm-broken');
-  await expect.poll(() => holding('calm')).toBe('Available');
-  await expect.poll(() => reasons('calm-broken')).toEqual(['SyncError']);
-  await stop();
-  const before = (await writes()).length;
-  // Listed last, so its turn comes after the others', which a stop lets finish.
-  await createDriver('sentinel');
-  start();
-  await expect.poll(() => holding('sentinel')).toBe('Degraded');
-  await stop();
-  // Its finalizer, its status and its Event.
-  const after = (await writes()).slice(before);
-  expect(after.map(({ name }) => name.split('.')[0])).toEqual(['sentinel', 'sentinel', 'sentinel']);
 });

@@ -75,8 +75,7 @@ export const storage = (kind, name, rest) => ({
  * A control plane with the StorageDriver controller running in each test, under the exported rules.
  * No controller manager runs: `rollOut` writes the workloads' status as it would.
  */
-export function useDrivers() {
-  const cluster = useCluster({ auditLog: true });
+export function useDrivers(cluster = useCluster({ auditLog: true })) {
   const home = 'stowage';
   const accountWith = (name, clusterRules) =>
     cluster.controlPlane.createAccount({

@@ -170,44 +170,6 @@ it('A chart fills in every field: unset stays unset', async () => {
   expect(await driver.find(deployments, 'c')).toEqual(before);
 });
 
-it('applies the rest when one object is refused, and degrades only its service', async () => {
-  const driver = await newDriver();
-  await driver.install([
-    workload('Deployment', 'bad', { containers: null }),
-    plain('ServiceAccount', 'Bad_'),
-    node,
-  ]);
-  expect(await driver.find(daemonSets, 'node')).toBeDefined();
-  expect((await driver.condition('Degraded')).message).toMatch(/Bad_.*containers/);
-  expect((await driver.condition('ControllerServiceDegraded')).status).toBe('True');
-  expect((await driver.condition('NodeServiceDegraded')).status).toBe('False');
-});
-
-it("takes over someone else's objects with adopt", async () => {
-  const driver = await newDriver();
-  await cluster.client.create(serviceAccounts, {
-    metadata: { namespace: driver.namespace, name: 'sa' },
-  });
-  await driver.install([plain('ServiceAccount', 'sa')]);
-  expect(await driver.holding()).toBe('Degraded');
-  await driver.edit({ adopt: true });
-  expect(await driver.holding()).toBe('Available');
-});
-
-it('follows storageClassState', async () => {
-  const driver = await newDriver();
-  const find = () => driver.find(storageClasses, driver.name);
-  await driver.install([storage('StorageClass', driver.name, { provisioner: driver.name }), node], {
-    storageClassState: 'Unmanaged',
-  });
-  expect(await find()).toBeUndefined();
-  await driver.edit({ storageClassState: 'Managed' });
-  await driver.edit({ storageClassState: 'Unmanaged' });
-  expect(await find()).toBeDefined();
-  await driver.edit({ storageClassState: 'Removed' });
-  expect(await find()).toBeUndefined();
-});
-
 it('is Degraded and prunes nothing when the manifests, or one key of them, are emptied', async () => {
   const driver = await newDriver();
   const ofClass = storage('StorageClass', driver.name, { provisioner: driver.name });

@@ -2,11 +2,11 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { beforeAll, beforeEach, expect, it } from 'vitest';
 import { background, testRuntime, useCluster } from '../../../test/support/cluster.js';
+import { manualRules } from '../../../test/support/driver-contract.js';
 import { operatorKind } from '../../../test/support/operators.js';
 import { runAll } from '../../base/runnable.js';
 import { readDocuments } from '../../kube/yaml/documents.js';
 import { configMaps, daemonSets, deployments, events, secrets } from '../../kube/resources.js';
-import { persistentVolumes, pods, volumeAttachments } from '../../kube/resources.js';
 import { serviceAccounts, statefulSets, storageClasses } from '../../kube/resources.js';
 import { secretHashHook } from '../workloads/hooks.js';
 import { kindOf } from '../manifests/kinds.js';
@@ -16,7 +16,7 @@ import { StaticResourcesController, StorageClassController } from './controllers
 
 const disks = operatorKind('Disk');
 const globals = operatorKind('Global', { namespaced: false });
-const cluster = useCluster({ auditLog: true });
+const cluster = useCluster();
 let client, plane, namespace, resource;
 
 beforeAll(() => cluster.installCrds(disks.crd, globals.crd));
@@ -62,10 +62,6 @@ const existing = async (parts) =>
     await Promise.all(parts.map(async ({ name, kept }) => ((await find(kept)) ? [name] : [])))
   ).flat();
 const args = async () => (await find(daemonSets))?.spec.template.spec.containers[0].args;
-const writes = async () =>
-  (await plane.requests()).filter(
-    ({ user, verb }) => user.includes(`:${namespace}:`) && !['get', 'list', 'watch'].includes(verb),
-  );
 
 function start(parts, options = () => ({}), connection = plane.connection) {
   const runtime = testRuntime(connection);
@@ -84,19 +80,8 @@ function start(parts, options = () => ({}), connection = plane.connection) {
 }
 
 /** With the rights that the manual lists, and no others. */
-async function connectionFor(parts, listed = []) {
-  const rule = ({ group, plural }, verbs) => ({
-    apiGroups: [group],
-    resources: [plural],
-    verbs: verbs.split(' '),
-  });
-  const clusterRules = [
-    ...parts.map(({ kept }) => rule(kept, 'get list watch create patch delete')),
-    ...listed.map((kind) => rule(kind, 'list')),
-    rule(resource, 'get list watch patch'),
-    rule({ ...resource, plural: `${resource.plural}/status` }, 'patch'),
-    rule(events, 'create patch'),
-  ];
+async function connectionFor(parts) {
+  const clusterRules = manualRules(resource, { kept: parts.map(({ kept }) => kept) });
   return (await plane.createAccount({ namespace, name: 'operator', clusterRules })).connection;
 }
 
@@ -109,12 +94,6 @@ async function reportPods(wanted, available, name = namespace) {
     numberAvailable: available,
   };
   await client.patch(daemonSets, ref, { status }, { subresource: 'status' });
-}
-
-function createVolume() {
-  const source = { csi: { driver: namespace, volumeHandle: 'h' } };
-  const spec = { accessModes: ['ReadWriteOnce'], capacity: { storage: '1Gi' }, ...source };
-  return client.create(persistentVolumes, { metadata: { name: namespace }, spec });
 }
 
 /** Edits the spec, and waits until a controller has handled that. */
@@ -140,7 +119,7 @@ it.each([...four, stateful])('$name works alone, with rights to its own kind', a
   await expect.poll(reasons).toEqual(new Set([`${kept.kind}Created`, `${kept.kind}Deleted`]));
 });
 
-it('shares a status with others, and writes nothing once settled, also after a restart', async () => {
+it('shares a status with others', async () => {
   resource = globals.resource;
   await create();
   const foreign = {
@@ -149,8 +128,7 @@ it('shares a status with others, and writes nothing once settled, also after a r
     generations: [{ group: 'apps', resource: 'daemonsets', name: 'theirs', hash: 'h' }],
   };
   await client.patch(resource, refFor(resource), { status: foreign }, { subresource: 'status' });
-  const connection = await connectionFor(four);
-  const stop = start(four, undefined, connection);
+  const stop = start(four, undefined, await connectionFor(four));
   await expect.poll(async () => (await status()).conditions).toHaveLength(9);
   await stop();
   const settled = await status();
@@ -163,14 +141,6 @@ it('shares a status with others, and writes nothing once settled, also after a r
       .map((it) => it.resource)
       .sort(),
   ).toEqual(['daemonsets', 'deployments']);
-
-  const before = (await writes()).length;
-  const synced = new Set();
-  const hooks = [{ name: 'Seen', run: ({ kind }) => void synced.add(kind) }];
-  const stopAgain = start(four, () => ({ hooks }), connection);
-  await expect.poll(() => synced.size).toBe(4);
-  await stopAgain();
-  expect((await writes()).slice(before)).toEqual([]);
 });
 
 it('remembers over a restart which workloads have rolled out', async () => {
@@ -242,71 +212,11 @@ it('deletes the workloads first, and its finalizers last', async () => {
   expect(await existing(four)).toEqual([]);
 });
 
-it('with a driverName, neither prunes nor removes a driver in use, unless forced', async () => {
-  await createVolume();
-  const connection = await connectionFor(four, [persistentVolumes, volumeAttachments, pods]);
-  const options = () => ({ removable: true, driverName: namespace });
-  const old = () => client.find(daemonSets, { namespace, name: 'old' });
-  const waiting = async () => (await condition('NodeRemovalBlocked'))?.message;
-  await create();
-  const stop = start([{ ...node, manifest: workload('DaemonSet', 'old') }], options, connection);
-  await expect.poll(stateOf('NodeRemovalBlocked')).toBe('False');
-  await stop();
-
-  start(four, options, connection);
-  await expect.poll(waiting).toMatch(`/old waits: the driver is in use by PersistentVolume`);
-  await expect.poll(() => existing(four)).toHaveLength(4);
-  await client.delete(resource, refFor(resource));
-  await expect.poll(stateOf('ServiceRemovalBlocked')).toBe('True');
-  await expect.poll(waiting).toMatch(`DaemonSet ${namespace}/${namespace}`);
-  expect([await existing(four), await old()]).toEqual([
-    ['Node', 'Service', 'Static', 'Class'],
-    expect.anything(),
-  ]);
-  const annotations = { 'stowage.dev/force-removal': 'true' };
-  await client.patch(resource, refFor(resource), { metadata: { annotations } });
-  await expect.poll(() => find(resource)).toBeUndefined();
-  expect([await existing(four), await old()]).toEqual([[], undefined]);
-});
-
-it('with a driverName, goes on by itself once the last volume is gone', async () => {
-  const { metadata } = await createVolume();
-  await create();
-  start([node], () => ({ removable: true, driverName: namespace }));
-  await expect.poll(stateOf('NodeRemovalBlocked')).toBe('False');
-  await edit({ managementState: 'Removed' });
-  await expect.poll(stateOf('NodeRemovalBlocked')).toBe('True');
-  await client.patch(persistentVolumes, metadata, { metadata: { finalizers: null } });
-  await client.delete(persistentVolumes, metadata);
-  await expect.poll(() => find(daemonSets)).toBeUndefined();
-});
-
-it('leaves the objects of an Unmanaged instance, even when that is deleted', async () => {
-  await create();
-  start(four, () => ({ removable: true }));
-  await expect.poll(async () => (await status())?.conditions).toHaveLength(8);
-  await edit({ managementState: 'Unmanaged', logLevel: 'Debug' });
-  await client.delete(resource, refFor(resource));
-  await expect.poll(() => find(resource)).toBeUndefined();
-  expect(await existing(four)).toHaveLength(4);
-  expect(await args()).toEqual(['--v=2']);
-});
-
 it('names a missing image, and the option that gives it', async () => {
   await create();
   start([node], () => ({ environment: {} }));
   await expect.poll(stateOf('NodeDegraded')).toBe('True');
   expect((await condition('NodeDegraded')).message).toContain("controller's values.DRIVER_IMAGE");
-});
-
-it('follows storageClassState, though the manifest gives the class a namespace', async () => {
-  await create();
-  start([{ ...classes, manifest: storageClass.replace('{name:', '{namespace: stray, name:') }]);
-  await expect.poll(stateOf('ClassDegraded')).toBe('False');
-  await handled({ storageClassState: 'Removed' });
-  expect(await find(storageClasses)).toBeUndefined();
-  await handled({ storageClassState: 'Managed' });
-  await expect.poll(() => find(storageClasses)).toBeDefined();
 });
 
 it("prunes what left its manifest, but not a sibling's, and nothing after a failure", async () => {

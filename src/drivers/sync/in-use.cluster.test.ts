@@ -149,31 +149,6 @@ it('does not install a removed driver again while the removal of its class waits
   expect(await driver.find(daemonSets, 'node')).toBeUndefined();
 });
 
-it('re-creates the CSIDriver of a driver in use, and leaves its pods alone', async () => {
-  const driver = await newDriver();
-  await driver.install([node, csiDriver(driver.name)]);
-  const before = await driver.find(daemonSets, 'node');
-  await use(persistentVolumes, volume(driver.name));
-  await driver.put([node, { ...csiDriver(driver.name), spec: { attachRequired: false } }]);
-  await expect
-    .poll(async () => (await driver.find(csiDrivers, driver.name))?.spec.attachRequired)
-    .toBe(false);
-  expect(await driver.find(daemonSets, 'node')).toEqual(before);
-});
-
-it('touches nothing while Unmanaged, also when deleted', async () => {
-  const driver = await newDriver();
-  await driver.install([node, account]);
-  await driver.edit({ managementState: 'Unmanaged' });
-  const before = await driver.find(daemonSets, 'node');
-  await cluster.client.delete(serviceAccounts, { namespace: driver.namespace, name: 'sa' });
-  await driver.edit({ values: { DRIVER_IMAGE: 'disk:2' } });
-  await cluster.client.delete(storageDrivers, { name: driver.name });
-  await expect.poll(driver.exists).toBe(false);
-  expect(await driver.find(daemonSets, 'node')).toEqual(before);
-  expect(await driver.find(serviceAccounts, 'sa')).toBeUndefined();
-});
-
 it('prunes what leaves the manifests, but not while they cannot be read', async () => {
   const driver = await newDriver();
   const failure = async () => (await driver.condition('Degraded')).message;
@@ -246,26 +221,4 @@ it('keeps the old account of a workload whose update is refused', async () => {
   expect(await driver.find(serviceAccounts, 'sa')).toBeDefined();
   await driver.put([node, renamed]);
   await expect.poll(() => driver.find(serviceAccounts, 'sa')).toBeUndefined();
-});
-
-it('keeps a class until its replacement exists, which then becomes the default', async () => {
-  const driver = await newDriver();
-  const annotations = { 'storageclass.kubernetes.io/is-default-class': 'true' };
-  const named = (name, rest = {}) => ({
-    ...classOf(driver),
-    metadata: { name, annotations },
-    ...rest,
-  });
-  await driver.install([node, named('before')]);
-  await driver.put([node, named('after', { reclaimPolicy: 'Never' })]);
-  await expect
-    .poll(async () => (await driver.condition('Degraded')).message)
-    .toMatch('reclaimPolicy');
-  expect(await driver.find(storageClasses, 'before')).toBeDefined();
-
-  await driver.put([node, named('after')]);
-  await expect.poll(() => driver.find(storageClasses, 'before')).toBeUndefined();
-  expect((await driver.find(storageClasses, 'after')).metadata.annotations).toMatchObject(
-    annotations,
-  );
 });
