@@ -22,6 +22,18 @@ export interface StorageDriverControllerOptions {
  * Installs, keeps and removes the driver of every `StorageDriver`, and reports in its status. It
  * removes no driver that is in use, changes nothing that is someone else's, and writes nothing
  * once settled.
+ *
+ * @example
+ * ```ts
+ * import { runOperator } from 'stowage';
+ * import { StorageDriverController } from 'stowage/drivers';
+ *
+ * await runOperator({
+ *   name: 'drivers',
+ *   leaderElection: true,
+ *   controllers: [(runtime) => new StorageDriverController(runtime, { namespace: 'stowage' })],
+ * });
+ * ```
  */
 export class StorageDriverController implements Runnable {
   readonly #options: StorageDriverControllerOptions;

@@ -23,6 +23,17 @@ export interface OperatorState<T extends OperatorObject> {
 /**
  * One instance of any kind that has an operator's spec and status. Reads come from its informer,
  * which the controllers run, and are never older than a write made here.
+ *
+ * @example
+ * ```ts
+ * import type { Resource, Runtime } from 'stowage';
+ * import { OperatorClient, type OperatorObject } from 'stowage/drivers';
+ *
+ * async function reportReady(runtime: Runtime, resource: Resource<OperatorObject>, pods: number) {
+ *   const operator = new OperatorClient(runtime, { resource, name: 'cluster' });
+ *   await operator.changeStatus(({ status }) => ({ ...status, readyReplicas: pods }));
+ * }
+ * ```
  */
 export class OperatorClient<T extends OperatorObject = OperatorObject> {
   readonly resource: Resource<T>;

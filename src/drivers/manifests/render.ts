@@ -46,6 +46,19 @@ export const verbosity = { Normal: '2', Debug: '4', Trace: '6', TraceAll: '8' };
  * Pure: the same input gives the same bytes.
  *
  * @throws DocumentError naming the source, line and field of the first mistake.
+ *
+ * @example
+ * ```ts
+ * import { readFileSync } from 'node:fs';
+ * import { renderDriver } from 'stowage/drivers';
+ *
+ * const documents = renderDriver({
+ *   sources: [{ name: 'node.yaml', content: readFileSync('node.yaml') }],
+ *   namespace: 'kube-system',
+ *   spec: { logLevel: 'Debug', values: { DRIVER_IMAGE: 'registry.example.com/disk:1.2' } },
+ * });
+ * console.log(documents.map(({ object }) => object));
+ * ```
  */
 export function renderDriver(input: RenderInput): RenderedDocument[] {
   return renderSources(input).documents;

@@ -9,7 +9,22 @@ import type { OperatorSpec } from '../library/operator-types.js';
 import { addCaBundle, addConfigMapHash, addProxy, addSecretHash, proxyOf } from './pod-changes.js';
 import type { Workload } from './pod-changes.js';
 
-/** Changes an object after its manifest is parsed, and before it is applied. */
+/**
+ * Changes an object after its manifest is parsed, and before it is applied.
+ *
+ * @example
+ * ```ts
+ * import type { Hook } from 'stowage/drivers';
+ *
+ * const critical: Hook = {
+ *   name: 'Critical',
+ *   run(workload) {
+ *     const pod = workload.spec?.template.spec;
+ *     if (pod) pod.priorityClassName = 'system-node-critical';
+ *   },
+ * };
+ * ```
+ */
 export interface Hook<T extends KubeObject = Workload, Spec = OperatorSpec> {
   /** Shown when it fails. */
   readonly name: string;
