@@ -1,16 +1,15 @@
 import { messageOf } from '../../base/errors.js';
-import { jsonEqual } from '../../base/json.js';
-import { conflict } from '../../kube/api-error.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { isWorkload, kindOf } from '../manifests/kinds.js';
+import { confirmUnchanged } from '../sync/confirm.js';
 import type { Use } from '../sync/in-use.js';
 import type { ObjectKeeper } from '../sync/keeper.js';
 import type { Finish } from '../sync/plan-sync.js';
 import { describeHolds, describeRefusal, listTitles } from '../sync/reasons.js';
 import type { SyncResult } from '../sync/run-sync.js';
-import { FORCE_REMOVAL, isForced, type SyncState } from '../sync/state.js';
+import { FORCE_REMOVAL, type SyncState } from '../sync/state.js';
 import { titleOf, type OwnedObject } from '../sync/steps.js';
-import type { Workload } from '../workloads/pod-changes.js';
+import { skippedKindsIn, workloadsAmong } from '../sync/summary.js';
 import { missingAmong, type ReferenceWatches } from '../workloads/references-watch.js';
 import { referencesOf, titleOfReference } from '../workloads/references.js';
 import { driverVersionOf, ignoredSettings, watchedBy, workloadsOf } from './documents.js';
@@ -46,7 +45,7 @@ export class DriverPass<T extends DriverObject> {
   }
 
   async run(): Promise<DriverReport> {
-    const { family, instance, keeper, state, findUse, signal } = this.#options;
+    const { runtime, family, instance, keeper, state, findUse, signal } = this.#options;
     const pastNames = instance.status?.driverNames;
     const before = keeper.owned(state.owner);
     const untouched = { workloads: workloadsAmong(before), troubles: this.#troubles };
@@ -66,7 +65,7 @@ export class DriverPass<T extends DriverObject> {
       state,
       ...(plan && { prepare: () => this.#prepare(plan) }),
       findUse: () => findUse(driverNames),
-      beforePrune: () => this.#confirmInstance(),
+      beforePrune: () => confirmUnchanged(runtime.client, family.resource, instance, signal),
     };
     const result = await keeper.sync(request, instance, signal);
     const { steps, owned } = result;
@@ -74,11 +73,10 @@ export class DriverPass<T extends DriverObject> {
     // Removal needs no manifests.
     const otherTroubles = isLeaving && !blocked ? [] : this.#troubles;
     const troubles = [...troublesOf(result), ...otherTroubles];
-    const missingKinds = steps.filter((it) => it.action === 'skip' && it.reason === 'KindMissing');
     const report = {
       ...this.#found,
       workloads: workloadsAmong(owned),
-      skippedKinds: [...new Set(missingKinds.map(({ kind }) => kind.resource.kind))].sort(),
+      skippedKinds: skippedKindsIn(steps).sort(),
       troubles,
       blocked,
     };
@@ -139,22 +137,6 @@ export class DriverPass<T extends DriverObject> {
       new Map(sightings.map(({ reference, object }) => [titleOfReference(reference), object])),
     );
   }
-
-  /** The cache may not have seen yet that the wish to delete was taken back. */
-  async #confirmInstance(): Promise<void> {
-    const { runtime, family, instance, signal } = this.#options;
-    const live = await runtime.client.find(family.resource, instance.metadata, { signal });
-    const wish = (of: T): unknown => [of.metadata.uid, of.metadata.generation, isForced(of)];
-    if (live && jsonEqual(wish(live), wish(instance))) return;
-    throw conflict(`${family.resource.kind} "${instance.metadata.name}" was changed meanwhile`);
-  }
-}
-
-function workloadsAmong(owned: readonly OwnedObject[]): Workload[] {
-  return owned
-    .filter(({ kind }) => isWorkload(kind))
-    .sort((a, b) => (titleOf(a) < titleOf(b) ? -1 : 1))
-    .map(({ kind, object }) => ({ ...object, kind: kind.resource.kind }) as Workload);
 }
 
 function troublesOf({ steps }: SyncResult): Trouble[] {

@@ -101,7 +101,6 @@ export class StaticResourcesController<
  *     manifest,
  *     namespace: 'kube-system',
  *     name: 'DiskStorageClass',
- *     adopt: true,
  *   });
  * ```
  */

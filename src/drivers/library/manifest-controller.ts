@@ -7,15 +7,15 @@ import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
 import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { wakeOn, type Source } from '../../runtime/source.js';
-import { isWorkload } from '../manifests/kinds.js';
-import type { OperatorObject } from './operator-types.js';
-import type { Workload } from '../workloads/pod-changes.js';
 import { assessDriver, removalBlocked } from '../conditions.js';
+import { isWorkload } from '../manifests/kinds.js';
+import type { Workload } from '../workloads/pod-changes.js';
 import { generationOf, rolloutOf, type RolloutRecord } from '../workloads/rollout.js';
 import { finalizerOf, intentOf, type Part } from './intent.js';
-import { ManifestObjects, type Result } from './manifest-objects.js';
+import { ManifestObjects, type SyncReport } from './manifest-objects.js';
+import type { OperatorObject, WorkloadGeneration } from './operator-types.js';
 import type { ManifestControllerOptions } from './options.js';
-import { recallRollouts, withReport } from './status.js';
+import { idOf, recallRollouts, withReport } from './status.js';
 
 /** Volumes and pods are not watched, so a removal that waits asks again. */
 const RECHECK_MS = 3_000;
@@ -31,6 +31,8 @@ export class ManifestController<
   readonly #objects: ManifestObjects<T, Kept>;
   readonly #controller: Controller;
   #records: RolloutRecord[] | undefined;
+  /** Every workload seen, so that its entry in the status can go when it does. */
+  readonly #seen = new Map<string, WorkloadGeneration>();
 
   /** @throws UserError for a bad name, or a manifest that is unreadable or has the wrong kinds. */
   protected constructor(runtime: Runtime, part: Part, options: ManifestControllerOptions<T, Kept>) {
@@ -75,7 +77,8 @@ export class ManifestController<
     }
     const intent = intentOf(instance, { part: this.#part, removable });
     const finalizer = finalizerOf(this.#part, name);
-    let result: Result = {};
+    this.#noteWorkloads();
+    let result: SyncReport = {};
     try {
       if (intent.finalizer === 'hold' && !(await operator.addFinalizer(finalizer, { signal }))) {
         return {};
@@ -88,7 +91,7 @@ export class ManifestController<
     }
     // The renderer's cure names a StorageDriver's field, which is an option here.
     const failure = result.failure?.replaceAll('set spec.values.', "set the controller's values.");
-    const { note, remain, blocked } = result;
+    const { note, hasLeftovers, blocked } = result;
     if (intent.objects !== 'leave' || failure !== undefined) {
       await this.#report(instance, { failure, note, blocked }, signal);
     }
@@ -98,20 +101,26 @@ export class ManifestController<
       const event = { type: 'Warning', reason: 'SyncError', message: failure } as const;
       this.#runtime.events.record(instance, event);
     }
-    if (intent.finalizer === 'drop' && failure === undefined && !remain) {
+    if (intent.finalizer === 'drop' && failure === undefined && !hasLeftovers) {
       await operator.removeFinalizer(finalizer, { signal });
     }
     return { failed: failure !== undefined, ...(blocked && { requeueAfterMs: RECHECK_MS }) };
   }
 
+  /** The workloads that exist now. */
+  #noteWorkloads(): Workload[] {
+    const workloads = this.#objects.workloads();
+    for (const entry of workloads.map(generationOf)) this.#seen.set(idOf(entry), entry);
+    return workloads;
+  }
+
   async #report(
     instance: T,
-    { failure, note, blocked }: Result,
+    { failure, note, blocked }: SyncReport,
     signal: AbortSignal,
   ): Promise<void> {
     const { name, operator, driverName } = this.#options;
-    const hasPods = isWorkload({ part: this.#part });
-    const workloads = hasPods ? (this.#objects.live() as Workload[]) : [];
+    const workloads = this.#noteWorkloads();
     const { conditions, records } = assessDriver({
       prefix: name,
       rollouts: workloads.map(rolloutOf),
@@ -119,16 +128,18 @@ export class ManifestController<
       troubles: failure === undefined ? [] : [{ message: failure }],
     });
     this.#records = records;
+    const [, , degraded] = conditions;
+    // Only objects without pods can be of a kind that the cluster lacks.
+    const noted = note && degraded.status === 'False' ? { ...degraded, message: note } : degraded;
+    const isGuarded = driverName && this.#part !== 'class';
     const report = {
       observedGeneration: instance.metadata.generation ?? 0,
-      conditions: conditions
-        .filter(({ type }) => hasPods || type === `${name}Degraded`)
-        .map((it) => (note && it.status === 'False' ? { ...it, message: note } : it))
-        .concat(
-          driverName && this.#part !== 'class' ? removalBlocked({ prefix: name, blocked }) : [],
-        ),
+      conditions: [
+        ...(isWorkload({ part: this.#part }) ? conditions : [noted]),
+        ...(isGuarded ? [removalBlocked({ prefix: name, blocked })] : []),
+      ],
       generations: workloads.map(generationOf),
-      former: hasPods ? (this.#objects.everKept() as Workload[]).map(generationOf) : [],
+      former: [...this.#seen.values()],
     };
     await operator.changeStatus(
       ({ metadata, status = {} }) =>

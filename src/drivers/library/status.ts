@@ -15,7 +15,7 @@ export interface Report {
   readonly former: readonly WorkloadGeneration[];
 }
 
-const idOf = ({ group, resource, namespace, name }: WorkloadGeneration): string =>
+export const idOf = ({ group, resource, namespace, name }: WorkloadGeneration): string =>
   [group, resource, namespace, name].join('/');
 
 /** Leaves what others wrote as it is, and in its order. */
