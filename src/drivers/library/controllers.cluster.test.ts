@@ -212,6 +212,20 @@ it('deletes the workloads first, and its finalizers last', async () => {
   expect(await existing(four)).toEqual([]);
 });
 
+it('with a driverName, says in a condition of each controller whether its removal waits', async () => {
+  await create();
+  // It may not list volumes, which counts as a use.
+  const connection = await connectionFor([node, service]);
+  start([node, service], () => ({ removable: true, driverName: namespace }), connection);
+  await expect.poll(stateOf('NodeRemovalBlocked')).toBe('False');
+  await expect.poll(stateOf('ServiceRemovalBlocked')).toBe('False');
+  await client.delete(resource, refFor(resource));
+  await expect.poll(stateOf('ServiceRemovalBlocked')).toBe('True');
+  await expect
+    .poll(async () => (await condition('NodeRemovalBlocked')).message)
+    .toMatch(`DaemonSet ${namespace}/${namespace} waits`);
+});
+
 it('names a missing image, and the option that gives it', async () => {
   await create();
   start([node], () => ({ environment: {} }));
