@@ -2,7 +2,7 @@ import type { Client } from '../kube/client.js';
 import type { KubeObject } from '../kube/object.js';
 import { defineResource } from '../kube/resource.js';
 import { customResourceDefinitions } from '../kube/resources.js';
-import { eventually } from './control-plane/wait.js';
+import { eventually } from './poll.js';
 import { waitForCondition } from './wait-for-condition.js';
 
 /**

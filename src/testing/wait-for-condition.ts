@@ -2,7 +2,7 @@ import { member } from '../base/json.js';
 import type { Client } from '../kube/client.js';
 import { keyOf, type KubeObject, type ObjectRef } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
-import { eventually } from './control-plane/wait.js';
+import { eventually } from './poll.js';
 
 export interface WaitForConditionOptions {
   /** Such as `Ready`. */

@@ -1,7 +1,7 @@
 import type { SubjectAccessReviewSpec } from 'kubernetes-types/authorization/v1.js';
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
 import type { Endpoint } from './endpoint.js';
-import { eventually } from './wait.js';
+import { eventually } from '../poll.js';
 
 export interface AccountOptions {
   /** Created if it does not exist. */

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { readFile, truncate, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Endpoint, OWN_USER_AGENT } from './endpoint.js';
-import { eventually } from './wait.js';
+import { eventually } from '../poll.js';
 
 /** A request that the API server answered. */
 export interface AuditedRequest {

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { UserError } from '../../base/errors.js';
 import { lastLines } from '../run-program.js';
-import { eventually } from './wait.js';
+import { eventually } from '../poll.js';
 import type { Program, Workspace } from './workspace.js';
 
 const PORT_ATTEMPTS = 5;

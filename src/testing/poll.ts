@@ -1,4 +1,4 @@
-import { sleep, systemClock } from '../../base/clock.js';
+import { sleep, systemClock } from '../base/clock.js';
 
 const POLL_INTERVAL_MS = 50;
 const DEADLINE_MS = 90_000;
