@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
 const exclude = [
@@ -10,6 +11,8 @@ const exclude = [
 ];
 
 export default defineConfig({
+  // The soak takes these helpers from the build, which its unit tests must not need.
+  resolve: { alias: { '#testing': fileURLToPath(new URL('src/testing', import.meta.url)) } },
   test: {
     // Generous, because tests wait for conditions: a deadline only ends a test that has failed.
     testTimeout: 90_000,

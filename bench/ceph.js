@@ -1,17 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { daemonSets, deployments, Informer } from 'stowage';
 import { cephConnections, cephCrds, cephDrivers, clientProfiles } from 'stowage/ceph';
-import { startControlPlane } from 'stowage/testing';
-import {
-  compare,
-  EVERYTHING,
-  forEach,
-  installCrds,
-  names,
-  own,
-  requestCounter,
-  start,
-} from './harness.js';
+import { installCrds, startControlPlane } from 'stowage/testing';
+import { compare, EVERYTHING, forEach, names, own, requestCounter, start } from './harness.js';
 
 const namespace = 'ceph';
 const QUIET_MS = 3000;
@@ -26,7 +17,7 @@ async function measure(command, { create, kinds, isDone }) {
   const plane = await startControlPlane({ auditLog: true });
   const stop = new AbortController();
   try {
-    await installCrds(plane, cephCrds);
+    await installCrds(plane.client, cephCrds);
     const { kubeconfig } = await plane.createAccount({
       namespace,
       name: 'operator',

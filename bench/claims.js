@@ -1,7 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Informer, persistentVolumeClaims, persistentVolumes, storageClasses } from 'stowage';
 import { startControlPlane, startTestDriver } from 'stowage/testing';
-import { EVERYTHING, forEach, names, own } from './harness.js';
+import { bindClaim, staticVolume } from '#testing/claims';
+import { poll } from '#testing/poll';
+import { EVERYTHING, forEach, names, own, WAITING } from './harness.js';
 
 export const namespace = 'default';
 
@@ -110,31 +111,22 @@ class Claims {
 
   async #untilSeen(chosen, holds) {
     for (const name of chosen) {
-      while (!holds(this.#informer.get({ namespace, name }) ?? {})) await sleep(10);
+      const isSeen = () => holds(this.#informer.get({ namespace, name }) ?? {});
+      if (!(await poll(isSeen, WAITING))) throw new Error(`the watch never brought ${name}`);
     }
   }
 
   async #create(name) {
-    const shared = { accessModes: ['ReadWriteOnce'], storageClassName: 'bench' };
-    const size = { storage: '1Gi' };
+    const { claim, volume } = staticVolume({
+      claim: { namespace, name },
+      volume: { name },
+      storageClassName: 'bench',
+      csi: { driver: this.#driver.name, volumeHandle: name },
+      size: '1Gi',
+    });
     this.#driver.createVolume(name, 1n << 30n);
-    const { metadata } = await this.#client.create(persistentVolumeClaims, {
-      metadata: { namespace, name },
-      spec: { ...shared, volumeName: name, resources: { requests: size } },
-    });
-    const claimRef = { namespace, name, uid: metadata.uid };
-    const csi = { driver: this.#driver.name, volumeHandle: name };
-    await this.#client.create(persistentVolumes, {
-      metadata: { name },
-      spec: { ...shared, capacity: size, claimRef, csi },
-    });
-    const status = { phase: 'Bound', capacity: size };
-    await this.#client.patch(
-      persistentVolumeClaims,
-      metadata,
-      { status },
-      { subresource: 'status' },
-    );
+    await this.#client.create(persistentVolumes, volume);
+    await bindClaim(this.#client, claim);
   }
 }
 

@@ -1,8 +1,8 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { poll } from '#testing/poll';
+import { spawnProgram } from '#testing/run-program';
 
 export const own = (name) => [process.execPath, `dist/bin/${name}.js`];
 
@@ -10,15 +10,17 @@ export const STALL_PROBE = { NODE_OPTIONS: '--import=./bench/stall-probe.js' };
 
 const TICKS_A_SECOND = 100;
 
+/** Half an hour, in steps too short to show in a figure. */
+export const WAITING = { timeoutMs: 1_800_000, intervalMs: 2 };
+
 /** Starts a contender. Its output is dropped. */
 export function start([program, ...args], env = {}) {
   const stdio = ['ignore', 'ignore', 'ignore', 'pipe'];
-  const child = spawn(program, args, { env: { PATH: process.env.PATH, ...env }, stdio });
-  const exited = once(child, 'exit');
+  const { child, stop } = spawnProgram(program, args, {
+    env: { PATH: process.env.PATH, ...env },
+    stdio,
+  });
   const probed = text(child.stdio[3]);
-  const kill = () => child.kill('SIGKILL');
-  process.once('exit', kill);
-  child.once('exit', () => process.off('exit', kill));
   const assertRunning = () => {
     if (child.exitCode === null && child.signalCode === null) return;
     throw new Error(`${program} ${args.join(' ')} has ended`);
@@ -36,15 +38,11 @@ export function start([program, ...args], env = {}) {
     },
     /** Once it has stopped, if it was started with `STALL_PROBE`. */
     longestStallMs: async () => Number((await probed) || NaN),
-    stop: (signal) => (child.kill(signal), exited),
+    stop,
     /** Resolves once `holds` does, and rejects if the contender has died or half an hour passes. */
     async until(holds) {
-      const deadline = performance.now() + 1_800_000;
-      while (!(await holds())) {
-        assertRunning();
-        if (performance.now() > deadline) throw new Error(`${program} did not finish`);
-        await sleep(2);
-      }
+      const isDone = async () => (await holds()) || assertRunning();
+      if (!(await poll(isDone, WAITING))) throw new Error(`${program} did not finish`);
       return performance.now();
     },
   };
@@ -114,18 +112,6 @@ export async function untilSilent(requests) {
   const sent = [];
   for (let more = [{}]; more.length > 0; sent.push(...more)) more = await sleep(500).then(requests);
   return sent;
-}
-
-export async function installCrds(plane, crds) {
-  const input = crds.map((crd) => JSON.stringify(crd)).join('\n');
-  const { code, stderr } = await plane.kubectl(['create', '-f', '-'], { input });
-  if (code !== 0) throw new Error(stderr);
-  // It fails at once while a new CRD's conditions are still null.
-  const wait = ['wait', '--for=condition=Established', 'crd', '--all'];
-  for (let tries = 0; (await plane.kubectl(wait)).code !== 0; tries++) {
-    if (tries === 20) throw new Error('the CRDs were not established');
-    await sleep(100);
-  }
 }
 
 export const EVERYTHING = [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }];

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { growthPolicies, growthPolicyKind } from 'stowage/growth';
+import { installCrds } from 'stowage/testing';
 import { withClaims } from './claims.js';
-import { compare, installCrds, own, STALL_PROBE, start } from './harness.js';
+import { compare, own, STALL_PROBE, start } from './harness.js';
 import { Kubelets } from './kubelets.js';
 
 /** Enough time for a pass to end before the next begins. */
@@ -14,7 +15,7 @@ export function usage({ runs = 3, count = 10_000 }) {
 
 /** Gives `work` a function that measures passes over as many claims as there are by then. */
 export async function withUsage({ plane, kubeconfig, claims }, work) {
-  await installCrds(plane, [growthPolicyKind.crd]);
+  await installCrds(plane.client, [growthPolicyKind.crd]);
   // So short a lookahead has its forecast by the fourth pass.
   const policy = { metadata: { name: 'all' }, spec: { limit: '1Ti', lookahead: '6m' } };
   await plane.client.create(growthPolicies, policy);

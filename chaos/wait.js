@@ -1,16 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { poll } from '#testing/poll';
 
 /** Only a run that has failed waits this long. */
 export const PATIENCE_MS = 300_000;
 
 /** Resolves to whether `holds` came true in time. */
-export async function eventually(holds, { everyMs = 100, patienceMs = PATIENCE_MS } = {}) {
-  const deadline = performance.now() + patienceMs;
-  while (!(await holds())) {
-    if (performance.now() > deadline) return false;
-    await sleep(everyMs);
-  }
-  return true;
+export function eventually(holds, { everyMs = 100, patienceMs = PATIENCE_MS } = {}) {
+  return poll(holds, { intervalMs: everyMs, timeoutMs: patienceMs });
 }
 
 /** For what the run cannot go on without. */

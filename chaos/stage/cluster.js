@@ -2,11 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from 'stowage';
-import { cephOperatorRules } from 'stowage/ceph';
+import { cephCrds, cephOperatorRules } from 'stowage/ceph';
 import { expansionRules, expansionSecretRules } from 'stowage/expansion';
 import { leaseRules } from 'stowage/leases';
-import { startControlPlane, startSimulatedNode } from 'stowage/testing';
-import { until } from '../wait.js';
+import { installCrds, startControlPlane, startSimulatedNode } from 'stowage/testing';
+import { parseAllDocuments } from 'yaml';
 import { startBackend } from './backend.js';
 import { HISTORY_FLAGS, recordHistory } from './history.js';
 
@@ -69,15 +69,18 @@ async function install(plane, bin) {
       rules: leaseRules,
     }),
   ]);
-  const stowage = (...args) => execFileSync(process.execPath, [join(bin, 'stowage.js'), ...args]);
-  const input = [
-    stowage('install', '--image=stowage', '--controllers=drivers,ebs,growth'),
-    stowage('crds', '--controllers=ceph'),
-  ].join('\n---\n');
+  const args = [
+    join(bin, 'stowage.js'),
+    'install',
+    '--image=stowage',
+    '--controllers=drivers,ebs,growth',
+  ];
+  const input = execFileSync(process.execPath, args, { encoding: 'utf8' });
   const { code, stderr } = await plane.kubectl(['apply', '--server-side', '-f', '-'], { input });
   if (code !== 0) throw new Error(`kubectl apply failed: ${stderr}`);
-  // It fails at once while a new CRD's conditions are still null.
-  const wait = ['wait', '--for=condition=Established', 'crd', '--all'];
-  await until('the CRDs are established', async () => (await plane.kubectl(wait)).code === 0);
+  // Installing the CRDs among these again waits until they are served.
+  const objects = parseAllDocuments(input).map((document) => document.toJS());
+  const ownCrds = objects.filter((object) => object?.kind === 'CustomResourceDefinition');
+  await installCrds(plane.client, [...ownCrds, ...cephCrds]);
   return { operator, resizer, ceph };
 }

@@ -1,14 +1,10 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readlinkSync } from 'node:fs';
 import { createInterface } from 'node:readline';
+import { spawnProgram } from '#testing/run-program';
 import { eventually } from '../wait.js';
 
 const PROBE = new URL('probe.js', import.meta.url).href;
-
-// A frozen process would not notice that the run has gone.
-const living = new Set();
-process.once('exit', () => living.forEach((child) => child.kill('SIGKILL')));
 
 /** One life of one program. Each line of its output goes to `say`. */
 export class Process {
@@ -24,10 +20,14 @@ export class Process {
   #addresses = {};
 
   constructor({ args, env }, say) {
-    const child = spawn(process.execPath, ['--expose-gc', `--import=${PROBE}`, ...args], {
-      env,
-      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
-    });
+    const { child, exited } = spawnProgram(
+      process.execPath,
+      ['--expose-gc', `--import=${PROBE}`, ...args],
+      {
+        env,
+        stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+      },
+    );
     this.#child = child;
     for (const input of [child.stdout, child.stderr]) {
       createInterface({ input }).on('line', (line) => {
@@ -35,10 +35,8 @@ export class Process {
         this.#learn(line);
       });
     }
-    living.add(child);
-    this.ended = once(child, 'close').then(([code, signal]) => {
+    this.ended = exited.then(({ code, signal }) => {
       this.hasEnded = true;
-      living.delete(child);
       return code ?? signal;
     });
     void eventually(() => this.hasEnded || this.isReady(), { everyMs: 250 });

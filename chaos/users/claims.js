@@ -1,4 +1,5 @@
-import { persistentVolumeClaims, persistentVolumes, pods } from 'stowage';
+import { persistentVolumes, pods } from 'stowage';
+import { bindClaim, staticVolume } from '#testing/claims';
 import { KEPT } from './edits.js';
 
 export const CLASS_NAME = 'expandable';
@@ -9,24 +10,16 @@ export const CLASS_NAME = 'expandable';
  */
 export async function createClaim({ client, driver }, options) {
   const { namespace, name, labels, csi, trueBytes = 1n << 30n, traits } = options;
-  const shared = { accessModes: ['ReadWriteOnce'], storageClassName: CLASS_NAME };
-  const size = { storage: '1Gi' };
+  const { claim, volume } = staticVolume({
+    claim: { namespace, name, labels: { ...KEPT, ...labels } },
+    volume: { name, labels: KEPT },
+    storageClassName: CLASS_NAME,
+    csi: { driver: driver.name, volumeHandle: name, ...csi },
+    size: '1Gi',
+  });
   driver.createVolume(name, trueBytes, traits);
-  const { metadata } = await client.create(persistentVolumeClaims, {
-    metadata: { namespace, name, labels: { ...KEPT, ...labels } },
-    spec: { ...shared, volumeName: name, resources: { requests: size } },
-  });
-  await client.create(persistentVolumes, {
-    metadata: { name, labels: KEPT },
-    spec: {
-      ...shared,
-      capacity: size,
-      claimRef: { namespace, name, uid: metadata.uid },
-      csi: { driver: driver.name, volumeHandle: name, ...csi },
-    },
-  });
-  const status = { phase: 'Bound', capacity: size };
-  await client.patch(persistentVolumeClaims, metadata, { status }, { subresource: 'status' });
+  await client.create(persistentVolumes, volume);
+  await bindClaim(client, claim);
 }
 
 /** Mounts a claim on the simulated node. */

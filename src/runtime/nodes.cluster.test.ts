@@ -3,15 +3,15 @@ import { useCluster } from '../../test/support/cluster.js';
 import { runStowage, startStowage } from '../../test/support/programs.js';
 import { cephDrivers } from '../ceph/resources.js';
 import { deployments, nodes } from '../kube/resources.js';
+import { readDocuments } from '../kube/yaml/documents.js';
 
 const cluster = useCluster({ auditLog: true });
 
 test('a process that runs ebs, ceph and growth watches Nodes once', async () => {
   const { client, controlPlane } = cluster;
   const controllers = ['--controllers', 'ebs,ceph,growth'];
-  const { stdout: input } = await runStowage(['crds', ...controllers]);
-  await controlPlane.kubectl(['create', '-f', '-'], { input });
-  await controlPlane.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+  const { stdout } = await runStowage(['crds', ...controllers]);
+  await cluster.installCrds(...readDocuments(stdout, 'crds').map(({ object }) => object));
   const namespace = await cluster.createNamespace();
   await client.create(nodes, { metadata: { name: 'only' } });
   await client.create(cephDrivers, { metadata: { namespace, name: 'rbd.csi.ceph.com' }, spec: {} });

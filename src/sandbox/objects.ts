@@ -1,13 +1,7 @@
 import type { StorageDriver } from '../drivers/storage-driver.js';
 import type { GrowthPolicy } from '../growth/policy/policy.js';
-import type {
-  ConfigMap,
-  CSIDriver,
-  PersistentVolume,
-  PersistentVolumeClaim,
-  Pod,
-  StorageClass,
-} from '../kube/resources.js';
+import type { ConfigMap, CSIDriver, Pod, StorageClass } from '../kube/resources.js';
+import { staticVolume, type StaticVolume } from '../testing/claims.js';
 
 export const STOWAGE_NAMESPACE = 'stowage';
 export const DRIVER_NAME = 'disk.example.com';
@@ -57,29 +51,20 @@ export const storageClass: StorageClass = {
   allowVolumeExpansion: true,
 };
 
-interface Workload {
-  readonly volume: PersistentVolume;
-  readonly claim: PersistentVolumeClaim;
+interface Workload extends StaticVolume {
   readonly pod: Pod;
 }
 
 /** A pod with one claim. The driver knows the volume by the claim's name. */
 function workload(app: string, claimName: string): Workload {
-  const common = { accessModes: ['ReadWriteOnce'], storageClassName: storageClass.metadata.name };
-  const volumeName = `disk-${claimName}`;
   return {
-    volume: {
-      metadata: { name: volumeName },
-      spec: {
-        ...common,
-        capacity: { storage: FIRST_SIZE },
-        csi: { driver: DRIVER_NAME, volumeHandle: claimName, fsType: 'ext4' },
-      },
-    },
-    claim: {
-      metadata: { namespace: 'default', name: claimName, labels: { app } },
-      spec: { ...common, resources: { requests: { storage: FIRST_SIZE } }, volumeName },
-    },
+    ...staticVolume({
+      claim: { namespace: 'default', name: claimName, labels: { app } },
+      volume: { name: `disk-${claimName}` },
+      storageClassName: storageClass.metadata.name,
+      csi: { driver: DRIVER_NAME, volumeHandle: claimName, fsType: 'ext4' },
+      size: FIRST_SIZE,
+    }),
     pod: {
       metadata: { namespace: 'default', name: app },
       spec: {

@@ -1,8 +1,8 @@
-import { sleep, systemClock, type Clock } from '../base/clock.js';
+import type { Clock } from '../base/clock.js';
 import { messageOf, UserError } from '../base/errors.js';
+import { poll } from '../testing/poll.js';
 
 const DEADLINE_MS = 60_000;
-const INTERVAL_MS = 50;
 
 export interface Observation<T> {
   /** What is read, such as "the claim's capacity". */
@@ -18,24 +18,21 @@ export class NotObservedError extends UserError {}
 export async function observe<T extends string | number | bigint | undefined>(
   { what, read, expected }: Observation<T>,
   signal: AbortSignal,
-  clock: Clock = systemClock,
+  clock?: Clock,
 ): Promise<void> {
-  const deadline = clock.monotonic() + DEADLINE_MS;
-  for (;;) {
-    signal.throwIfAborted();
-    let found: string;
+  let found = '';
+  const isExpected = async (): Promise<boolean> => {
     try {
       const value = await read();
-      if (value === expected) return;
       found = `is ${String(value ?? 'not set')}`;
+      return value === expected;
     } catch (error) {
       found = `cannot be read (${messageOf(error)})`;
+      return false;
     }
-    if (clock.monotonic() >= deadline) {
-      throw new NotObservedError(
-        `The tour failed: after ${DEADLINE_MS / 1000} s ${what} ${found}, but should be ${String(expected)}.`,
-      );
-    }
-    await sleep(clock, INTERVAL_MS, signal);
-  }
+  };
+  if (await poll(isExpected, { timeoutMs: DEADLINE_MS, signal, clock })) return;
+  throw new NotObservedError(
+    `The tour failed: after ${DEADLINE_MS / 1000} s ${what} ${found}, but should be ${String(expected)}.`,
+  );
 }

@@ -4,15 +4,15 @@ import { UserError } from '../base/errors.js';
 import { expansionRules } from '../expansion/rbac.js';
 import { defaultFeatures } from '../features.js';
 import { kubeletReaderRules, kubeletSourceRules, kubeletTokenRules } from '../growth/usage/rbac.js';
-import { customResourceDefinitions } from '../kube/resources.js';
+import type { KubeObject } from '../kube/object.js';
+import { readDocuments, type Manifest } from '../kube/yaml/documents.js';
 import { leaseRules } from '../leases/rbac.js';
-import { findCondition } from '../runtime/conditions.js';
 import type { ControlPlane } from '../testing/control-plane.js';
 import type { Workspace } from '../testing/control-plane/workspace.js';
-import { runProgram, type ProgramResult } from '../testing/run-program.js';
+import { installCrds } from '../testing/install-crds.js';
+import { runProgram } from '../testing/run-program.js';
 import { KUBELET_READER } from '../growth/installation.js';
 import { STOWAGE_NAMESPACE } from './objects.js';
-import { observe } from './observe.js';
 import type { VitalProgram } from './supervision.js';
 
 export const KUBELET_CA_FILE = 'kubelet-ca.crt';
@@ -20,20 +20,19 @@ export const KUBELET_CA_FILE = 'kubelet-ca.crt';
 /** The script of the `stowage` program that this process is. */
 const stowageScript = process.argv[1] ?? 'stowage';
 
-/** Does what an administrator does: `stowage crds | kubectl apply -f -`. */
-export async function installCrds(plane: ControlPlane, signal: AbortSignal): Promise<void> {
-  const crds = await runProgram(process.execPath, [stowageScript, 'crds'], { signal });
-  const input = outputOf('stowage crds', crds);
-  outputOf('kubectl apply', await plane.kubectl(['apply', '--server-side', '-f', '-'], { input }));
-
-  // `kubectl wait` fails at once on a CRD so new that its conditions are still null.
-  const read = async (): Promise<number> => {
-    const { items } = await plane.client.list(customResourceDefinitions, { signal });
-    return items.filter(
-      ({ status }) => findCondition(status?.conditions, 'Established')?.status !== 'True',
-    ).length;
-  };
-  await observe({ what: 'the number of CRDs that are not established', read, expected: 0 }, signal);
+/** Installs what `stowage crds` prints, as an administrator does. */
+export async function installOwnCrds(plane: ControlPlane, signal: AbortSignal): Promise<void> {
+  const { code, stdout, stderr } = await runProgram(process.execPath, [stowageScript, 'crds'], {
+    signal,
+  });
+  if (code !== 0) {
+    const [cause] = stderr.trim().split('\n');
+    throw new UserError(`stowage crds failed: ${cause || `exit code ${code}`}`);
+  }
+  const crds = readDocuments(stdout, 'stowage crds').map(
+    ({ object }) => object as Manifest & KubeObject,
+  );
+  await installCrds(plane.client, crds, { signal });
 }
 
 /** Starts the real `stowage run`, with only the rights that its controllers ask for. */
@@ -70,10 +69,4 @@ export async function startOperator(
     `--kubelet-service-account=${KUBELET_READER}`,
   ]);
   return { name: 'stowage run', logFile: program.logFile, ending: () => program.ending() };
-}
-
-function outputOf(command: string, { code, stdout, stderr }: ProgramResult): string {
-  if (code === 0) return stdout;
-  const [cause] = stderr.trim().split('\n');
-  throw new UserError(`${command} failed: ${cause || `exit code ${code}`}`);
 }

@@ -5,7 +5,7 @@ import { startTestDriver, type TestDriver } from '../testing/csi-driver.js';
 import { startSimulatedNode, type SimulatedNode } from '../testing/simulated-node.js';
 import { DRIVER_NAME } from './objects.js';
 import { NotObservedError } from './observe.js';
-import { installCrds, startOperator } from './operator.js';
+import { installOwnCrds, startOperator } from './operator.js';
 import { doing, heading, seen, showLogEnd } from './output.js';
 import { supervise, type VitalProgram } from './supervision.js';
 
@@ -75,7 +75,7 @@ async function playOn(
     seen(`Node ${node.name} stands in for kubelet: it reports pods as running, but runs nothing`);
 
     heading('Starting Stowage');
-    await installCrds(plane, signal);
+    await installOwnCrds(plane, signal);
     seen('The CRDs from `stowage crds` are established');
     signal.throwIfAborted();
     const operator = await startOperator(plane, workspace, {

@@ -2,7 +2,7 @@ import type { Client } from '../kube/client.js';
 import type { KubeObject } from '../kube/object.js';
 import { defineResource } from '../kube/resource.js';
 import { customResourceDefinitions } from '../kube/resources.js';
-import { eventually } from './poll.js';
+import { poll } from './poll.js';
 import { waitForCondition } from './wait-for-condition.js';
 
 /**
@@ -33,7 +33,7 @@ export async function installCrds(
     for (const { name: version } of spec.versions.filter(({ served }) => served)) {
       const namespaced = spec.scope === 'Namespaced';
       const resource = defineResource({ ...spec.names, group: spec.group, version, namespaced });
-      if (!(await eventually(() => client.serves(resource, { signal }), signal))) {
+      if (!(await poll(() => client.serves(resource, { signal }), { signal }))) {
         throw new Error(`the API server does not list ${crd.metadata.name} at ${version}`);
       }
     }

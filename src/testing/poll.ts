@@ -1,19 +1,24 @@
-import { sleep, systemClock } from '../base/clock.js';
+import { sleep, systemClock, type Clock } from '../base/clock.js';
 
-const POLL_INTERVAL_MS = 50;
-const DEADLINE_MS = 90_000;
+export interface PollOptions {
+  /** Default: a minute and a half. */
+  readonly timeoutMs?: number | undefined;
+  /** Default: 50 ms. */
+  readonly intervalMs?: number | undefined;
+  readonly signal?: AbortSignal | undefined;
+  readonly clock?: Clock | undefined;
+}
 
-/** Polls `condition`, and returns false if it has not held in time: by default, a minute and a half. */
-export async function eventually(
-  condition: () => Promise<boolean>,
-  signal?: AbortSignal,
-  timeoutMs = DEADLINE_MS,
+/** Resolves to whether `condition` came true in time. Rejects if it throws, or `signal` aborts. */
+export async function poll(
+  condition: () => boolean | Promise<boolean>,
+  { timeoutMs = 90_000, intervalMs = 50, signal, clock = systemClock }: PollOptions = {},
 ): Promise<boolean> {
-  const deadlineMs = systemClock.monotonic() + timeoutMs;
-  while (systemClock.monotonic() < deadlineMs) {
+  const deadlineMs = clock.monotonic() + timeoutMs;
+  for (;;) {
     signal?.throwIfAborted();
     if (await condition()) return true;
-    await sleep(systemClock, POLL_INTERVAL_MS, signal);
+    if (clock.monotonic() >= deadlineMs) return false;
+    await sleep(clock, intervalMs, signal);
   }
-  return false;
 }

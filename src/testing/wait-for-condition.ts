@@ -2,7 +2,7 @@ import { member } from '../base/json.js';
 import type { Client } from '../kube/client.js';
 import { keyOf, type KubeObject, type ObjectRef } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
-import { eventually } from './poll.js';
+import { poll } from './poll.js';
 
 export interface WaitForConditionOptions {
   /** Such as `Ready`. */
@@ -43,7 +43,7 @@ export async function waitForCondition<T extends KubeObject>(
     object = await client.find(resource, ref, { signal });
     return object !== undefined && mismatchOf(object, options) === undefined;
   };
-  if ((await eventually(holds, signal, timeoutMs)) && object) return object;
+  if ((await poll(holds, { signal, timeoutMs })) && object) return object;
   const wanted = `${type}=${status}${reason ? ` (${reason})` : ''}`;
   const found = object ? mismatchOf(object, options) : 'it does not exist';
   throw new Error(

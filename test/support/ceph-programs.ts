@@ -1,6 +1,5 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
+import { startPeer } from './peers.js';
 import { programPath, startProgram } from './programs.js';
 
 /** The default is every interface. */
@@ -48,22 +47,14 @@ export async function startObservedCeph(env) {
 
 /** Runs ceph-csi-operator, on no port, until it has reconciled each of `names` with this outcome. */
 export async function runReferenceOver(path, env, names, outcome = /completed successfully/) {
-  const child = spawn(path, [NO_PROBES, '--metrics-bind-address=0', '--zap-devel=false'], {
-    env,
-    stdio: ['ignore', 'ignore', 'pipe'],
-  });
-  await once(child, 'spawn');
-  const exited = once(child, 'close');
-  onTestFinished(() => void child.kill('SIGKILL'));
-  let log = '';
-  child.stderr.setEncoding('utf8').on('data', (text) => (log += text));
+  const flags = [NO_PROBES, '--metrics-bind-address=0', '--zap-devel=false'];
+  const reference = await startPeer(path, flags, env);
   const done = () =>
-    log
+    reference.log
       .split('\n')
       .slice(0, -1)
       .filter((line) => outcome.test(line))
       .map((line) => JSON.parse(line).name);
   await expect.poll(done).toEqual(expect.arrayContaining(names));
-  child.kill('SIGTERM');
-  await exited;
+  await reference.stop();
 }

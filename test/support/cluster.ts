@@ -2,9 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, expect, inject, onTestFinished, vi } from 'vitest';
 import { createLogger } from '../../src/base/logger.js';
 import { Client } from '../../src/kube/client.js';
-import { customResourceDefinitions, namespaces } from '../../src/kube/resources.js';
+import { namespaces } from '../../src/kube/resources.js';
 import { createRuntime } from '../../src/runtime/runtime.js';
 import { startControlPlane } from '../../src/testing/control-plane.js';
+import { installCrds } from '../../src/testing/install-crds.js';
 
 export const uniqueName = (prefix) => `${prefix}-${randomBytes(4).toString('hex')}`;
 
@@ -36,16 +37,7 @@ export function useCluster(options = {}) {
       await controlPlane.client.create(namespaces, { metadata: { name } });
       return name;
     },
-    async installCrds(...crds) {
-      for (const crd of crds) {
-        await controlPlane.client.create(customResourceDefinitions, crd);
-        const path = `/apis/${crd.spec.group}/${crd.spec.versions[0].name}`;
-        const served = async () => (await controlPlane.client.request({ path })).resources;
-        await eventually(async () =>
-          (await served()).some((r) => r.name === crd.spec.names.plural),
-        );
-      }
-    },
+    installCrds: (...crds) => installCrds(controlPlane.client, crds),
   };
 }
 

@@ -1,12 +1,12 @@
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { Client, credentials } from '@grpc/grpc-js';
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished } from 'vitest';
 import { scratchFolder } from './credentials.js';
+import { spawnForTest } from './programs.js';
 
 /** The path of the real external-resizer. Without one the test of this `context` is skipped. */
 export function requireResizer(context) {
@@ -92,17 +92,12 @@ function readField(message, wanted) {
 
 /** Starts a program, which is killed when the test ends. */
 export async function startPeer(path, flags, env = {}) {
-  const child = spawn(path, flags, { env, stdio: ['ignore', 'ignore', 'pipe'] });
-  await once(child, 'spawn');
-  const exited = once(child, 'close');
-  const peer = {
-    log: '',
-    async stop(signal = 'SIGTERM') {
-      child.kill(signal);
-      await exited;
+  const program = spawnForTest(path, flags, { env, stdio: ['ignore', 'ignore', 'pipe'] });
+  await once(program.child, 'spawn');
+  return {
+    get log() {
+      return program.stderr;
     },
+    stop: program.stop,
   };
-  child.stderr.setEncoding('utf8').on('data', (text) => (peer.log += text));
-  onTestFinished(() => peer.stop('SIGKILL'));
-  return peer;
 }

@@ -5,6 +5,7 @@ import {
   persistentVolumes,
   storageClasses,
 } from '../../src/kube/resources.js';
+import { bindClaim, staticVolume } from '../../src/testing/claims.js';
 
 export const Gi = 1n << 30n;
 
@@ -68,29 +69,22 @@ export async function createBoundClaim(client, driver, options) {
   const { namespace, name, csi = {}, spec = {}, size = '1Gi', trueSize = size, traits } = options;
   const volumeName = `${namespace}-${name}`;
   const ref = { namespace, name };
-  const shared = { accessModes: ['ReadWriteOnce'], storageClassName: CLASS_NAME };
+  const objectsOf = (storage) =>
+    staticVolume({
+      claim: ref,
+      volume: { name: volumeName },
+      storageClassName: CLASS_NAME,
+      csi: { driver: driver.name, volumeHandle: volumeName, ...csi },
+      size: storage,
+    });
   const patchStatus = (patch) =>
     client.patch(persistentVolumeClaims, ref, { status: patch }, { subresource: 'status' });
-  const bind = async (capacity, request = capacity) => {
-    const { metadata } = await client.create(persistentVolumeClaims, {
-      metadata: ref,
-      spec: { ...shared, volumeName, resources: { requests: { storage: request } } },
-    });
-    const claimRef = { ...ref, uid: metadata.uid };
-    await client.patch(persistentVolumes, { name: volumeName }, { spec: { claimRef } });
-    await patchStatus({ phase: 'Bound', capacity: { storage: capacity } });
-  };
+  const bind = (capacity, request = capacity) =>
+    bindClaim(client, objectsOf(request).claim, capacity);
 
   driver.createVolume(volumeName, parseQuantity(trueSize), traits);
-  await client.create(persistentVolumes, {
-    metadata: { name: volumeName },
-    spec: {
-      ...shared,
-      capacity: { storage: size },
-      csi: { driver: driver.name, volumeHandle: volumeName, ...csi },
-      ...spec,
-    },
-  });
+  const { volume } = objectsOf(size);
+  await client.create(persistentVolumes, { ...volume, spec: { ...volume.spec, ...spec } });
   await bind(size);
 
   return {
@@ -114,7 +108,7 @@ export async function createBoundClaim(client, driver, options) {
     async read() {
       const claim = await client.get(persistentVolumeClaims, ref);
       const { metadata, status } = claim;
-      const volume = await client.get(persistentVolumes, { name: volumeName });
+      const live = await client.get(persistentVolumes, { name: volumeName });
       const conditions = status.conditions ?? [];
       return {
         capacity: status.capacity?.storage,
@@ -125,8 +119,8 @@ export async function createBoundClaim(client, driver, options) {
         conditions: conditions.map(({ type }) => type).sort(),
         error: conditions.find(({ type }) => type === 'ControllerResizeError')?.message,
         noNodeWork: metadata.annotations?.['volume.kubernetes.io/node-expansion-not-required'],
-        volumeSize: volume.spec.capacity.storage,
-        preResize: volume.metadata.annotations?.['volume.alpha.kubernetes.io/pre-resize-capacity'],
+        volumeSize: live.spec.capacity.storage,
+        preResize: live.metadata.annotations?.['volume.alpha.kubernetes.io/pre-resize-capacity'],
       };
     },
   };

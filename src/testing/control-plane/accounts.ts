@@ -1,7 +1,7 @@
 import type { SubjectAccessReviewSpec } from 'kubernetes-types/authorization/v1.js';
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
 import type { Endpoint } from './endpoint.js';
-import { eventually } from '../poll.js';
+import { poll } from '../poll.js';
 
 export interface AccountOptions {
   /** Created if it does not exist. */
@@ -55,7 +55,7 @@ async function grant(
 
   // The authorizer reads from a cache, which lags behind these writes.
   for (const rule of rules) {
-    const isInForce = await eventually(async () => {
+    const isInForce = await poll(async () => {
       const review = await api.post<{ status: { allowed: boolean } }>(
         '/apis/authorization.k8s.io/v1/subjectaccessreviews',
         { spec: { user, ...sampleRequest(rule, namespace) } },

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { readFile, truncate, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Endpoint, OWN_USER_AGENT } from './endpoint.js';
-import { eventually } from '../poll.js';
+import { poll } from '../poll.js';
 
 /** A request that the API server answered. */
 export interface AuditedRequest {
@@ -65,7 +65,7 @@ export async function readAuditLog(directory: string, api: Endpoint): Promise<Au
   const marker = `/version?marker=${randomUUID()}`;
   const isRunning = await api.answers(marker);
   let log = '';
-  await eventually(async () => {
+  await poll(async () => {
     log = await readFile(join(directory, LOG_FILE), 'utf8');
     return !isRunning || log.includes(marker);
   });

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { UserError } from '../../base/errors.js';
 import { lastLines } from '../run-program.js';
-import { eventually } from '../poll.js';
+import { poll } from '../poll.js';
 import type { Program, Workspace } from './workspace.js';
 
 const PORT_ATTEMPTS = 5;
@@ -26,10 +26,9 @@ export async function launch(
 ): Promise<Program> {
   signal?.throwIfAborted();
   const program = workspace.spawn(component.path, component.args, component.env);
-  const settled = await eventually(
-    async () => program.ending() !== undefined || component.isReady(),
+  const settled = await poll(async () => program.ending() !== undefined || component.isReady(), {
     signal,
-  );
+  });
   const ending = program.ending();
   if (settled && ending === undefined) return program;
 
