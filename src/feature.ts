@@ -19,6 +19,8 @@ export interface Feature {
   readonly resource: Resource;
   /** Runs only when it is named. */
   readonly isOptIn?: boolean;
+  /** The Leases of its own elections. Their holders count as replicas, even without a member Lease. */
+  readonly elections?: readonly string[];
   /** Its CRDs, and the checks of users' files. */
   kinds(): Promise<readonly CustomKind<KubeObject>[]>;
   /** What its controllers need in all namespaces. */

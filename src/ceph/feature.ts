@@ -6,6 +6,7 @@ export const feature: Feature = {
   name: 'ceph',
   resource: cephDrivers,
   isOptIn: true,
+  elections: [CEPH_LEASE],
   kinds: async () => (await import('./schema/kinds.js')).cephKinds,
   rules: async () => (await import('./rbac/operator.js')).cephOperatorRules,
   async controllers({ namespace, environment, setLogLevel }) {

@@ -3,7 +3,7 @@ import type { Size } from '../claims/claim.js';
 import { CsiError } from '../csi/errors.js';
 import { keyOf } from '../kube/object.js';
 import type { PersistentVolume } from '../kube/resources.js';
-import { expandKindOf } from './csi-failures.js';
+import { expandKindOf } from './csi-failure-kinds.js';
 import type { FailureKind } from './plugin.js';
 import { readableSize } from '../claims/readable-size.js';
 

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { CEPH_LEASE } from '../ceph/settings.js';
 import { hasResizerLeft } from './claim/resizer.js';
 import { replicasOf } from './replicas.js';
 
@@ -32,4 +33,10 @@ test('an operator that uses the library’s membership is not counted as Stowage
     lease('stowage-a', 'a', member),
   ];
   expect(replicasOf(leases, NOW).map(({ identity }) => identity)).toEqual(['a']);
+});
+
+test('the leader of a feature’s own election is a replica without a member Lease', () => {
+  expect(replicasOf([lease(CEPH_LEASE, 'c')], NOW)).toMatchObject([
+    { identity: 'c', leads: [CEPH_LEASE] },
+  ]);
 });

@@ -1,12 +1,11 @@
-import { CEPH_LEASE } from '../ceph/settings.js';
+import { features } from '../features.js';
 import type { Lease } from '../kube/resources.js';
 import { matchesSelector } from '../kube/selectors.js';
 import { isLive } from '../leases/liveness.js';
 import { MEMBER_LABELS } from '../leases/member-labels.js';
 import type { ReplicaView } from './views.js';
 
-/** `stowage-ceph` shares its election with ceph-csi-operator, whose leader has no member Lease. */
-const OPERATOR_ELECTIONS = ['stowage', CEPH_LEASE];
+const OPERATOR_ELECTIONS = ['stowage', ...features.flatMap(({ elections }) => elections ?? [])];
 
 /** The operator's processes, as their Leases show them. A lapsed Lease makes no leader. */
 export function replicasOf(leases: readonly Lease[], nowMs: number): ReplicaView[] {
