@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { ApiError } from '../kube/api-error.js';
 import { ManualClock } from '../testing/manual-clock.js';
 import { isLastingRefusal } from './refusal-text.js';
-import { Refusals } from './refusals.js';
+import { RefusalBackoff } from './refusals.js';
 
 test.each([
   ['exceeded quota: storage, requested: requests.storage=2Gi', true],
@@ -16,7 +16,7 @@ test.each([
 
 test('a refusal waits an hour, but gets one early try after its circumstances change', async () => {
   const clock = new ManualClock();
-  const refusals = new Refusals(clock);
+  const refusals = new RefusalBackoff(clock);
   refusals.note('data', 'tight');
   expect(refusals.waitMs('data', 'tight')).toBe(3_600_000);
   expect(refusals.waitMs('data', 'lifted')).toBe(0);

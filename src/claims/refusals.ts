@@ -20,7 +20,7 @@ interface Refusal {
 }
 
 /** Writes that were refused, so that they wait until their circumstances change. */
-export class Refusals {
+export class RefusalBackoff {
   readonly #clock: Clock;
   readonly #entries = new Map<string, Refusal>();
 

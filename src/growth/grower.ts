@@ -3,7 +3,7 @@ import { truncate } from '../base/text.js';
 import { capacityOf, requestOf } from '../claims/claim.js';
 import { raiseRequest, whyOverruled } from '../claims/raise.js';
 import { isLastingRefusal } from '../claims/refusal-text.js';
-import { circumstancesOf, Refusals, storageQuotas } from '../claims/refusals.js';
+import { circumstancesOf, RefusalBackoff, storageQuotas } from '../claims/refusals.js';
 import { keyOf } from '../kube/object.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { persistentVolumeClaims } from '../kube/resources.js';
@@ -21,13 +21,13 @@ import {
   type Blockage,
 } from './plan/blockage.js';
 import { resizingSinceMs } from './plan/in-flight.js';
-import { Lifts } from './lifts.js';
+import { ClearedBlockages } from './cleared-blockages.js';
 import { raiseOf, type GrowPlan, type GrowthFacts, type GrowthPlan } from './plan/plan.js';
 import { standingBlockage } from './standing-blockage.js';
 
 type Annotations = Readonly<Record<string, string | null>>;
 
-interface Saying {
+interface EventOptions {
   /** It is not stored on the claim, so look for an existing Event first. */
   readonly isStanding: boolean;
   readonly signal: AbortSignal;
@@ -38,30 +38,30 @@ export class Grower {
   readonly quotas: Informer<ResourceQuota>;
   readonly #runtime: Runtime;
   readonly #claims: Informer<PersistentVolumeClaim>;
-  readonly #refusedRequests: Refusals;
-  readonly #refusedRecords: Refusals;
-  readonly #lifts: Lifts;
+  readonly #refusedRequests: RefusalBackoff;
+  readonly #refusedRecords: RefusalBackoff;
+  readonly #cleared: ClearedBlockages;
   /** The last Event of each claim that nothing may be written on. */
-  readonly #said: WarnOnce;
+  readonly #reported: WarnOnce;
 
   constructor(runtime: Runtime, claims: Informer<PersistentVolumeClaim>) {
     this.#runtime = runtime;
     this.#claims = claims;
     this.quotas = storageQuotas(runtime);
-    this.#refusedRequests = new Refusals(runtime.clock);
-    this.#refusedRecords = new Refusals(runtime.clock);
-    this.#lifts = new Lifts(runtime.clock);
-    this.#said = new WarnOnce(runtime);
+    this.#refusedRequests = new RefusalBackoff(runtime.clock);
+    this.#refusedRecords = new RefusalBackoff(runtime.clock);
+    this.#cleared = new ClearedBlockages(runtime.clock);
+    this.#reported = new WarnOnce(runtime);
   }
 
   get recommendations(): number {
-    return this.#said.standing().filter(({ reason }) => reason === 'GrowthRecommended').length;
+    return this.#reported.standing().filter(({ reason }) => reason === 'GrowthRecommended').length;
   }
 
   async act(facts: GrowthFacts, plan: GrowthPlan, signal: AbortSignal): Promise<void> {
     const { claim, policy } = facts;
     const key = keyOf(claim);
-    if (plan.reason !== 'EnoughRoom') this.#lifts.forget(key);
+    if (plan.reason !== 'EnoughRoom') this.#cleared.forget(key);
     if (policy?.spec.mode === 'Recommend') {
       await this.#recommend(claim, plan, signal);
       // What was recorded under `Grow` would stay for ever.
@@ -77,22 +77,22 @@ export class Grower {
     } else {
       this.#forgetAttempts(key);
       const isUpheld =
-        plan.action === 'wait' ? standingBlockage(facts) : this.#lifts.isResting(key);
+        plan.action === 'wait' ? standingBlockage(facts) : this.#cleared.isBackingOff(key);
       if (isUpheld || !blockageOf(claim)) return;
       await this.#record(claim, undefined, signal);
-      if (plan.reason === 'EnoughRoom') this.#lifts.note(key);
+      if (plan.reason === 'EnoughRoom') this.#cleared.note(key);
     }
   }
 
   forget(key: string): void {
     this.#forgetAttempts(key);
-    this.#lifts.forget(key);
+    this.#cleared.forget(key);
   }
 
   #forgetAttempts(key: string): void {
     this.#refusedRequests.forget(key);
     this.#refusedRecords.forget(key);
-    this.#said.forget(key);
+    this.#reported.forget(key);
   }
 
   async #recommend(
@@ -104,7 +104,7 @@ export class Grower {
       const message = `Would raise ${describeChange(claim, plan.targetBytes, plan)}`;
       const report = { type: 'Normal', reason: 'GrowthRecommended', message } as const;
       // A forecast's target moves, and so needs the recorder's cap.
-      await this.#sayOnce(claim, report, { isStanding: plan.reason !== 'Forecast', signal });
+      await this.#reportOnce(claim, report, { isStanding: plan.reason !== 'Forecast', signal });
     } else if (plan.action === 'block') {
       await this.#warn(claim, plan, { isStanding: true, signal });
     } else if (plan.reason !== 'AwaitingUsage') this.forget(keyOf(claim));
@@ -179,7 +179,7 @@ export class Grower {
       this.#claims.remember(
         await client.patch(persistentVolumeClaims, claim.metadata, patch, { signal }),
       );
-      this.#said.forget(key);
+      this.#reported.forget(key);
     } catch (error) {
       // Where nothing may be written on the claim, the Event is all that can be said.
       if (!blockage || !isLastingRefusal(error)) throw error;
@@ -192,20 +192,24 @@ export class Grower {
     log.warn({ claim: key, reason, message: textOf(blockage) }, 'a claim cannot grow');
   }
 
-  async #warn(claim: PersistentVolumeClaim, blockage: Blockage, saying: Saying): Promise<void> {
+  async #warn(
+    claim: PersistentVolumeClaim,
+    blockage: Blockage,
+    options: EventOptions,
+  ): Promise<void> {
     // The reporter warns of every stuck resize whose start the claim tells, measured or not.
     if (blockage.reason === 'ResizeStuck' && resizingSinceMs(claim) !== undefined) return;
     const reason = `Growth${blockage.reason}`;
     const report = { reason, message: textOf(blockage), topic: blockage.message };
-    await this.#sayOnce(claim, { type: 'Warning', ...report }, saying);
+    await this.#reportOnce(claim, { type: 'Warning', ...report }, options);
   }
 
-  async #sayOnce(
+  async #reportOnce(
     claim: PersistentVolumeClaim,
     report: EventReport & Notice,
-    { isStanding, signal }: Saying,
+    { isStanding, signal }: EventOptions,
   ): Promise<void> {
-    if (this.#said.news(claim, [report]).length === 0) return;
+    if (this.#reported.news(claim, [report]).length === 0) return;
     if (isStanding) await ensureEvent(this.#runtime, claim, report, signal);
     else this.#runtime.events.record(claim, report);
   }

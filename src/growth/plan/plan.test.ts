@@ -6,7 +6,7 @@ import { textOf, type Blockage } from './blockage.js';
 import { raisePatch } from '../../claims/raise.js';
 import { planGrowth, raiseOf } from './plan.js';
 import { GROWTH_RECORD, recordWith } from './record.js';
-import { standingOf } from '../policy/tally.js';
+import { claimStatusOf } from '../policy/tally.js';
 
 const GI = 1n << 30n;
 const MINUTE = 60_000;
@@ -427,12 +427,12 @@ it('names both causes of a file system that is far larger, and the cure for one'
 });
 
 it('counts a claim at its limit, but not one that is being deleted', () => {
-  expect(standingOf(factsOf({ spec: { limit: '100Gi' } }))).toMatchObject({
+  expect(claimStatusOf(factsOf({ spec: { limit: '100Gi' } }))).toMatchObject({
     isAtLimit: true,
     isGrowing: false,
   });
   const metadata = { ...claim.metadata, deletionTimestamp: '2026-03-01T00:00:00Z' };
-  expect(standingOf(factsOf({ claim: { ...claim, metadata } }))).toBeUndefined();
+  expect(claimStatusOf(factsOf({ claim: { ...claim, metadata } }))).toBeUndefined();
 });
 
 describe('always', () => {

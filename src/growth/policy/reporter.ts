@@ -17,7 +17,7 @@ import { RESIZE_STUCK } from '../plan/obstacles.js';
 import type { GrowthPolicy } from './policy.js';
 import { growthPolicies } from '../resources.js';
 import { policyRules } from './rules.js';
-import { standingOf, type Standing } from './tally.js';
+import { claimStatusOf, type ClaimStatus } from './tally.js';
 
 /** How soon a warning whose Event has expired is given again. */
 const REWARN_MS = 600_000;
@@ -35,7 +35,7 @@ export class GrowthReporter implements Runnable {
   readonly #controller: Controller;
   readonly #warnings: WarnOnce;
   /** By policy; claims with only annotations are under the empty name. */
-  #standings = new Map<string, Standing[]>();
+  #statuses = new Map<string, ClaimStatus[]>();
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
@@ -80,23 +80,23 @@ export class GrowthReporter implements Runnable {
 
   /** Gives the claims whose resize is stuck. */
   async #count(policies: readonly GrowthPolicy[]): Promise<PersistentVolumeClaim[]> {
-    const standings = new Map(policies.map(({ metadata }) => [metadata.name, [] as Standing[]]));
-    standings.set('', []);
+    const statuses = new Map(policies.map(({ metadata }) => [metadata.name, [] as ClaimStatus[]]));
+    statuses.set('', []);
     const stuck: PersistentVolumeClaim[] = [];
     const slice = new TimeSlice();
     for (const claim of this.#caches.claims.list()) {
       if (slice.isSpent) await slice.next();
       const facts = this.#caches.factsOf(claim);
-      const standing = facts && standingOf(facts);
-      if (!standing) continue;
-      standings.get(facts.policy?.metadata.name ?? '')?.push(standing);
-      if (this.#ageMs(standing) >= STUCK_AFTER_MS) stuck.push(claim);
+      const claimStatus = facts && claimStatusOf(facts);
+      if (!claimStatus) continue;
+      statuses.get(facts.policy?.metadata.name ?? '')?.push(claimStatus);
+      if (this.#ageMs(claimStatus) >= STUCK_AFTER_MS) stuck.push(claim);
     }
-    this.#standings = standings;
+    this.#statuses = statuses;
     return stuck;
   }
 
-  #ageMs({ resizingSinceMs }: Standing): number {
+  #ageMs({ resizingSinceMs }: ClaimStatus): number {
     return resizingSinceMs === undefined
       ? 0
       : Math.max(0, this.#runtime.clock.now() - resizingSinceMs);
@@ -108,7 +108,7 @@ export class GrowthReporter implements Runnable {
     const ready = { ...readinessOf(policy), observedGeneration };
     const status = {
       observedGeneration,
-      ...countsOf(this.#standings.get(name) ?? []),
+      ...countsOf(this.#statuses.get(name) ?? []),
       conditions: setConditions(policy.status?.conditions, [ready], clock.now()),
     } as NonNullable<GrowthPolicy['status']>;
     try {
@@ -121,7 +121,7 @@ export class GrowthReporter implements Runnable {
 
   #publishGauges(): (() => void)[] {
     const { metrics } = this.#runtime;
-    const all = (): Standing[] => [...this.#standings.values()].flat();
+    const all = (): ClaimStatus[] => [...this.#statuses.values()].flat();
     return [
       metrics.gauge(
         {
@@ -130,8 +130,8 @@ export class GrowthReporter implements Runnable {
           labelNames: ['policy', 'state'],
         },
         () =>
-          [...this.#standings].flatMap(([policy, standings]) =>
-            Object.entries(countsOf(standings)).map(([state, value]) => ({
+          [...this.#statuses].flatMap(([policy, statuses]) =>
+            Object.entries(countsOf(statuses)).map(([state, value]) => ({
               labels: { policy, state },
               value,
             })),
@@ -168,11 +168,12 @@ export class GrowthReporter implements Runnable {
 }
 
 function countsOf(
-  standings: readonly Standing[],
+  statuses: readonly ClaimStatus[],
 ): Record<'matched' | 'growing' | 'atLimit' | 'blocked', number> {
-  const count = (holds: (standing: Standing) => boolean): number => standings.filter(holds).length;
+  const count = (holds: (claimStatus: ClaimStatus) => boolean): number =>
+    statuses.filter(holds).length;
   return {
-    matched: standings.length,
+    matched: statuses.length,
     growing: count(({ isGrowing }) => isGrowing),
     atLimit: count(({ isAtLimit }) => isAtLimit),
     blocked: count(({ blockReason }) => blockReason !== undefined && blockReason !== 'AtLimit'),

@@ -6,7 +6,7 @@ import { statedBytes } from '../plan/model.js';
 import { rulesFor, type RuleFacts } from './rules.js';
 
 /** Where a managed claim stands, from what the cluster records and no measurement. */
-export interface Standing {
+export interface ClaimStatus {
   readonly isGrowing: boolean;
   readonly isAtLimit: boolean;
   readonly blockReason?: Blockage['reason'] | undefined;
@@ -17,7 +17,7 @@ export interface Standing {
 }
 
 /** `undefined` for a claim that does not grow by itself. */
-export function standingOf(facts: RuleFacts): Standing | undefined {
+export function claimStatusOf(facts: RuleFacts): ClaimStatus | undefined {
   const { claim } = facts;
   if (claim.metadata.deletionTimestamp) return undefined;
   if (claim.status?.phase !== 'Bound' || claim.spec?.volumeMode === 'Block') return undefined;

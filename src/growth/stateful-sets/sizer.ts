@@ -19,7 +19,7 @@ import { wakeOn } from '../../runtime/source.js';
 import { ensureEvent } from '../../runtime/standing-events.js';
 import { classNameOf } from '../../claims/claim.js';
 import { raiseRequest } from '../../claims/raise.js';
-import { circumstancesOf, Refusals, storageQuotas } from '../../claims/refusals.js';
+import { circumstancesOf, RefusalBackoff, storageQuotas } from '../../claims/refusals.js';
 import {
   CLAIM_SIZES,
   parseClaimSizes,
@@ -31,9 +31,9 @@ import {
 } from './plan.js';
 
 /** What has been said of one set and refused to it, while its annotation stays the same. */
-interface Memory {
+interface SetHistory {
   readonly identity: string;
-  readonly refusals: Refusals;
+  readonly refusals: RefusalBackoff;
   readonly warnedOf: Set<string | undefined>;
 }
 
@@ -48,7 +48,7 @@ export class StatefulSetSizer implements Runnable {
   readonly #classes: Informer<StorageClass>;
   readonly #quotas: Informer<ResourceQuota>;
   readonly #controller: Controller;
-  readonly #memories = new Map<string, Memory>();
+  readonly #histories = new Map<string, SetHistory>();
 
   constructor(runtime: Runtime) {
     const { informers } = runtime;
@@ -62,7 +62,7 @@ export class StatefulSetSizer implements Runnable {
     const setsSharing = (stems: string[]): string[] =>
       stems.flatMap((stem) => this.#sets.byIndex('stem', stem)).map(keyOf);
     const annotated = (prefix = ''): string[] =>
-      [...this.#memories.keys()].filter((key) => key.startsWith(prefix));
+      [...this.#histories.keys()].filter((key) => key.startsWith(prefix));
     this.#controller = new Controller(runtime, {
       name: 'claim-sizes',
       sources: [
@@ -83,19 +83,19 @@ export class StatefulSetSizer implements Runnable {
     const set = this.#sets.get(key);
     const text = set?.metadata.annotations?.[CLAIM_SIZES];
     if (!set || !text || set.metadata.deletionTimestamp) {
-      this.#memories.delete(key);
+      this.#histories.delete(key);
       return {};
     }
     // With a stale cache, the annotation may have been corrected since.
     if (this.#sets.failure) return { failed: true };
-    const memory = this.#memoryOf(set, text);
+    const history = this.#historyOf(set, text);
     let sizes;
     try {
       sizes = parseClaimSizes(text, templatesOf(set));
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       const message = `Cannot read the annotation ${CLAIM_SIZES}: ${error.message}.`;
-      await this.#warnOnce(set, memory, CLAIM_SIZES, { reason: 'BadClaimSizes', message }, signal);
+      await this.#warnOnce(set, history, CLAIM_SIZES, { reason: 'BadClaimSizes', message }, signal);
       return {};
     }
 
@@ -107,7 +107,7 @@ export class StatefulSetSizer implements Runnable {
         const bytes = sizes.get(templateOfClaim(set, claim, others) ?? '');
         if (bytes === undefined || !shouldRaise(claim, bytes)) continue;
         try {
-          const waitMs = await this.#raise(set, claim, bytes, memory, signal);
+          const waitMs = await this.#raise(set, claim, bytes, history, signal);
           if (waitMs > 0) waitsMs.push(waitMs);
         } catch (error) {
           if (!isNotFound(error)) errors.push(error);
@@ -123,7 +123,7 @@ export class StatefulSetSizer implements Runnable {
     set: StatefulSet,
     claim: PersistentVolumeClaim,
     bytes: bigint,
-    memory: Memory,
+    history: SetHistory,
     signal: AbortSignal,
   ): Promise<number> {
     const { client, events, log } = this.#runtime;
@@ -131,38 +131,38 @@ export class StatefulSetSizer implements Runnable {
     const storage = formatQuantity(bytes);
     const storageClass = this.#classes.get(classNameOf(claim) ?? '');
     const circumstances = circumstancesOf(claim, storage, storageClass, this.#quotas);
-    const waitMs = memory.refusals.waitMs(name, circumstances);
+    const waitMs = history.refusals.waitMs(name, circumstances);
     if (waitMs > 0) return waitMs;
     const result = await raiseRequest(client, { claim, bytes }, { storageClass, signal });
     if (result.outcome !== 'Refused') this.#claims.remember(result.answer);
     if (result.outcome !== 'Raised') {
       const why = result.outcome === 'Refused' ? messageOf(result.error) : result.why;
       const message = `Cannot raise the request of ${name} to ${storage}: ${why}`;
-      await this.#warnOnce(set, memory, uid, { reason: 'ClaimResizeRefused', message }, signal);
-      if (result.outcome === 'Refused') memory.refusals.note(name, circumstances);
-      else memory.refusals.noteOverruled(name, circumstances);
-      return memory.refusals.waitMs(name, circumstances);
+      await this.#warnOnce(set, history, uid, { reason: 'ClaimResizeRefused', message }, signal);
+      if (result.outcome === 'Refused') history.refusals.note(name, circumstances);
+      else history.refusals.noteOverruled(name, circumstances);
+      return history.refusals.waitMs(name, circumstances);
     }
-    memory.refusals.forget(name);
+    history.refusals.forget(name);
     const message = `Raised the request of ${name} to ${storage}.`;
     events.record(set, { type: 'Normal', reason: 'ClaimResized', message });
     log.info({ claim: keyOf(claim), target: storage }, 'raised a request for a StatefulSet');
     return 0;
   }
 
-  #memoryOf(set: StatefulSet, text: string): Memory {
+  #historyOf(set: StatefulSet, text: string): SetHistory {
     const identity = `${set.metadata.uid ?? ''} ${text}`;
-    const known = this.#memories.get(keyOf(set));
+    const known = this.#histories.get(keyOf(set));
     if (known?.identity === identity) return known;
-    const refusals = new Refusals(this.#runtime.clock);
-    const memory: Memory = { identity, refusals, warnedOf: new Set() };
-    this.#memories.set(keyOf(set), memory);
-    return memory;
+    const refusals = new RefusalBackoff(this.#runtime.clock);
+    const history: SetHistory = { identity, refusals, warnedOf: new Set() };
+    this.#histories.set(keyOf(set), history);
+    return history;
   }
 
   async #warnOnce(
     set: StatefulSet,
-    { warnedOf }: Memory,
+    { warnedOf }: SetHistory,
     topic: string | undefined,
     warning: { readonly reason: string; readonly message: string },
     signal: AbortSignal,
