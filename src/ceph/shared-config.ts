@@ -1,7 +1,8 @@
 import type { OwnerReference } from 'kubernetes-types/meta/v1.js';
 import { jsonEqual } from '../base/json.js';
-import { isConflict, isNotFound } from '../kube/api-error.js';
+import { isNotFound } from '../kube/api-error.js';
 import { configMaps, type ConfigMap } from '../kube/resources.js';
+import { retryOnConflict } from '../runtime/guarded-write.js';
 import type { Informer } from '../runtime/informer.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { wakeOn, type Source } from '../runtime/source.js';
@@ -24,8 +25,6 @@ export interface ConfigEdit {
 
 /** The ConfigMap `ceph-csi-config` of each namespace. Every write is guarded by its version. */
 export class SharedConfig {
-  /** All ConfigMaps of each watched namespace. */
-  readonly informers: readonly Informer<ConfigMap>[];
   readonly #runtime: Runtime;
   readonly #byNamespace: ReadonlyMap<string, Informer<ConfigMap>>;
   readonly #newOwners = new Batcher<OwnerReference, void>((namespace, owners, signal) =>
@@ -40,7 +39,6 @@ export class SharedConfig {
         runtime.informers.get(configMaps, { namespace: it }),
       ]),
     );
-    this.informers = [...this.#byNamespace.values()];
   }
 
   /** Wakes a controller with `keys` of a namespace whenever its ConfigMap changes or goes. */
@@ -71,24 +69,25 @@ export class SharedConfig {
   /** Writes a change, and makes it again on top of what others have written elsewhere meanwhile. */
   async edit(namespace: string, { seen, change, basis, signal }: ConfigEdit): Promise<void> {
     const { client } = this.#runtime;
-    let current = seen;
-    for (let attempt = 1; ; attempt++) {
-      const before = current ?? emptyConfig(namespace);
-      const after = change(before);
-      if (after === before) return;
-      try {
+    await retryOnConflict(seen, {
+      attempts: MOST_ATTEMPTS,
+      write: async (current) => {
+        const before = current ?? emptyConfig(namespace);
+        const after = change(before);
+        if (after === before) return;
         const written = current
           ? await client.update(configMaps, after, { signal })
           : await client.create(configMaps, after, { signal });
         this.#byNamespace.get(namespace)?.remember(written);
-        return;
-      } catch (error) {
-        const isRace = isConflict(error) || (current && isNotFound(error));
-        if (!isRace || attempt === MOST_ATTEMPTS) throw error;
-        current = await this.read(namespace, signal);
+      },
+      reread: async (error) => {
+        const current = await this.read(namespace, signal);
+        // A creation that is not found has lost its namespace, which no further attempt mends.
+        if (!seen && !current && isNotFound(error)) throw error;
         if (!jsonEqual(basis(current), basis(seen))) throw error;
-      }
-    }
+        return current;
+      },
+    });
   }
 
   #hasOwner(namespace: string, { uid }: OwnerReference): boolean {

@@ -26,7 +26,7 @@ import {
   operatorConfigs,
 } from '../resources.js';
 import type { Driver, DriverSpec } from '../schema/driver.js';
-import { DEFAULT_CONFIG_NAME, namespacesOf, type CephSettings } from '../settings.js';
+import { configRefOf, namespacesOf, type CephSettings } from '../settings.js';
 
 /** The kinds, besides ConfigMaps, of which a Driver has objects in its namespace. */
 export const OWNED_KINDS: readonly Resource[] = [
@@ -51,16 +51,15 @@ export class DriverCaches {
   readonly #caches = new Map<string, KindCache<KubeObject>>();
 
   constructor(runtime: Runtime, settings: CephSettings) {
-    const { operatorNamespace, operatorConfigName = DEFAULT_CONFIG_NAME } = settings;
     this.namespaces = namespacesOf(settings);
-    this.configRef = { namespace: operatorNamespace, name: operatorConfigName };
+    this.configRef = configRefOf(settings);
     const add = (resource: Resource, namespace?: string, trim?: typeof identityOf): void => {
       const cache = cacheOf(runtime, resource, { namespace, trim });
       this.#caches.set(`${resource.kind} ${namespace ?? ''}`, cache);
     };
     add(csiDrivers);
     add(nodes, undefined, trimNode);
-    add(operatorConfigs, operatorNamespace);
+    add(operatorConfigs, settings.operatorNamespace);
     for (const namespace of this.namespaces) {
       for (const resource of [cephDrivers, configMaps, ...REPORTED_KINDS]) add(resource, namespace);
       for (const resource of OWNED_KINDS) add(resource, namespace, trimUnrelated);
@@ -85,8 +84,8 @@ export class DriverCaches {
     return this.of(resource, ref.namespace).get(ref);
   }
 
-  drivers(namespaces = this.namespaces): Driver[] {
-    return namespaces.flatMap((namespace) => this.of(cephDrivers, namespace).list());
+  drivers(): Driver[] {
+    return this.namespaces.flatMap((namespace) => this.of(cephDrivers, namespace).list());
   }
 
   get defaults(): DriverSpec | undefined {

@@ -4,6 +4,7 @@ import type { CallOptions, Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
 import { csiDrivers, type CSIDriver } from '../../kube/resources.js';
 import { apply } from '../../runtime/apply.js';
+import { withVersion } from '../../runtime/guarded-write.js';
 import { CLAIM_ANNOTATION, claimOf } from '../render/csi-driver.js';
 import type { DriverCaches } from './caches.js';
 import { TAKEOVER_RECORDS } from './holds.js';
@@ -27,9 +28,8 @@ export class CsiDrivers {
 
   /** Gives an abandoned CSIDriver to this Driver, unless it has changed since it was `seen`. */
   async claim(seen: KubeObject, { metadata }: KubeObject, call: CallOptions): Promise<void> {
-    const { resourceVersion } = seen.metadata;
     const annotations = { [CLAIM_ANNOTATION]: claimOf(metadata) };
-    const patch = { metadata: { resourceVersion, annotations } };
+    const patch = withVersion(seen, { metadata: { annotations } });
     this.#remember(await this.#client.patch(csiDrivers, seen.metadata, patch, call));
   }
 

@@ -12,6 +12,7 @@ import {
   type CSIDriver,
 } from '../../kube/resources.js';
 import { apply } from '../../runtime/apply.js';
+import { withVersion } from '../../runtime/guarded-write.js';
 import {
   disabledFeature,
   isMissingRight,
@@ -211,9 +212,8 @@ export class DriverPass {
           return this.#tools.csiDrivers.write(desired as CSIDriver, this.#call);
         }
         let { live } = step;
-        if (ownerReferences) {
-          const { resourceVersion } = live?.metadata ?? {};
-          const patch = { metadata: { resourceVersion, ownerReferences } };
+        if (live && ownerReferences) {
+          const patch = withVersion(live, { metadata: { ownerReferences } });
           live = await client.patch(resource, ref, patch, this.#call);
         }
         const options = { ...this.#call, live, exclusive, tolerated };

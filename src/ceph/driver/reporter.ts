@@ -7,6 +7,8 @@ import { daemonSets } from '../../kube/resources.js';
 import { findCondition } from '../../runtime/conditions.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { ensureEvent } from '../../runtime/standing-events.js';
+import { hasStatus, patchStatus } from '../../runtime/status.js';
+import { WarnOnce, type Notice } from '../../runtime/warn-once.js';
 import { cephDrivers } from '../resources.js';
 import type { Driver, DriverStatus } from '../schema/driver.js';
 import { StatusSupport } from '../status-support.js';
@@ -25,7 +27,8 @@ export class Reporter {
   readonly #runtime: Runtime;
   readonly #caches: DriverCaches;
   readonly #support: StatusSupport;
-  readonly #told = new Map<string, { uid: string | undefined; messages: string[] }>();
+  readonly #warnings: WarnOnce<Notice>;
+  readonly #remarks: WarnOnce<Notice>;
   /** Each Driver's last status, which a CRD without room for it would lose. */
   readonly #assessed = new Map<string, { uid: string | undefined; status: DriverStatus }>();
 
@@ -33,6 +36,8 @@ export class Reporter {
     this.#runtime = runtime;
     this.#caches = caches;
     this.#support = new StatusSupport(runtime, cephDrivers, 'conditions');
+    this.#warnings = new WarnOnce(runtime);
+    this.#remarks = new WarnOnce(runtime);
   }
 
   /** Resolves to false if the status cannot be stored. */
@@ -41,7 +46,7 @@ export class Reporter {
     const status = this.#assess(driver, findings);
     try {
       const isStored =
-        jsonEqual(status, driver.status) ||
+        hasStatus(driver, status) ||
         (await this.#support.store(driver, () => this.#write(driver, status, call)));
       await this.#annotate(driver, isStored ? { ...findings, troubles: [] } : findings, call);
       return isStored;
@@ -52,7 +57,8 @@ export class Reporter {
   }
 
   forget(key: string): void {
-    this.#told.delete(key);
+    this.#warnings.forget(key);
+    this.#remarks.forget(key);
     this.#assessed.delete(key);
   }
 
@@ -63,16 +69,9 @@ export class Reporter {
     );
   }
 
-  async #write({ metadata }: Driver, status: DriverStatus, call: CallOptions): Promise<Driver> {
-    const patch = {
-      metadata: { resourceVersion: metadata.resourceVersion },
-      status: Object.fromEntries(
-        Object.entries<unknown>(status).map(([field, value]) => [field, value ?? null]),
-      ),
-    };
-    const options = { ...call, subresource: 'status' };
-    const answer = await this.#runtime.client.patch(cephDrivers, metadata, patch, options);
-    return this.#caches.of(cephDrivers, metadata.namespace).remember(answer);
+  async #write(driver: Driver, status: DriverStatus, call: CallOptions): Promise<Driver> {
+    const answer = await patchStatus(this.#runtime.client, cephDrivers, driver, status, call);
+    return this.#caches.of(cephDrivers, driver.metadata.namespace).remember(answer);
   }
 
   /** Leaves the notes where the commands find them, and records an Event for each new hold. */
@@ -112,19 +111,15 @@ export class Reporter {
     const { troubles, notices, missing, ignoredSettings } = findings;
     const { log, events } = this.#runtime;
     const key = keyOf(driver);
-    const { uid } = driver.metadata;
-    const told = this.#told.get(key);
-    const isNews = (text: string): boolean => told?.uid !== uid || !told?.messages.includes(text);
-    const warnings = [...troubles, ...notices];
     const remarks = [
       ...findings.held,
       ...findings.disabledFeatures.map(({ message }) => message),
       ...missing.map((title) => `${title} does not exist`),
       ...ignoredSettings.map((setting) => `ignored ${setting}`),
-    ];
+    ].map((message) => ({ message }));
     // What the status has already was told before a restart.
     const degraded = findCondition(driver.status?.conditions, 'Degraded')?.message ?? '';
-    for (const { reason, message } of warnings.filter((it) => isNews(it.message))) {
+    for (const { reason, message } of this.#warnings.news(driver, [...troubles, ...notices])) {
       log.warn({ driver: key, reason }, message);
       if (degraded.includes(message)) continue;
       const report = { type: 'Warning', reason, message } as const;
@@ -132,7 +127,7 @@ export class Reporter {
       if (reason === 'SyncError') events.record(driver, report);
       else await ensureEvent(this.#runtime, driver, report, signal);
     }
-    for (const remark of remarks.filter(isNews)) log.info({ driver: key }, remark);
-    this.#told.set(key, { uid, messages: [...warnings.map((it) => it.message), ...remarks] });
+    for (const { message } of this.#remarks.news(driver, remarks))
+      log.info({ driver: key }, message);
   }
 }

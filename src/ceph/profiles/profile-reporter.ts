@@ -1,10 +1,11 @@
 import { jsonEqual } from '../../base/json.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { hasStatus, patchStatus } from '../../runtime/status.js';
 import { clientProfiles } from '../resources.js';
 import type { ClientProfile, PhaseStatus } from '../schema/profile.js';
 import { StatusSupport } from '../status-support.js';
 import type { NamespaceCaches } from './caches.js';
-import { hasStatus, throwAny, writeEach, writeStatus } from './writes.js';
+import { throwAny, writeEach } from './writes.js';
 
 /** Tells of a profile's outcome in its status and, if it failed, in the log and in an Event. */
 export class ProfileReporter {
@@ -65,7 +66,7 @@ export class ProfileReporter {
     const { namespace, uid } = profile.metadata;
     const isStored = await this.#support.store(profile, async () =>
       this.#profiles.remember(
-        await writeStatus(client, clientProfiles, profile, { status, signal }),
+        await patchStatus(client, clientProfiles, profile, status, { signal }),
       ),
     );
     if (isStored) this.#pendingIn(namespace).delete(uid);

@@ -3,13 +3,14 @@ import type { CallOptions } from '../../kube/client.js';
 import type { ObjectRef } from '../../kube/object.js';
 import { Controller } from '../../runtime/controller.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { hasStatus, patchStatus } from '../../runtime/status.js';
 import { Batcher } from '../batcher.js';
 import { clientProfileReplications, clientProfiles } from '../resources.js';
 import type { ClientProfile, ClientProfileReplication } from '../schema/profile.js';
 import type { CephSettings } from '../settings.js';
 import { NamespaceCaches, watchedNamespaceOf } from './caches.js';
 import { planReplications } from './plan-replications.js';
-import { hasStatus, throwAny, untilUnraced, writeEach, writeStatus } from './writes.js';
+import { throwAny, untilUnraced, writeEach } from './writes.js';
 
 /**
  * Says in each ClientProfileReplication's status whether it is the one accepted for its profile.
@@ -58,7 +59,7 @@ export class ClientProfileReplicationReconciler implements Runnable {
     const due = dueStatuses(replications.items, profiles.items);
     const write = async ({ replication, status }: (typeof due)[number]): Promise<void> => {
       this.#replications.remember(
-        await writeStatus(client, clientProfileReplications, replication, { status, signal }),
+        await patchStatus(client, clientProfileReplications, replication, status, { signal }),
       );
     };
     // Rejections go first, and one that fails holds up its group, so that no two are Ready at once.

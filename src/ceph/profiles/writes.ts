@@ -1,29 +1,7 @@
-import { jsonEqual } from '../../base/json.js';
 import { isConflict, isNotFound } from '../../kube/api-error.js';
-import type { Client } from '../../kube/client.js';
-import type { KubeObject } from '../../kube/object.js';
-import type { Resource } from '../../kube/resource.js';
-import type { PhaseStatus } from '../schema/profile.js';
 
 const WRITES_AT_ONCE = 16;
 const MOST_PASSES = 8;
-
-export type PhasedObject = KubeObject & { readonly status?: PhaseStatus };
-
-export function hasStatus({ status }: PhasedObject, wanted: PhaseStatus): boolean {
-  return jsonEqual({ phase: status?.phase, message: status?.message }, wanted);
-}
-
-/** Guarded by the object's version, so that a status never describes another spec or object. */
-export function writeStatus<T extends PhasedObject>(
-  client: Client,
-  resource: Resource<T>,
-  { metadata }: T,
-  { status, signal }: { readonly status: PhaseStatus; readonly signal: AbortSignal },
-): Promise<T> {
-  const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status };
-  return client.patch(resource, metadata, patch, { subresource: 'status', signal });
-}
 
 /** Writes for a few items at a time. A failure stops no other, and is returned under its item. */
 export async function writeEach<T>(
