@@ -23,13 +23,13 @@ export interface DisabledFeature {
 }
 
 /** The objects of a kind that is off: none without its CRD, and unknown without the right. */
-export function objectsDespite({ isServed }: DisabledFeature): [] | undefined {
+export function objectsDespite({ isServed }: Pick<DisabledFeature, 'isServed'>): [] | undefined {
   return isServed ? undefined : [];
 }
 
 /** Why no Driver may be changed, if that is so. */
-export function whyDefaultsAreUnknown(disabled: Iterable<DisabledFeature>): string | undefined {
-  const configs = [...disabled].find((it) => it.kind === 'OperatorConfig' && !objectsDespite(it));
+export function whyDefaultsAreUnknown(disabled: readonly DisabledFeature[]): string | undefined {
+  const configs = disabled.find((it) => it.kind === 'OperatorConfig' && !objectsDespite(it));
   return configs && `nothing is changed, since the defaults are unknown. ${configs.message}`;
 }
 

@@ -7,9 +7,10 @@ import type { Intent } from '../preview/intent.js';
 import { notesOf, type Trouble } from './driver/notes.js';
 import { planCephDriver, type DriverStep } from './driver/plan-driver.js';
 import { readDriverState, readRenderFacts, type DriverReader } from './driver/state.js';
-import { objectsDespite, type DisabledFeature } from './optional-kinds.js';
+import type { DisabledFeature } from './optional-kinds.js';
 import { withMappings } from './profiles/plan-mappings.js';
 import { planProfiles, PROFILE_FINALIZER, withProfiles } from './profiles/plan-profiles.js';
+import { readProfileState, type NamespaceReader } from './profiles/state.js';
 import { objectNames } from './render/context.js';
 import { renderCephDriver, type RenderedCephDriver } from './render/driver.js';
 import * as ceph from './resources.js';
@@ -24,6 +25,7 @@ interface Scope {
   readonly namespaces: readonly string[] | undefined;
   /** What the Drivers so far would write, by name, so that a second Driver finds the name taken. */
   readonly plannedCsiDrivers: Map<string, KubeObject>;
+  readonly disabledByNamespace: Map<string, readonly DisabledFeature[]>;
 }
 
 /** What the Ceph kinds call for. Unless the environment names namespaces, all are looked at. */
@@ -48,7 +50,10 @@ export async function cephIntents(
   ];
   for (const namespace of new Set(users.map(({ metadata }) => metadata.namespace ?? ''))) {
     const title = `ConfigMap ${namespace}/${ceph.SHARED_CONFIG}`;
-    const intent = await snapshot.attempt(title, () => sharedConfigIntent(snapshot, namespace));
+    const hasDriver = served.some(({ metadata }) => metadata.namespace === namespace);
+    const intent = await snapshot.attempt(title, () =>
+      sharedConfigIntent(scope, namespace, hasDriver),
+    );
     if (intent) intents.push(intent);
   }
   return intents;
@@ -77,7 +82,13 @@ async function scopeOf(snapshot: ClusterSnapshot, environment: Environment): Pro
       `OperatorConfig ${keyOf(other)} has no effect: OPERATOR_NAMESPACE and OPERATOR_CONFIG_NAME name ${configKey}`,
     );
   }
-  return { snapshot, settings, namespaces, plannedCsiDrivers: new Map() };
+  return {
+    snapshot,
+    settings,
+    namespaces,
+    plannedCsiDrivers: new Map(),
+    disabledByNamespace: new Map(),
+  };
 }
 
 async function listWatched<T extends KubeObject>(
@@ -149,14 +160,15 @@ function mistakeOf(snapshot: ClusterSnapshot, driver: Driver, { reason, message 
     : at(reason === 'NameInUse' ? ['metadata', 'name'] : [], message);
 }
 
-function readerOf({ snapshot, settings, namespaces, plannedCsiDrivers }: Scope): DriverReader {
+function readerOf(scope: Scope): DriverReader {
+  const { snapshot, settings, namespaces, plannedCsiDrivers } = scope;
   const { client, signal } = snapshot.cluster ?? {};
   return {
     settings,
     input: (resource, ref) => snapshot.find(resource, ref),
     live: (resource, ref) => snapshot.live(resource, ref),
     nodeCount: () => snapshot.nodeCount(),
-    disabledIn: (namespace) => disabledIn(snapshot, namespace),
+    disabledIn: (namespace) => disabledIn(scope, namespace),
     csiDriver: (name) => plannedCsiDrivers.get(name) ?? snapshot.live(csiDrivers, { name }),
     watches: (namespace) => namespaces?.includes(namespace) ?? true,
     hasDriver: async (ref) => Boolean(await snapshot.find(ceph.cephDrivers, ref)),
@@ -177,9 +189,11 @@ async function renderUnedited(
 
 /** What the operator has noted as off. That holds for a whole namespace, and so for new objects too. */
 async function disabledIn(
-  snapshot: ClusterSnapshot,
+  { snapshot, disabledByNamespace }: Scope,
   namespace: string,
-): Promise<DisabledFeature[]> {
+): Promise<readonly DisabledFeature[]> {
+  const known = disabledByNamespace.get(namespace);
+  if (known) return known;
   const byKind = new Map<string, DisabledFeature>();
   for (const driver of await snapshot.listLive(ceph.cephDrivers, { namespace })) {
     const name = objectNames(driver.metadata.name).node;
@@ -187,29 +201,32 @@ async function disabledIn(
     for (const feature of notesOf(driver, [bearer]).disabledFeatures)
       byKind.set(feature.kind, feature);
   }
-  return [...byKind.values()];
+  const disabled = [...byKind.values()];
+  disabledByNamespace.set(namespace, disabled);
+  return disabled;
 }
 
-async function sharedConfigIntent(snapshot: ClusterSnapshot, namespace: string): Promise<Intent> {
-  const live = await snapshot.live(configMaps, { namespace, name: ceph.SHARED_CONFIG });
-  const disabled = new Map((await disabledIn(snapshot, namespace)).map((it) => [it.kind, it]));
-  const isOff = ({ kind }: Resource): boolean => disabled.has(kind);
-  const replicationsOff = disabled.get(ceph.clientProfileReplications.kind);
+/** A Driver needs the ConfigMap even while it is empty. */
+async function sharedConfigIntent(
+  scope: Scope,
+  namespace: string,
+  hasDriver: boolean,
+): Promise<Intent | undefined> {
+  const { snapshot } = scope;
+  const disabled = await disabledIn(scope, namespace);
+  const reader: NamespaceReader = {
+    sharedConfig: () => snapshot.live(configMaps, { namespace, name: ceph.SHARED_CONFIG }),
+    list: async (resource) =>
+      disabled.find(({ kind }) => kind === resource.kind) ?? snapshot.list(resource, namespace),
+  };
+  const state = await readProfileState(reader);
   // The operator adds its finalizer first, and only then a profile's entry.
-  const profiles = (await snapshot.list(ceph.clientProfiles, namespace)).map((it) =>
+  const profiles = state.profiles.map((it) =>
     it.metadata.deletionTimestamp
       ? it
       : { ...it, metadata: { ...it.metadata, finalizers: [PROFILE_FINALIZER] } },
   );
-  const state = {
-    config: live,
-    profiles,
-    connections: await snapshot.list(ceph.cephConnections, namespace),
-    replications: replicationsOff
-      ? objectsDespite(replicationsOff)
-      : await snapshot.list(ceph.clientProfileReplications, namespace),
-  };
-  const plan = planProfiles(state, () => ![ceph.clientProfiles, ceph.cephConnections].some(isOff));
+  const plan = planProfiles({ ...state, profiles });
   for (const { profile, status } of plan.steps) {
     if (status?.phase !== 'Failed') continue;
     const problem = `ClientProfile ${keyOf(profile)}: ${status.message}`;
@@ -218,15 +235,15 @@ async function sharedConfigIntent(snapshot: ClusterSnapshot, namespace: string):
       snapshot.mistake(ceph.clientProfiles, profile.metadata, path, problem).message,
     );
   }
+
+  const live = await reader.sharedConfig();
   const before = live ?? { apiVersion: 'v1', kind: 'ConfigMap', ...emptyConfig(namespace) };
-  const withEntries = withProfiles(before, plan);
-  const { data } = isOff(ceph.clientProfileMappings)
-    ? withEntries
-    : withMappings(withEntries, {
-        mappings: await snapshot.list(ceph.clientProfileMappings, namespace),
-        hadMappings: false,
-        fieldManager: 'stowage',
-      });
-  const desired = { ...before, ...(data && { data }) };
+  const mappings = await reader.list(ceph.clientProfileMappings);
+  let after = withProfiles(before, plan);
+  if (Array.isArray(mappings)) {
+    after = withMappings(after, { mappings, hadMappings: false, fieldManager: 'stowage' });
+  }
+  if (!live && !hasDriver && after === before) return undefined;
+  const desired = { ...before, ...(after.data && { data: after.data }) };
   return { action: 'edit', resource: configMaps, live, desired };
 }

@@ -4,41 +4,40 @@ import type { Resource } from '../../kube/resource.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Source } from '../../runtime/source.js';
 import { cacheOf, type KindCache } from '../caches.js';
-import { objectsDespite } from '../optional-kinds.js';
 import { namespacesOf, type CephSettings } from '../settings.js';
+import type { Listing } from './state.js';
 
-/** The caches of one kind, one for each watched namespace. */
-export class NamespaceCaches<T extends KubeObject> {
-  readonly #caches = new Map<string, KindCache<T>>();
-
-  constructor(runtime: Runtime, settings: CephSettings, resource: Resource<T>) {
-    for (const namespace of namespacesOf(settings)) {
-      this.#caches.set(namespace, cacheOf(runtime, resource, { namespace }));
-    }
-  }
-
+/** The caches of some kinds, in each watched namespace. */
+export class NamespaceCaches {
   /** They wake a controller whose keys are namespaces. */
-  sources(): Source[] {
-    return [...this.#caches].map(([namespace, cache]) => cache.source(() => [namespace]));
+  readonly sources: readonly Source[];
+  readonly #runtime: Runtime;
+
+  constructor(runtime: Runtime, settings: CephSettings, resources: readonly Resource[]) {
+    this.#runtime = runtime;
+    this.sources = resources.flatMap((resource) =>
+      namespacesOf(settings).map((it) => this.#of(resource, it).source(() => [it])),
+    );
   }
 
-  /** Whether the kind is optional and cannot be watched, so that `list` tells nothing. */
-  isDisabled(namespace: string): boolean {
-    return this.#caches.get(namespace)?.disabled !== undefined;
+  listing<T extends KubeObject>(resource: Resource<T>, namespace: string): Listing<T> {
+    const { disabled, informer } = this.#of(resource, namespace);
+    return disabled ?? informer.list();
   }
 
-  listIfKnown(namespace: string): T[] | undefined {
-    const feature = this.#caches.get(namespace)?.disabled;
-    return feature ? objectsDespite(feature) : this.list(namespace);
-  }
-
-  list(namespace: string): T[] {
-    return this.#caches.get(namespace)?.informer.list() ?? [];
+  /** Empty while the kind is off, so nothing may be removed on its word. */
+  list<T extends KubeObject>(resource: Resource<T>, namespace: string): T[] {
+    const listing = this.listing(resource, namespace);
+    return Array.isArray(listing) ? listing : [];
   }
 
   /** Keeps the answer to a write, so that the next look at the cache does not ask for it again. */
-  remember(answer: T): T {
-    return this.#caches.get(answer.metadata.namespace ?? '')?.informer.remember(answer) ?? answer;
+  remember<T extends KubeObject>(resource: Resource<T>, answer: T): T {
+    return this.#of(resource, answer.metadata.namespace).informer.remember(answer);
+  }
+
+  #of<T extends KubeObject>(resource: Resource<T>, namespace: string | undefined): KindCache<T> {
+    return cacheOf(this.#runtime, resource, { namespace });
   }
 }
 

@@ -23,7 +23,7 @@ export class ClientProfileMappingReconciler implements Runnable {
   readonly #runtime: Runtime;
   readonly #settings: CephSettings;
   readonly #shared: SharedConfig;
-  readonly #mappings: NamespaceCaches<ClientProfileMapping>;
+  readonly #caches: NamespaceCaches;
   /** Where the last pass found mappings. The garbage collector may leave no other trace of them. */
   readonly #inUse = new Set<string>();
   readonly #passes = new Batcher<undefined, void>(async (namespace, _items, signal) => {
@@ -34,13 +34,13 @@ export class ClientProfileMappingReconciler implements Runnable {
     this.#runtime = runtime;
     this.#settings = settings;
     this.#shared = sharedConfigOf(runtime, settings);
-    this.#mappings = new NamespaceCaches(runtime, settings, clientProfileMappings);
+    this.#caches = new NamespaceCaches(runtime, settings, [clientProfileMappings]);
   }
 
   run(signal: AbortSignal): Promise<void> {
     return new Controller(this.#runtime, {
       name: 'ceph-mappings',
-      sources: [...this.#mappings.sources(), ...this.#shared.sources((namespace) => [namespace])],
+      sources: [...this.#caches.sources, ...this.#shared.sources((namespace) => [namespace])],
       reconcile: (request) => this.#settle(request.key, request.signal),
     }).run(signal);
   }
@@ -51,9 +51,9 @@ export class ClientProfileMappingReconciler implements Runnable {
   }
 
   async #settle(namespace: string, signal: AbortSignal): Promise<void> {
-    if (this.#mappings.isDisabled(namespace)) return;
+    const mappings = this.#caches.listing(clientProfileMappings, namespace);
+    if (!Array.isArray(mappings)) return;
     const config = this.#shared.cached(namespace) ?? emptyConfig(namespace);
-    const mappings = this.#mappings.list(namespace);
     if (this.#change(namespace, mappings)(config) === config) this.#note(namespace, mappings);
     else await this.#passes.add(namespace, undefined, signal);
   }

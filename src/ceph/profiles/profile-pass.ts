@@ -1,11 +1,13 @@
 import { messageOf } from '../../base/errors.js';
 import { isForbidden, isNotFound } from '../../kube/api-error.js';
+import type { KubeObject } from '../../kube/object.js';
+import type { Resource } from '../../kube/resource.js';
 import type { ConfigMap } from '../../kube/resources.js';
 import { addFinalizer, removeFinalizer } from '../../runtime/finalizers.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { isMissingRight } from '../optional-kinds.js';
 import { cephConnections, clientProfileReplications, clientProfiles } from '../resources.js';
-import type { CephConnection, ClientProfile } from '../schema/profile.js';
+import type { ClientProfile } from '../schema/profile.js';
 import { ownersOf, withOwners } from '../shared-config-owners.js';
 import type { SharedConfig } from '../shared-config.js';
 import type { NamespaceCaches } from './caches.js';
@@ -19,14 +21,14 @@ import {
 } from './plan-profiles.js';
 import type { ProfilePlan, ProfileState, ProfileStep } from './plan-profiles.js';
 import type { ProfileReporter } from './profile-reporter.js';
+import { readProfileState, type Listing } from './state.js';
 import { isRace, writeEach } from './writes.js';
 
 export interface ProfilePassOptions {
   readonly runtime: Runtime;
   readonly shared: SharedConfig;
   readonly reporter: ProfileReporter;
-  readonly profiles: NamespaceCaches<ClientProfile>;
-  readonly connections: NamespaceCaches<CephConnection>;
+  readonly caches: NamespaceCaches;
   readonly namespace: string;
   readonly inScope: (name: string) => boolean;
   readonly signal: AbortSignal;
@@ -49,8 +51,11 @@ export class ProfilePass {
 
   /** Resolves to what went wrong, by the name of the profile. */
   async run(): Promise<Map<string, unknown>> {
-    const { inScope } = this.#options;
-    const state = await this.#read();
+    const { shared, namespace, inScope, signal } = this.#options;
+    const state = await readProfileState({
+      sharedConfig: () => shared.read(namespace, signal),
+      list: (resource) => this.#list(resource),
+    });
     const adopted = await this.adopt(planProfiles(state, inScope));
     const profiles = state.profiles.map((it) => adopted.get(it.metadata.name) ?? it);
     const plan = planProfiles({ ...state, profiles }, inScope);
@@ -62,49 +67,39 @@ export class ProfilePass {
 
   /** Adds the finalizers that are due. The writes are guarded, so a plan from a cache will do. */
   async adopt({ steps }: ProfilePlan): Promise<Map<string, ClientProfile>> {
-    const { runtime, profiles, signal } = this.#options;
+    const { runtime, caches, signal } = this.#options;
     const adopted = new Map<string, ClientProfile>();
     const due = steps.filter(({ action }) => action === 'adopt').map(({ profile }) => profile);
     const errors = await writeEach(due, async (profile) => {
       const options = { finalizer: PROFILE_FINALIZER, signal };
       const held = await addFinalizer(runtime.client, clientProfiles, profile, options);
-      adopted.set(profile.metadata.name, profiles.remember(held));
+      adopted.set(profile.metadata.name, caches.remember(clientProfiles, held));
     });
     for (const [{ metadata }, error] of errors) this.#fail([metadata.name], 'ClientProfile', error);
     return adopted;
   }
 
-  // What is owned is read before its owners, so an owner that the last list lacks is dead for sure.
-  async #read(): Promise<ProfileState> {
-    const { runtime, shared, namespace, signal } = this.#options;
-    const config = await shared.read(namespace, signal);
-    const connections = await runtime.client.list(cephConnections, { namespace, signal });
-    const profiles = await runtime.client.list(clientProfiles, { namespace, signal });
-    return {
-      config,
-      connections: connections.items,
-      profiles: profiles.items,
-      replications: await this.#readReplications(),
-    };
-  }
-
-  async #readReplications(): Promise<ProfileState['replications']> {
+  async #list<T extends KubeObject>(resource: Resource<T>): Promise<Listing<T>> {
     const { runtime, namespace, signal } = this.#options;
-    const { client } = runtime;
     try {
-      return (await client.list(clientProfileReplications, { namespace, signal })).items;
+      return (await runtime.client.list(resource, { namespace, signal })).items;
     } catch (error) {
-      if (!isForbidden(error) && !isNotFound(error)) throw error;
-      return (await client.serves(clientProfileReplications, { signal })) ? undefined : [];
+      // A caller of `reconcile` must learn that the profiles or connections cannot be read.
+      const isDispensable = resource.kind === clientProfileReplications.kind;
+      if (!isDispensable || !(isForbidden(error) || isNotFound(error))) throw error;
+      return { isServed: await runtime.client.serves(resource, { signal }) };
     }
   }
 
   async #writeConnections(plan: ProfilePlan): Promise<void> {
-    const { runtime, connections, reporter, signal } = this.#options;
+    const { runtime, caches, reporter, signal } = this.#options;
     const errors = await writeEach(plan.connections, async ({ connection, owners }) => {
       // Existing clusters grant no patch on connections.
       const owned = withOwners(connection, owners);
-      connections.remember(await runtime.client.update(cephConnections, owned, { signal }));
+      caches.remember(
+        cephConnections,
+        await runtime.client.update(cephConnections, owned, { signal }),
+      );
     });
     for (const [{ owners }, error] of errors) {
       if (isMissingRight(error)) reporter.warnOfUnownedConnections();
@@ -134,7 +129,7 @@ export class ProfilePass {
   }
 
   async #finish({ profile, action, status }: ProfileStep): Promise<void> {
-    const { runtime, profiles, reporter, signal } = this.#options;
+    const { runtime, caches, reporter, signal } = this.#options;
     const kind = this.#unwritten.get(profile.metadata.name);
     const error = this.#errors.get(profile.metadata.name);
     if (kind) {
@@ -142,7 +137,7 @@ export class ProfilePass {
     } else if (action === 'release') {
       const options = { finalizer: PROFILE_FINALIZER, signal };
       const released = await removeFinalizer(runtime.client, clientProfiles, profile, options);
-      if (released) profiles.remember(released);
+      if (released) caches.remember(clientProfiles, released);
     } else if (status) {
       await reporter.report(profile, status, signal);
     }

@@ -6,7 +6,6 @@ import { Controller } from '../../runtime/controller.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { Batcher } from '../batcher.js';
 import { cephConnections, clientProfileReplications, clientProfiles } from '../resources.js';
-import type { CephConnection, ClientProfile, ClientProfileReplication } from '../schema/profile.js';
 import type { CephSettings } from '../settings.js';
 import { sharedConfigOf, type SharedConfig } from '../shared-config.js';
 import { STATUS_RECHECK_MS } from '../status-support.js';
@@ -14,6 +13,7 @@ import { NamespaceCaches, watchedNamespaceOf } from './caches.js';
 import { ownerNames, planProfiles, type ProfilePlan } from './plan-profiles.js';
 import { ProfilePass } from './profile-pass.js';
 import { ProfileReporter } from './profile-reporter.js';
+import { readProfileState } from './state.js';
 import { throwAny, untilUnraced } from './writes.js';
 
 /** A lone change waits this long for company. */
@@ -23,6 +23,7 @@ const BURST_PAUSE_MS = 250;
 const LONGEST_GATHERING_MS = 2000;
 /** Stands for every profile of a namespace; no object has this name. */
 const ALL = '*';
+const KINDS = [clientProfiles, cephConnections, clientProfileReplications];
 
 /**
  * Keeps each ClientProfile's entry in `ceph-csi-config`, its finalizer, its owner references and
@@ -32,9 +33,7 @@ export class ClientProfileReconciler implements Runnable {
   readonly #runtime: Runtime;
   readonly #settings: CephSettings;
   readonly #shared: SharedConfig;
-  readonly #profiles: NamespaceCaches<ClientProfile>;
-  readonly #connections: NamespaceCaches<CephConnection>;
-  readonly #replications: NamespaceCaches<ClientProfileReplication>;
+  readonly #caches: NamespaceCaches;
   readonly #reporter: ProfileReporter;
   readonly #lastPassAt = new Map<string, number>();
   readonly #passes = new Batcher((namespace, names: readonly string[], signal) =>
@@ -45,27 +44,19 @@ export class ClientProfileReconciler implements Runnable {
     this.#runtime = runtime;
     this.#settings = settings;
     this.#shared = sharedConfigOf(runtime, settings);
-    this.#profiles = new NamespaceCaches(runtime, settings, clientProfiles);
-    this.#connections = new NamespaceCaches(runtime, settings, cephConnections);
-    this.#replications = new NamespaceCaches(runtime, settings, clientProfileReplications);
-    this.#reporter = new ProfileReporter(runtime, this.#profiles);
+    this.#caches = new NamespaceCaches(runtime, settings, KINDS);
+    this.#reporter = new ProfileReporter(runtime, this.#caches);
   }
 
   run(signal: AbortSignal): Promise<void> {
     return new Controller(this.#runtime, {
       name: 'ceph-profiles',
-      sources: [
-        ...this.#profiles.sources(),
-        ...this.#connections.sources(),
-        ...this.#replications.sources(),
-        ...this.#shared.sources((namespace) => [namespace]),
-      ],
+      sources: [...this.#caches.sources, ...this.#shared.sources((namespace) => [namespace])],
       reconcile: async (request) => {
-        if ([this.#profiles, this.#connections].some((it) => it.isDisabled(request.key))) return {};
         await this.#settle(request.key, request.signal);
         const isStored = await this.#reporter.storePending(request.key, request.signal);
         // No watch tells when the right to own connections is granted.
-        const isOwning = this.#cachedPlan(request.key).connections.length === 0;
+        const isOwning = (await this.#cachedPlan(request.key)).connections.length === 0;
         return isStored && isOwning ? {} : { requeueAfterMs: STATUS_RECHECK_MS };
       },
     }).run(signal);
@@ -85,9 +76,9 @@ export class ClientProfileReconciler implements Runnable {
   }
 
   async #settle(namespace: string, signal: AbortSignal): Promise<void> {
-    if (this.#isSettled(namespace)) return;
+    if (await this.#isSettled(namespace)) return;
     await this.#gather(namespace, signal);
-    if (this.#isSettled(namespace)) return;
+    if (await this.#isSettled(namespace)) return;
     const errors = await this.#passes.add(namespace, ALL, signal);
     this.#lastPassAt.set(namespace, this.#runtime.clock.monotonic());
     throwAny(errors);
@@ -101,8 +92,9 @@ export class ClientProfileReconciler implements Runnable {
     let pauseMs = isBurst ? BURST_PAUSE_MS : FIRST_PAUSE_MS;
     while (clock.monotonic() - start < LONGEST_GATHERING_MS) {
       const before = this.#generations(namespace);
+      const plan = await this.#cachedPlan(namespace);
       await Promise.all([
-        this.#pass(namespace, new Set([ALL]), signal).adopt(this.#cachedPlan(namespace)),
+        this.#pass(namespace, new Set([ALL]), signal).adopt(plan),
         sleep(clock, pauseMs, signal),
       ]);
       if (signal.aborted || this.#generations(namespace) === before) return;
@@ -112,12 +104,12 @@ export class ClientProfileReconciler implements Runnable {
 
   /** Changes when a profile is created, edited or deleted, but not with our own writes. */
   #generations(namespace: string): string {
-    const profiles = this.#profiles.list(namespace);
+    const profiles = this.#caches.list(clientProfiles, namespace);
     return profiles.map(({ metadata }) => `${metadata.uid} ${metadata.generation}`).join();
   }
 
-  #isSettled(namespace: string): boolean {
-    const { steps, connections, entries, owners } = this.#cachedPlan(namespace);
+  async #isSettled(namespace: string): Promise<boolean> {
+    const { steps, connections, entries, owners } = await this.#cachedPlan(namespace);
     return (
       connections.length + entries.size + ownerNames(owners).length === 0 &&
       steps.every(
@@ -127,13 +119,12 @@ export class ClientProfileReconciler implements Runnable {
     );
   }
 
-  #cachedPlan(namespace: string): ProfilePlan {
-    return planProfiles({
-      config: this.#shared.cached(namespace),
-      connections: this.#connections.list(namespace),
-      replications: this.#replications.listIfKnown(namespace),
-      profiles: this.#profiles.list(namespace),
+  async #cachedPlan(namespace: string): Promise<ProfilePlan> {
+    const state = await readProfileState({
+      sharedConfig: () => Promise.resolve(this.#shared.cached(namespace)),
+      list: (resource) => Promise.resolve(this.#caches.listing(resource, namespace)),
     });
+    return planProfiles(state);
   }
 
   #pass(namespace: string, names: ReadonlySet<string>, signal: AbortSignal): ProfilePass {
@@ -141,8 +132,7 @@ export class ClientProfileReconciler implements Runnable {
       runtime: this.#runtime,
       shared: this.#shared,
       reporter: this.#reporter,
-      profiles: this.#profiles,
-      connections: this.#connections,
+      caches: this.#caches,
       namespace,
       inScope: (name) => names.has(ALL) || names.has(name),
       signal,

@@ -10,16 +10,16 @@ import { throwAny, writeEach } from './writes.js';
 /** Tells of a profile's outcome in its status and, if it failed, in the log and in an Event. */
 export class ProfileReporter {
   readonly #runtime: Runtime;
-  readonly #profiles: NamespaceCaches<ClientProfile>;
+  readonly #caches: NamespaceCaches;
   readonly #support: StatusSupport;
   /** The statuses that could not be stored, by namespace and then by UID. */
   readonly #pending = new Map<string | undefined, Map<string | undefined, PhaseStatus>>();
 
   #hasWarnedOfConnections = false;
 
-  constructor(runtime: Runtime, profiles: NamespaceCaches<ClientProfile>) {
+  constructor(runtime: Runtime, caches: NamespaceCaches) {
     this.#runtime = runtime;
-    this.#profiles = profiles;
+    this.#caches = caches;
     this.#support = new StatusSupport(runtime, clientProfiles, 'phase');
   }
 
@@ -51,7 +51,8 @@ export class ProfileReporter {
   /** Tries again what could not be stored, and resolves to whether nothing is left. */
   async storePending(namespace: string, signal: AbortSignal): Promise<boolean> {
     const pending = this.#pendingIn(namespace);
-    const living = new Map(this.#profiles.list(namespace).map((it) => [it.metadata.uid, it]));
+    const profiles = this.#caches.list(clientProfiles, namespace);
+    const living = new Map(profiles.map((it) => [it.metadata.uid, it]));
     const errors = await writeEach([...pending], async ([uid, status]) => {
       const profile = living.get(uid);
       if (profile) await this.#store(profile, status, signal);
@@ -65,7 +66,8 @@ export class ProfileReporter {
     const { client } = this.#runtime;
     const { namespace, uid } = profile.metadata;
     const isStored = await this.#support.store(profile, async () =>
-      this.#profiles.remember(
+      this.#caches.remember(
+        clientProfiles,
         await patchStatus(client, clientProfiles, profile, status, { signal }),
       ),
     );

@@ -19,8 +19,7 @@ import { throwAny, untilUnraced, writeEach } from './writes.js';
 export class ClientProfileReplicationReconciler implements Runnable {
   readonly #runtime: Runtime;
   readonly #settings: CephSettings;
-  readonly #profiles: NamespaceCaches<ClientProfile>;
-  readonly #replications: NamespaceCaches<ClientProfileReplication>;
+  readonly #caches: NamespaceCaches;
   readonly #passes = new Batcher<undefined, void>(async (namespace, _items, signal) => {
     throwAny(await untilUnraced(() => this.#pass(namespace, signal)));
   });
@@ -28,17 +27,20 @@ export class ClientProfileReplicationReconciler implements Runnable {
   constructor(runtime: Runtime, settings: CephSettings) {
     this.#runtime = runtime;
     this.#settings = settings;
-    this.#profiles = new NamespaceCaches(runtime, settings, clientProfiles);
-    this.#replications = new NamespaceCaches(runtime, settings, clientProfileReplications);
+    this.#caches = new NamespaceCaches(runtime, settings, [
+      clientProfileReplications,
+      clientProfiles,
+    ]);
   }
 
   run(signal: AbortSignal): Promise<void> {
     return new Controller(this.#runtime, {
       name: 'ceph-replications',
-      sources: [...this.#replications.sources(), ...this.#profiles.sources()],
+      sources: this.#caches.sources,
       reconcile: async ({ key, signal: attempt }) => {
-        if (this.#profiles.isDisabled(key)) return;
-        const due = dueStatuses(this.#replications.list(key), this.#profiles.list(key));
+        const profiles = this.#caches.listing(clientProfiles, key);
+        if (!Array.isArray(profiles)) return;
+        const due = dueStatuses(this.#caches.list(clientProfileReplications, key), profiles);
         if (due.length > 0) await this.#passes.add(key, undefined, attempt);
       },
     }).run(signal);
@@ -58,7 +60,8 @@ export class ClientProfileReplicationReconciler implements Runnable {
     const profiles = await client.list(clientProfiles, { namespace, signal });
     const due = dueStatuses(replications.items, profiles.items);
     const write = async ({ replication, status }: (typeof due)[number]): Promise<void> => {
-      this.#replications.remember(
+      this.#caches.remember(
+        clientProfileReplications,
         await patchStatus(client, clientProfileReplications, replication, status, { signal }),
       );
     };
