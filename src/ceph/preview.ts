@@ -5,7 +5,8 @@ import { configMaps, csiDrivers, daemonSets } from '../kube/resources.js';
 import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
 import type { Intent } from '../preview/intent.js';
 import { notesOf, type Trouble } from './driver/notes.js';
-import { planCephDriver, type DriverStep } from './driver/plan-driver.js';
+import { planCephDriver } from './driver/plan-driver.js';
+import type { DriverStep } from './driver/plan.js';
 import { readDriverState, readRenderFacts, type DriverReader } from './driver/state.js';
 import type { DisabledFeature } from './optional-kinds.js';
 import { withMappings } from './profiles/plan-mappings.js';
@@ -104,7 +105,7 @@ async function driverIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
   const { snapshot } = scope;
   const title = `Driver ${keyOf(driver)}`;
   const state = await readDriverState(readerOf(scope), driver, await renderUnedited(scope, driver));
-  const { obstacles, steps, notices, held } = planCephDriver(state);
+  const { obstacles, steps, held } = planCephDriver(state);
   if (obstacles[0]) throw mistakeOf(snapshot, driver, obstacles[0]);
 
   const { warnings, ignoredSettings } = state.rendered;
@@ -112,7 +113,6 @@ async function driverIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
   for (const remark of [...warnings, ...ignoredSettings, ...disabled]) {
     snapshot.note(`${title}: ${remark}`);
   }
-  for (const { message } of notices) snapshot.note(message);
   snapshot.held.push(...held);
   const intents: Intent[] = [];
   for (const step of steps) {
@@ -132,6 +132,9 @@ function intentOf(scope: Scope, driver: Driver, step: DriverStep): Intent | unde
       throw step.error;
     case 'refuse':
       throw mistakeOf(snapshot, driver, step);
+    case 'leave':
+      snapshot.note(step.message);
+      return undefined;
     case 'claim':
       if (scope.namespaces) return undefined;
       snapshot.note(

@@ -115,14 +115,3 @@ export class SharedConfig {
 export function emptyConfig(namespace: string): ConfigMap {
   return { metadata: { namespace, name: SHARED_CONFIG } };
 }
-
-const byRuntime = new WeakMap<Runtime, Map<string, SharedConfig>>();
-
-/** The same runtime and namespaces give the same object, so that its users share batches. */
-export function sharedConfigOf(runtime: Runtime, settings: CephSettings): SharedConfig {
-  const known = byRuntime.get(runtime) ?? new Map<string, SharedConfig>();
-  const key = namespacesOf(settings).join();
-  const shared = known.get(key) ?? new SharedConfig(runtime, settings);
-  byRuntime.set(runtime, known.set(key, shared));
-  return shared;
-}

@@ -1,15 +1,12 @@
 import { omit } from '../../base/json.js';
 import { needsRecreation, recreate } from '../../drivers/sync/recreate.js';
 import type { CallOptions, Client } from '../../kube/client.js';
-import type { KubeObject } from '../../kube/object.js';
 import { csiDrivers, type CSIDriver } from '../../kube/resources.js';
 import { apply } from '../../runtime/apply.js';
-import { withVersion } from '../../runtime/guarded-write.js';
-import { CLAIM_ANNOTATION, claimOf } from '../render/csi-driver.js';
 import type { DriverCaches } from './caches.js';
 import { TAKEOVER_RECORDS } from './holds.js';
 
-/** Claims and writes CSIDrivers. Calls for one name must not overlap. */
+/** Writes CSIDrivers. Calls for one name must not overlap. */
 export class CsiDrivers {
   readonly #client: Client;
   readonly #caches: DriverCaches;
@@ -24,13 +21,6 @@ export class CsiDrivers {
   /** The CSIDriver of this name, or the replacement that is yet to be created. */
   get(name: string): CSIDriver | undefined {
     return this.#caches.get(csiDrivers, { name }) ?? this.#owed.get(name);
-  }
-
-  /** Gives an abandoned CSIDriver to this Driver, unless it has changed since it was `seen`. */
-  async claim(seen: KubeObject, { metadata }: KubeObject, call: CallOptions): Promise<void> {
-    const annotations = { [CLAIM_ANNOTATION]: claimOf(metadata) };
-    const patch = withVersion(seen, { metadata: { annotations } });
-    this.#remember(await this.#client.patch(csiDrivers, seen.metadata, patch, call));
   }
 
   /** Sets our fields and leaves the others, also when that takes a new object. */

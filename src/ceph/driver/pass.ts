@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import { isConflict } from '../../kube/api-error.js';
 import type { CallOptions, Client } from '../../kube/client.js';
-import { keyOf } from '../../kube/object.js';
+import { keyOf, type KubeObject } from '../../kube/object.js';
 import { resourceName } from '../../kube/resource.js';
 import {
   configMaps,
@@ -20,6 +20,7 @@ import {
   type DisabledFeature,
 } from '../optional-kinds.js';
 import { objectNames } from '../render/context.js';
+import { CLAIM_ANNOTATION, claimOf } from '../render/csi-driver.js';
 import { cephDrivers, SHARED_CONFIG } from '../resources.js';
 import type { Driver } from '../schema/driver.js';
 import type { CephSettings } from '../settings.js';
@@ -28,8 +29,8 @@ import type { SharedConfig } from '../shared-config.js';
 import type { DriverCaches } from './caches.js';
 import type { CsiDrivers } from './csi-drivers.js';
 import type { Trouble } from './notes.js';
-import { isMounted, planCephDriver, type DriverStep } from './plan-driver.js';
-import { accountOf, isOwnedBy, titleOf, type CephWorkload } from './plan.js';
+import { isMounted, planCephDriver } from './plan-driver.js';
+import { accountOf, isOwnedBy, titleOf, type CephWorkload, type DriverStep } from './plan.js';
 import { readDriverState, type DriverReader } from './state.js';
 import type { Findings } from './status.js';
 
@@ -70,7 +71,7 @@ export class DriverPass {
   /** `undefined` if the Driver turns out to be going. Throws a conflict if a cache was behind. */
   async run(): Promise<Findings | undefined> {
     const state = await readDriverState(this.#reader(), this.#driver);
-    const { obstacles, steps, notices, held } = planCephDriver(state);
+    const { obstacles, steps, held } = planCephDriver(state);
     this.#troubles.push(...obstacles);
     if (obstacles.length === 0) {
       if (this.#wouldAcquire(steps) && (await this.#isGoing())) return undefined;
@@ -94,7 +95,7 @@ export class DriverPass {
         ...this.#troubles.sort((a, b) => (a.message < b.message ? -1 : 1)),
         ...warnings.map((message) => ({ reason: 'InvalidSetting', message })),
       ],
-      notices,
+      notices: steps.flatMap((step) => (step.action === 'leave' ? step : [])),
       missing: [...accounts]
         .map((name) => ({ namespace: this.#namespace, name }))
         .filter((ref) => this.#tools.caches.lacksAccount(ref))
@@ -190,14 +191,24 @@ export class DriverPass {
   async #carryOut(step: DriverStep): Promise<void> {
     const { client, caches } = this.#tools;
     const { resource, ref } = step.slot;
+    const cache = caches.of(resource, ref.namespace);
+    const patchMetadata = async (live: KubeObject, metadata: object): Promise<KubeObject> =>
+      cache.remember(
+        await client.patch(resource, ref, withVersion(live, { metadata }), this.#call),
+      );
     switch (step.action) {
+      case 'leave':
+        return;
       case 'fail':
         throw step.error;
       case 'refuse':
         this.#troubles.push({ reason: step.reason, message: step.message });
         return;
       case 'claim':
-        return this.#tools.csiDrivers.claim(step.live, this.#driver, this.#call);
+        await patchMetadata(step.live, {
+          annotations: { [CLAIM_ANNOTATION]: claimOf(this.#driver.metadata) },
+        });
+        return;
       case 'prune': {
         // The plan counted on the writes of the workloads, and one may have failed.
         if (isMounted(step.slot, this.#workloads())) return;
@@ -212,13 +223,9 @@ export class DriverPass {
           return this.#tools.csiDrivers.write(desired as CSIDriver, this.#call);
         }
         let { live } = step;
-        if (live && ownerReferences) {
-          const patch = withVersion(live, { metadata: { ownerReferences } });
-          live = await client.patch(resource, ref, patch, this.#call);
-        }
+        if (live && ownerReferences) live = await patchMetadata(live, { ownerReferences });
         const options = { ...this.#call, live, exclusive, tolerated };
-        const { object } = await apply(client, resource, desired, options);
-        caches.of(resource, ref.namespace).remember(object);
+        cache.remember((await apply(client, resource, desired, options)).object);
       }
     }
   }

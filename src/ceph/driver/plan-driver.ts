@@ -4,7 +4,7 @@ import { whyDefaultsAreUnknown, type DisabledFeature } from '../optional-kinds.j
 import { CLAIM_ANNOTATION, claimOf } from '../render/csi-driver.js';
 import type { Slot } from '../render/driver.js';
 import type { Trouble } from './notes.js';
-import { isOwnedBy, isWorkload, planSlot, type Application } from './plan.js';
+import { isOwnedBy, isWorkload, planSlot, type DriverStep } from './plan.js';
 import { Takeover, type TakeoverFacts } from './takeover.js';
 
 /** Who has the CSIDriver of a Driver's name. An abandoned one names a Driver that is gone. */
@@ -21,22 +21,10 @@ export interface DriverState extends TakeoverFacts {
   readonly failures: ReadonlyMap<Slot, unknown>;
 }
 
-/** What becomes of one object. `live` is what the decision rests on, and so guards the write. */
-export type DriverStep = { readonly slot: Slot } & (
-  | (Application & { readonly live: KubeObject | undefined })
-  | { readonly action: 'prune'; readonly live: KubeObject }
-  /** Takes an abandoned CSIDriver over. */
-  | { readonly action: 'claim'; readonly live: KubeObject }
-  | ({ readonly action: 'refuse' } & Trouble)
-  | { readonly action: 'fail'; readonly error: unknown }
-);
-
 export interface CephDriverPlan {
   /** Why the Driver is not served at all. While there is one, there are no steps. */
   readonly obstacles: readonly Trouble[];
   readonly steps: readonly DriverStep[];
-  /** They are reported, but do no harm. */
-  readonly notices: readonly Trouble[];
   /** Where the objects stay other than Stowage renders them, in whole sentences. */
   readonly held: readonly string[];
 }
@@ -44,11 +32,10 @@ export interface CephDriverPlan {
 /** What to do about a Driver's objects. Pure: the operator carries it out, and `diff` prints it. */
 export function planCephDriver(state: DriverState): CephDriverPlan {
   const obstacles = obstaclesOf(state);
-  if (obstacles.length > 0) return { obstacles, steps: [], notices: [], held: [] };
+  if (obstacles.length > 0) return { obstacles, steps: [], held: [] };
 
   const takeover = new Takeover(state);
   const steps: DriverStep[] = [];
-  const notices: Trouble[] = [];
   const held: string[] = [];
   for (const [slot, error] of state.failures) steps.push({ action: 'fail', slot, error });
   for (const [slot, live] of state.live) {
@@ -56,22 +43,20 @@ export function planCephDriver(state: DriverState): CephDriverPlan {
     if (live && slot.resource === csiDrivers && state.claim.is === 'abandoned') {
       steps.push({ action: 'claim', slot, live });
     }
-    const plan = planSlot(slot, live, state.driver);
-    if (plan.action === 'apply') {
-      const { desired, held: remarks } = takeover.keep(slot, plan.desired);
-      held.push(...remarks);
-      if (desired) steps.push({ ...plan, slot, live, desired });
-    } else if (plan.action !== 'none') {
-      steps.push({ ...plan, slot });
-    } else if (plan.clash) {
-      notices.push({ reason: 'NameInUse', message: plan.clash });
+    const step = planSlot(slot, live, state.driver);
+    if (step?.action === 'apply') {
+      const kept = takeover.keep(slot, step.desired);
+      held.push(...kept.held);
+      if (kept.desired) steps.push({ ...step, desired: kept.desired });
+    } else if (step) {
+      steps.push(step);
     }
   }
 
   const remaining = objectsAfter(state, steps);
   const isStillNeeded = ({ action, slot }: DriverStep): boolean =>
     action === 'prune' && isMounted(slot, remaining);
-  return { obstacles, steps: steps.filter((it) => !isStillNeeded(it)), notices, held };
+  return { obstacles, steps: steps.filter((it) => !isStillNeeded(it)), held };
 }
 
 /** The JSON patches whose outcomes the plan needs in `defaulted`. A settled Driver has none. */
@@ -79,8 +64,8 @@ export function dryRunsFor(state: DriverState): { slot: Slot; patch: object[] }[
   if (obstaclesOf(state).length > 0) return [];
   const takeover = new Takeover(state);
   return [...state.live].flatMap(([slot, live]) => {
-    const plan = planSlot(slot, live, state.driver);
-    const patch = plan.action === 'apply' ? takeover.dryRunPatch(slot, plan.desired) : [];
+    const step = planSlot(slot, live, state.driver);
+    const patch = step?.action === 'apply' ? takeover.dryRunPatch(slot, step.desired) : [];
     return patch.length > 0 ? { slot, patch } : [];
   });
 }

@@ -3,26 +3,28 @@ import { keyOf, type KubeObject } from '../../kube/object.js';
 import type { DaemonSet, Deployment } from '../../kube/resources.js';
 import type { Slot } from '../render/driver.js';
 import { cephDrivers } from '../resources.js';
+import type { Trouble } from './notes.js';
 
 export type CephWorkload = DaemonSet | Deployment;
 
-/** The arguments of `apply` for one object. */
-export interface Application {
-  readonly action: 'apply';
-  readonly desired: KubeObject;
-  readonly exclusive: readonly string[];
-  readonly tolerated: readonly (readonly string[])[];
-  /** If set, these must first replace the live ones, which name an earlier Driver of this name. */
-  readonly ownerReferences?: OwnerReference[] | undefined;
-}
-
-export type SlotPlan =
-  | Application
-  | { readonly action: 'prune'; readonly live: KubeObject }
-  /** Nothing is wanted. `clash` says that someone else's object has the name. */
-  | { readonly action: 'none'; readonly clash?: string }
-  /** Something is wanted, but what exists stays as it is. */
-  | { readonly action: 'refuse'; readonly reason: string; readonly message: string };
+/** What becomes of one object. `live` is what the decision rests on, and so guards the write. */
+export type DriverStep = { readonly slot: Slot } & (
+  | {
+      readonly action: 'apply';
+      readonly live: KubeObject | undefined;
+      readonly desired: KubeObject;
+      readonly exclusive: readonly string[];
+      readonly tolerated: readonly (readonly string[])[];
+      /** If set, these must first replace the live ones, which name an earlier Driver of this name. */
+      readonly ownerReferences?: OwnerReference[] | undefined;
+    }
+  /** `claim` takes over a CSIDriver whose Driver is gone. */
+  | { readonly action: 'prune' | 'claim'; readonly live: KubeObject }
+  /** What exists stays as it is. That degrades the Driver on `refuse`, and does no harm on `leave`. */
+  | ({ readonly action: 'refuse' | 'leave' } & Trouble)
+  /** The object could not be read. */
+  | { readonly action: 'fail'; readonly error: unknown }
+);
 
 const EXCLUSIVE: Readonly<Record<string, readonly string[]>> = {
   CSIDriver: [],
@@ -31,11 +33,16 @@ const EXCLUSIVE: Readonly<Record<string, readonly string[]>> = {
 const ALLOCATED = ['clusterIP', 'clusterIPs', 'ipFamilies', 'ipFamilyPolicy'];
 
 /** Ceph's rules of ownership for one of a Driver's objects, given what exists under its name. */
-export function planSlot(slot: Slot, live: KubeObject | undefined, driver: KubeObject): SlotPlan {
+export function planSlot(
+  slot: Slot,
+  live: KubeObject | undefined,
+  driver: KubeObject,
+): DriverStep | undefined {
   const { resource, object, problem } = slot;
   const title = titleOf(slot);
-  const refuse = (reason: string, why: string): SlotPlan => ({
+  const refuse = (reason: string, why: string): DriverStep => ({
     action: 'refuse',
+    slot,
     reason,
     message: `${title} is not written: ${why}`,
   });
@@ -44,10 +51,10 @@ export function planSlot(slot: Slot, live: KubeObject | undefined, driver: KubeO
   const owners = live?.metadata.ownerReferences ?? [];
   const rival = owners.find((owner) => owner.controller && !isNamesake(owner, driver));
   if (!object) {
-    if (!live || live.metadata.deletionTimestamp) return { action: 'none' };
-    if (isOwnedBy(live, driver) && !rival) return { action: 'prune', live };
-    const clash = `${title} has a name that this Driver would use, but is not its own; it is left alone`;
-    return { action: 'none', clash };
+    if (!live || live.metadata.deletionTimestamp) return undefined;
+    if (isOwnedBy(live, driver) && !rival) return { action: 'prune', slot, live };
+    const message = `${title} has a name that this Driver would use, but is not its own; it is left alone`;
+    return { action: 'leave', slot, reason: 'NameInUse', message };
   }
   if (rival && resource.namespaced) {
     const cure = 'delete that object, or give the Driver another prefix';
@@ -64,6 +71,8 @@ export function planSlot(slot: Slot, live: KubeObject | undefined, driver: KubeO
   const current = owners.filter((it) => !isNamesake(it, driver) || it.uid === driver.metadata.uid);
   return {
     action: 'apply',
+    slot,
+    live,
     desired: object,
     exclusive: EXCLUSIVE[resource.kind] ?? ['spec'],
     tolerated: resource.kind === 'Service' ? ALLOCATED.map((field) => ['spec', field]) : [],

@@ -9,7 +9,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { RECHECK_MS } from '../caches.js';
 import { cephDrivers } from '../resources.js';
 import type { CephSettings } from '../settings.js';
-import { sharedConfigOf } from '../shared-config.js';
+import { SharedConfig } from '../shared-config.js';
 import { STATUS_RECHECK_MS } from '../status-support.js';
 import { DriverCaches } from './caches.js';
 import { CsiDrivers } from './csi-drivers.js';
@@ -39,7 +39,7 @@ export class DriverReconciler implements Runnable {
       client,
       caches,
       csiDrivers: new CsiDrivers(client, caches),
-      sharedConfig: sharedConfigOf(runtime, settings),
+      sharedConfig: new SharedConfig(runtime, settings),
       settings,
     };
   }

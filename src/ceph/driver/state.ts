@@ -61,10 +61,8 @@ export async function readDriverState(
   const claim = await readClaim(reader, driver);
 
   const defaulted = new Map<Slot, KubeObject | ApiError | undefined>();
-  const state = {
-    ...{ driver, rendered, unedited, disabled, missingImageSets, claim },
-    ...{ live, defaulted, failures },
-  };
+  const inputs = { driver, rendered, unedited, disabled, missingImageSets };
+  const state = { ...inputs, claim, live, defaulted, failures };
   for (const { slot, patch } of dryRunsFor(state)) {
     try {
       defaulted.set(slot, await reader.dryRun(slot, patch));

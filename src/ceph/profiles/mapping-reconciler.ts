@@ -10,7 +10,7 @@ import { clientProfileMappings } from '../resources.js';
 import type { ClientProfileMapping } from '../schema/profile.js';
 import type { CephSettings } from '../settings.js';
 import { ownersOf } from '../shared-config-owners.js';
-import { emptyConfig, sharedConfigOf, type SharedConfig } from '../shared-config.js';
+import { emptyConfig, SharedConfig } from '../shared-config.js';
 import { NamespaceCaches, watchedNamespaceOf } from './caches.js';
 import { MAPPING_FILE, withMappings } from './plan-mappings.js';
 import { throwAny, untilUnraced, writeEach } from './writes.js';
@@ -33,7 +33,7 @@ export class ClientProfileMappingReconciler implements Runnable {
   constructor(runtime: Runtime, settings: CephSettings) {
     this.#runtime = runtime;
     this.#settings = settings;
-    this.#shared = sharedConfigOf(runtime, settings);
+    this.#shared = new SharedConfig(runtime, settings);
     this.#caches = new NamespaceCaches(runtime, settings, [clientProfileMappings]);
   }
 

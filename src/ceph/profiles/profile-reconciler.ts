@@ -7,7 +7,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { Batcher } from '../batcher.js';
 import { cephConnections, clientProfileReplications, clientProfiles } from '../resources.js';
 import type { CephSettings } from '../settings.js';
-import { sharedConfigOf, type SharedConfig } from '../shared-config.js';
+import { SharedConfig } from '../shared-config.js';
 import { STATUS_RECHECK_MS } from '../status-support.js';
 import { NamespaceCaches, watchedNamespaceOf } from './caches.js';
 import { ownerNames, planProfiles, type ProfilePlan } from './plan-profiles.js';
@@ -43,7 +43,7 @@ export class ClientProfileReconciler implements Runnable {
   constructor(runtime: Runtime, settings: CephSettings) {
     this.#runtime = runtime;
     this.#settings = settings;
-    this.#shared = sharedConfigOf(runtime, settings);
+    this.#shared = new SharedConfig(runtime, settings);
     this.#caches = new NamespaceCaches(runtime, settings, KINDS);
     this.#reporter = new ProfileReporter(runtime, this.#caches);
   }

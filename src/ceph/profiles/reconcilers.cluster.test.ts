@@ -12,7 +12,7 @@ import {
   SHARED_CONFIG,
 } from '../resources.js';
 import { plainOwner } from '../shared-config-owners.js';
-import { sharedConfigOf } from '../shared-config.js';
+import { SharedConfig } from '../shared-config.js';
 
 const MAPPING_FILE = 'cluster-mapping.json';
 const cluster = useCluster();
@@ -252,7 +252,7 @@ describe('the shared ConfigMap', () => {
     );
     await ns.remove(cephDrivers, 'p0.rbd.csi.ceph.com');
     const { runtime, writes } = await ns.operator();
-    const shared = sharedConfigOf(runtime, ns.settings);
+    const shared = new SharedConfig(runtime, ns.settings);
     await Promise.all(
       drivers.map((it) => shared.addOwner(ns.namespace, plainOwner(cephDrivers, it))),
     );
