@@ -1,11 +1,9 @@
-import type { Logger } from '../../base/logger.js';
 import { runSupported, type Runnable } from '../../base/runnable.js';
 import { keyOf } from '../../kube/object.js';
-import { findCondition } from '../../runtime/conditions.js';
+import type { Condition } from '../../runtime/conditions.js';
 import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
-import { hasFinalizer } from '../../runtime/finalizers.js';
 import type { Informer } from '../../runtime/informer.js';
-import type { Outcome } from '../../runtime/queue.js';
+import { ObjectLifecycle, type PassOutcome } from '../../runtime/lifecycle.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { wakeOn } from '../../runtime/source.js';
 import { publishDriverConditions } from './condition-gauge.js';
@@ -17,8 +15,6 @@ import { statusAfter, type DriverReport } from './status.js';
 import { syncStateOf } from './sync-request.js';
 import { findUse, type Use } from '../sync/in-use.js';
 import { ObjectKeeper } from '../sync/keeper.js';
-import { OperatorClient } from '../library/operator-client.js';
-import type { Owner } from '../sync/ownership.js';
 import { toRemove } from '../sync/prune.js';
 import { ReferenceWatches } from '../workloads/references-watch.js';
 
@@ -26,12 +22,6 @@ const DRIVER_FINALIZER = 'stowage.dev/driver';
 
 /** Volumes and pods are not watched, so a removal that waits asks again. */
 const RECHECK_MS = 3_000;
-
-/** What is kept in memory for one driver. Nothing is lost with it. */
-interface Tracked<T extends DriverObject> {
-  readonly operator: OperatorClient<T>;
-  use?: Use | undefined;
-}
 
 /**
  * Applies, prunes and removes the drivers of one kind of resource. A pass writes the status at most
@@ -45,8 +35,9 @@ export class DriverController<T extends DriverObject> implements Runnable {
   readonly #keeper: ObjectKeeper;
   readonly #references: ReferenceWatches;
   readonly #controller: Controller;
-  readonly #finalized = new WeakSet<T>();
-  readonly #tracked = new Map<string, Tracked<T>>();
+  readonly #lifecycle: ObjectLifecycle<T>;
+  /** By driver: what last used it, which is where the next search looks first. */
+  readonly #uses = new Map<string, Use | undefined>();
 
   constructor(runtime: Runtime, family: DriverFamily<T>) {
     const wake = (name: string): void => this.#controller.enqueue(name);
@@ -59,6 +50,16 @@ export class DriverController<T extends DriverObject> implements Runnable {
         if (kind === family.resource.kind) wake(name);
       },
     });
+    this.#lifecycle = new ObjectLifecycle(runtime, {
+      informer: this.#instances,
+      finalizer: DRIVER_FINALIZER,
+      needsFinalizer: (instance) => this.#needsFinalizer(instance),
+      pass: (instance, request) => this.#reconcile(instance, request),
+      forget: (name) => {
+        this.#uses.delete(name);
+        return this.#release(name);
+      },
+    });
     this.#controller = new Controller(runtime, {
       name: family.name,
       sources: [
@@ -67,7 +68,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
         ...(family.sources?.(() => this.#instances.list().map(keyOf)) ?? []),
       ],
       backoff: { initialMs: 100, maxMs: 30_000 },
-      reconcile: (request) => this.#reconcile(request),
+      reconcile: (request) => this.#lifecycle.reconcile(request),
     });
   }
 
@@ -89,42 +90,28 @@ export class DriverController<T extends DriverObject> implements Runnable {
     }
   }
 
-  async #reconcile({ key: name, signal, log }: ReconcileRequest): Promise<Outcome> {
-    const tracked = this.#track(name);
-    const { operator } = tracked;
-    let instance = operator.getInstance();
-    if (instance && this.#needsFinalizer(instance)) {
-      instance = await operator.addFinalizer(DRIVER_FINALIZER, { signal });
-    }
-    const isDeleted = instance?.metadata.deletionTimestamp !== undefined;
-    if (!instance || (isDeleted && !hasFinalizer(instance, DRIVER_FINALIZER))) {
-      await this.#release(name);
-      this.#tracked.delete(name);
-      return {};
-    }
-    // The cache holds a finalized instance until the watch tells of its deletion.
-    if (this.#finalized.has(instance)) return {};
-
-    const report = await this.#pass(instance, tracked, signal);
+  async #reconcile(instance: T, request: ReconcileRequest): Promise<PassOutcome> {
+    const report = await this.#pass(instance, request);
     const isAtRest = report.state === 'Removed' || report.state === 'Unmanaged';
-    if (isAtRest) await this.#release(name);
-    if (!(isDeleted && isAtRest)) await this.#publish(instance, report, { operator, signal, log });
-    if (report.state === 'Removed' || (isDeleted && isAtRest)) {
-      await operator.removeFinalizer(DRIVER_FINALIZER, { signal });
-      if (isDeleted) this.#finalized.add(instance);
-    }
-    if (report.blocked) return { requeueAfterMs: RECHECK_MS };
-    return { failed: report.troubles.some(({ isRetried }) => isRetried) };
+    if (isAtRest) await this.#release(request.key);
+    if (isAtRest && instance.metadata.deletionTimestamp) return { isFinalized: true };
+
+    const change = (status: T['status']): NonNullable<T['status']> =>
+      statusAfter({ ...instance, status }, report, this.#runtime.clock.now());
+    await this.#lifecycle.writeStatus(instance, { change, isWarning }, request);
+    const isFinalized = report.state === 'Removed';
+    if (report.blocked) return { isFinalized, requeueAfterMs: RECHECK_MS };
+    return { isFinalized, failed: report.troubles.some(({ isRetried }) => isRetried) };
   }
 
   #needsFinalizer(instance: T): boolean {
     const state = syncStateOf(this.#family.resource.kind, instance);
     const wish = state.managementState;
-    if (wish !== 'Removed' || instance.metadata.deletionTimestamp) return wish === 'Managed';
+    if (wish !== 'Removed') return wish === 'Managed';
     return toRemove(this.#keeper.owned(state.owner), [], state).length > 0;
   }
 
-  async #pass(instance: T, tracked: Tracked<T>, signal: AbortSignal): Promise<DriverReport> {
+  async #pass(instance: T, { key, signal }: ReconcileRequest): Promise<DriverReport> {
     const { client } = this.#runtime;
     const pass = new DriverPass({
       runtime: this.#runtime,
@@ -136,49 +123,20 @@ export class DriverController<T extends DriverObject> implements Runnable {
       signal,
       serves: (resource) => this.#keeper.serves(resource),
       findUse: async (driverNames) => {
-        tracked.use = await findUse(client, { driverNames, previous: tracked.use, signal });
-        return tracked.use;
+        const use = await findUse(client, { driverNames, previous: this.#uses.get(key), signal });
+        this.#uses.set(key, use);
+        return use;
       },
     });
     return pass.run();
   }
 
-  async #publish(
-    instance: T,
-    report: DriverReport,
-    { operator, signal, log }: { operator: OperatorClient<T>; signal: AbortSignal; log: Logger },
-  ): Promise<void> {
-    const { clock, events } = this.#runtime;
-    const written = await operator.changeStatus(
-      ({ metadata, status = {} }) =>
-        metadata.uid === instance.metadata.uid
-          ? statusAfter({ ...instance, status }, report, clock.now())
-          : status,
-      { signal },
-    );
-    for (const type of ['Degraded', REMOVAL_BLOCKED]) {
-      const now = findCondition(written?.status?.conditions, type);
-      const before = findCondition(instance.status?.conditions, type);
-      if (now?.status !== 'True' || now.message === before?.message) continue;
-      log.warn({ condition: type }, now.message);
-      events.record(instance, { type: 'Warning', reason: now.reason, message: now.message });
-    }
-  }
-
-  #track(name: string): Tracked<T> {
-    const tracked = this.#tracked.get(name) ?? {
-      operator: new OperatorClient(this.#runtime, { resource: this.#family.resource, name }),
-    };
-    this.#tracked.set(name, tracked);
-    return tracked;
-  }
-
-  #ownerOf(name: string): Owner {
-    return { kind: this.#family.resource.kind, name };
-  }
-
   async #release(name: string): Promise<void> {
-    await this.#keeper.release(this.#ownerOf(name));
+    await this.#keeper.release({ kind: this.#family.resource.kind, name });
     await this.#references.release(name);
   }
+}
+
+function isWarning({ type, status }: Condition): boolean {
+  return status === 'True' && (type === 'Degraded' || type === REMOVAL_BLOCKED);
 }
