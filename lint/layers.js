@@ -10,6 +10,7 @@ const layers = {
   base: {},
   kube: {},
   csi: {},
+  kinds: { imports: ['kube'] },
   runtime: { imports: ['kube'] },
   claims: { imports: ['kube', 'runtime'] },
   leases: { imports: ['kube', 'runtime'] },
