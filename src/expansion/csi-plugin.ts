@@ -49,6 +49,18 @@ export interface CsiPlugin extends VolumePlugin {
  *
  * @throws UserError if the socket does not answer in time, or the driver can neither expand nor
  * modify volumes.
+ *
+ * @example
+ * ```ts
+ * import type { Client } from 'stowage';
+ * import { connectCsiPlugin } from 'stowage/expansion';
+ *
+ * async function describeDriver(client: Client): Promise<void> {
+ *   const plugin = await connectCsiPlugin({ address: '/csi/csi.sock', client });
+ *   console.log(plugin.name, plugin.canExpand, plugin.canModify);
+ *   plugin.close();
+ * }
+ * ```
  */
 export async function connectCsiPlugin(options: CsiPluginOptions): Promise<CsiPlugin> {
   const { address, client, timeoutMs = 10_000, onCall } = options;

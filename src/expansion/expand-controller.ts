@@ -12,6 +12,30 @@ export type ExpandControllerOptions = Omit<ResizeLoopOptions, 'pending'>;
  *
  * A resize costs three writes. All state is in the cluster, so the process may die at any point and
  * another finishes the job. No success is reported for bytes that the plugin did not confirm.
+ *
+ * @example
+ * ```ts
+ * import { runOperator } from 'stowage';
+ * import { ExpandController, type VolumePlugin } from 'stowage/expansion';
+ *
+ * declare function growDisk(id: string, bytes: bigint, signal: AbortSignal): Promise<bigint>;
+ *
+ * const plugin: VolumePlugin = {
+ *   name: 'disks.example.com',
+ *   supports: (volume) => volume.spec?.csi?.driver === 'disks.example.com',
+ *   async expand({ volume, targetBytes, signal, fence }) {
+ *     fence.check();
+ *     const id = volume.spec?.csi?.volumeHandle ?? '';
+ *     const capacityBytes = await growDisk(id, targetBytes, signal);
+ *     return { capacityBytes, nodeExpansionRequired: true };
+ *   },
+ * };
+ * await runOperator({
+ *   name: 'disk-resizer',
+ *   controllers: [(runtime) => new ExpandController(runtime, { plugins: [plugin] })],
+ *   leaderElection: true,
+ * });
+ * ```
  */
 export class ExpandController implements Runnable {
   /** The resizes that are not done yet. */

@@ -38,6 +38,23 @@ export interface GrowthControllerOptions {
 /**
  * Raises a claim's request before its file system is full. Any number of replicas may run it at
  * once: each write is guarded by the claim's version, and carries its own bookkeeping.
+ *
+ * @example
+ * ```ts
+ * import { runOperator } from 'stowage';
+ * import { GrowthController, GrowthReporter, PrometheusUsageSource } from 'stowage/growth';
+ *
+ * const url = 'http://prometheus.monitoring:9090';
+ * await runOperator({
+ *   name: 'grower',
+ *   controllers: [
+ *     (runtime) =>
+ *       new GrowthController(runtime, { source: new PrometheusUsageSource(runtime, { url }) }),
+ *     (runtime) => new GrowthReporter(runtime),
+ *   ],
+ *   leaderElection: true,
+ * });
+ * ```
  */
 export class GrowthController implements Runnable {
   readonly #runtime: Runtime;

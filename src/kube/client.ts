@@ -95,6 +95,17 @@ const patchContentTypes = {
 /**
  * Reads and writes any kind, as plain JSON. Every request has a deadline and honours `Retry-After`.
  * A refusal throws `ApiError`; no answer throws `ConnectionError`.
+ *
+ * @example
+ * ```ts
+ * import { Client, configMaps, loadConnection } from 'stowage';
+ *
+ * const client = new Client(await loadConnection(), { fieldValidation: 'Strict' });
+ * const ref = { namespace: 'default', name: 'settings' };
+ * await client.create(configMaps, { metadata: ref, data: { mode: 'fast' } });
+ * await client.patch(configMaps, ref, { data: { mode: 'safe' } });
+ * client.close();
+ * ```
  */
 export class Client {
   readonly connection: Connection;

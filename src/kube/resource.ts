@@ -17,6 +17,25 @@ export interface Resource<T extends KubeObject = KubeObject> extends ResourceOpt
   readonly objectType?: T;
 }
 
+/**
+ * Describes a kind whose CRD someone else writes. For your own, see `stowage/kinds`.
+ *
+ * @example
+ * ```ts
+ * import { defineResource, type KubeObject } from 'stowage';
+ *
+ * interface Certificate extends KubeObject {
+ *   spec: { secretName: string };
+ * }
+ * const certificates = defineResource<Certificate>({
+ *   group: 'cert-manager.io',
+ *   version: 'v1',
+ *   kind: 'Certificate',
+ *   plural: 'certificates',
+ *   namespaced: true,
+ * });
+ * ```
+ */
 export function defineResource<T extends KubeObject = KubeObject>({
   group,
   version,

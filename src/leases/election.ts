@@ -52,7 +52,26 @@ export interface LeaderElectionOptions extends ElectionSettings {
   readonly lead: (signal: AbortSignal, fence: Fence) => Promise<void>;
 }
 
-/** Lets one candidate at a time work. It can share its Lease with client-go's candidates. */
+/**
+ * Lets one candidate at a time work. It can share its Lease with client-go's candidates.
+ *
+ * @example
+ * ```ts
+ * import { Client, createRuntime, loadConnection } from 'stowage';
+ * import type { Runnable, Runtime } from 'stowage';
+ * import { LeaderElection } from 'stowage/leases';
+ *
+ * declare const build: (runtime: Runtime) => Runnable;
+ * declare const stop: AbortSignal;
+ *
+ * const client = new Client(await loadConnection());
+ * const election = new LeaderElection(
+ *   { client },
+ *   { name: 'mine', lead: (signal, fence) => build(createRuntime({ client, fence })).run(signal) },
+ * );
+ * await election.run(stop);
+ * ```
+ */
 export class LeaderElection implements Runnable {
   readonly identity: string;
   readonly lease: ObjectRef;

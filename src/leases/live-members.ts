@@ -24,6 +24,18 @@ export interface LiveMembersOptions {
 /**
  * Who holds a Lease that has not expired. Views differ for a moment when members come and go, so
  * split only work that is safe to do twice. A Lease counts for one duration from its first sight.
+ *
+ * @example
+ * ```ts
+ * import type { Client } from 'stowage';
+ * import { LiveMembers } from 'stowage/leases';
+ *
+ * function follow(client: Client, self: string, signal: AbortSignal): Promise<void> {
+ *   const members = new LiveMembers({ client }, { selector: 'app=mine', self });
+ *   members.subscribe(() => console.log('node-1 is mine:', members.owns('node-1')));
+ *   return members.run(signal);
+ * }
+ * ```
  */
 export class LiveMembers implements Runnable {
   readonly #informer: Informer<Lease>;

@@ -33,7 +33,19 @@ export interface MemberLeaseOptions {
   readonly collector?: Partial<LeaseCollectorOptions> | undefined;
 }
 
-/** Says that this process is alive: a Lease that is renewed while it runs, and deleted after. */
+/**
+ * Says that this process is alive: a Lease that is renewed while it runs, and deleted after.
+ *
+ * @example
+ * ```ts
+ * import type { Client } from 'stowage';
+ * import { MemberLease } from 'stowage/leases';
+ *
+ * function announce(client: Client, signal: AbortSignal): Promise<void> {
+ *   return new MemberLease({ client }, { labels: { app: 'mine' }, collector: {} }).run(signal);
+ * }
+ * ```
+ */
 export class MemberLease implements Runnable {
   readonly identity: string;
   readonly lease: ObjectRef;

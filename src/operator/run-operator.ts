@@ -13,6 +13,20 @@ import { listenForStop } from './stop-signal.js';
  * them and resolves. A replica that loses a Lease aborts that work at once and becomes a standby.
  *
  * It rejects if a cache is refused at the start, or if a controller's `run` does.
+ *
+ * @example
+ * ```ts
+ * import { runOperator, type ControllerFactory } from 'stowage';
+ *
+ * declare const myController: ControllerFactory;
+ *
+ * await runOperator({
+ *   name: 'my-operator',
+ *   controllers: [myController],
+ *   leaderElection: true,
+ *   httpEndpoint: ':8080',
+ * });
+ * ```
  */
 export async function runOperator(options: OperatorOptions): Promise<void> {
   const { name, httpEndpoint, fieldValidation, log = createLogger() } = options;

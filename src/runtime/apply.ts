@@ -41,6 +41,18 @@ export interface Applied<T> {
  * Makes an object match `desired` by server-side apply. It sends nothing when `live` matches
  * already, whatever the server has defaulted. If `live` is out of date (the object was deleted or
  * replaced, or exists after all), it fails and changes nothing.
+ *
+ * @example
+ * ```ts
+ * import { apply, configMaps, type Client } from 'stowage';
+ *
+ * async function keepSettings(client: Client): Promise<void> {
+ *   const desired = { metadata: { namespace: 'default', name: 'settings' }, data: { a: '1' } };
+ *   const live = await client.find(configMaps, desired.metadata);
+ *   const { action } = await apply(client, configMaps, desired, { live, exclusive: ['data'] });
+ *   console.log(action);
+ * }
+ * ```
  */
 export async function apply<T extends KubeObject>(
   client: Client,

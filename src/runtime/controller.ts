@@ -46,6 +46,22 @@ export interface ControllerOptions {
 /**
  * Calls `reconcile` for the keys of its sources, once their caches are in. One key never runs
  * twice at once, and a key that fails or hangs holds up no other. It runs once.
+ *
+ * @example
+ * ```ts
+ * import { Controller, nodes, wakeOn, type Runtime } from 'stowage';
+ *
+ * function cordonReporter(runtime: Runtime): Controller {
+ *   const cache = runtime.informers.get(nodes);
+ *   return new Controller(runtime, {
+ *     name: 'cordons',
+ *     sources: [wakeOn(cache)],
+ *     async reconcile({ key, log }) {
+ *       if (cache.get(key)?.spec?.unschedulable) log.info({}, 'the node is cordoned');
+ *     },
+ *   });
+ * }
+ * ```
  */
 export class Controller implements Runnable {
   readonly #runtime: Runtime;

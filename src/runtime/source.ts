@@ -24,6 +24,20 @@ export interface WakeOptions<T> {
 /**
  * Wakes a controller when objects change. Without `keys`, a change of the status alone does not cut
  * a back-off short, since it is usually the controller's own report of the failure.
+ *
+ * @example
+ * ```ts
+ * import { keyOf, persistentVolumes, wakeOn, type Runtime, type Source } from 'stowage';
+ *
+ * // Wakes a claim whenever its volume changes.
+ * const volumeChanges = ({ informers }: Runtime): Source =>
+ *   wakeOn(informers.get(persistentVolumes), {
+ *     keys: ({ spec }) => {
+ *       const { namespace, name } = spec?.claimRef ?? {};
+ *       return name ? [keyOf({ namespace, name })] : [];
+ *     },
+ *   });
+ * ```
  */
 export function wakeOn<T extends KubeObject>(
   informer: Informer<T>,

@@ -40,6 +40,16 @@ export type WatchEvent<T> =
  * Lists, then follows every change in order, until `signal` aborts or the client is closed. It never
  * throws and never gives up: it resumes where it stopped, and lists again when the server no longer
  * can, or sends a line that stays unreadable. Each later list comes after a `failed` event.
+ *
+ * @example
+ * ```ts
+ * import { Client, loadConnection, pods, watch } from 'stowage';
+ *
+ * const client = new Client(await loadConnection());
+ * for await (const event of watch(client, pods, { signal: AbortSignal.timeout(60_000) })) {
+ *   if (event.type === 'deleted') console.log(event.object.metadata.name);
+ * }
+ * ```
  */
 export async function* watch<T extends KubeObject>(
   client: Client,

@@ -49,6 +49,20 @@ export interface ControlPlane extends Access {
  *
  * No process or file outlasts `stop`, a failed start or this process, even if it is killed.
  * Ctrl-C in a terminal does not reach the programs, so a handler can still use the cluster.
+ *
+ * @example
+ * ```ts
+ * import { leaseRules } from 'stowage/leases';
+ * import { startControlPlane } from 'stowage/testing';
+ *
+ * const plane = await startControlPlane();
+ * try {
+ *   const account = await plane.createAccount({ namespace: 'ops', name: 'me', rules: leaseRules });
+ *   console.log(`KUBECONFIG=${account.kubeconfig}`);
+ * } finally {
+ *   await plane.stop();
+ * }
+ * ```
  */
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
   const programs = await ensureKubePrograms(options);

@@ -74,7 +74,20 @@ interface Script<M extends CsiMethod> {
   remaining: number;
 }
 
-/** Resolves once the driver accepts calls. */
+/**
+ * Resolves once the driver accepts calls.
+ *
+ * @example
+ * ```ts
+ * import { failWith, startTestDriver } from 'stowage/testing';
+ *
+ * const driver = await startTestDriver();
+ * driver.createVolume('data', 1n << 30n);
+ * driver.script('ControllerExpandVolume', failWith('Unavailable'), { times: 1 });
+ * console.log(`--csi-address=${driver.address}`);
+ * await driver.stop();
+ * ```
+ */
 export async function startTestDriver(options: TestDriverOptions = {}): Promise<TestDriver> {
   const directory = options.directory ?? (await mkdtemp(join(tmpdir(), 'stowage-csi-')));
   try {

@@ -64,6 +64,17 @@ export interface FaultProxy extends Access {
 /**
  * Starts an HTTP/1.1 reverse proxy on a free loopback port, with a certificate of its own. It lends
  * its credentials only to holders of its own token. Upgrades, as for `kubectl exec`, do not pass.
+ *
+ * @example
+ * ```ts
+ * import { Client } from 'stowage';
+ * import { startControlPlane, startFaultProxy } from 'stowage/testing';
+ *
+ * const proxy = await startFaultProxy(await startControlPlane());
+ * const client = new Client(proxy.connection);
+ * // The next write takes effect, but this client never hears of it.
+ * proxy.loseReply({ match: ({ method }) => method === 'PATCH', times: 1, reset: true });
+ * ```
  */
 export async function startFaultProxy({ connection }: FaultProxyOptions): Promise<FaultProxy> {
   const authority = await createAuthority('stowage-fault-proxy-ca');
