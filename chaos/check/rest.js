@@ -1,5 +1,5 @@
-export const SPARE_BYTES = 8 * 2 ** 20;
-export const SPARE_SOCKETS = 6;
+const SPARE_BYTES = 8 * 2 ** 20;
+const SPARE_SOCKETS = 6;
 
 export const mebibytes = (bytes) => (bytes / 2 ** 20).toFixed(1);
 

@@ -82,6 +82,7 @@ test.each([
   ['s3cr3t', '*s3cr3t', /not valid YAML .*alias/],
   ['s3cr3t', '&a [*a]', /not valid YAML .*alias/],
   ['token: s3cr3t', 'token: a\n    token: [s3cr3t]', /line 18: .*token has a list or mapping/],
+  ['kind: Config', 'kind:\u00A0Config', /line 2: not valid YAML .*non-breaking space/],
   ['    token', '\ttoken', /line 17: not valid YAML or JSON \(tab as indent\)/],
 ])('refusal %#', async (from, to, message) => {
   expect(await refusal(load(sample.replace(from, to)))).toMatch(message);

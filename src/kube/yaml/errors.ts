@@ -51,15 +51,20 @@ export class DocumentError extends UserError {
   }
 }
 
+export interface SyntaxMistake {
+  /** The parser's name for it, such as `TAB_AS_INDENT`. */
+  readonly code: string;
+  readonly cure: string | undefined;
+}
+
 /** Text that cannot be read as YAML at all. It never quotes the text, which may hold a secret. */
 export class YamlError extends DocumentError {
-  /** @param code The parser's name for a mistake of syntax, such as `TAB_AS_INDENT`. */
   constructor(
     place: Place,
     readonly problem: string,
-    readonly code?: string,
+    readonly syntax?: SyntaxMistake,
   ) {
-    super(place, problem);
+    super(place, syntax?.cure ? `${problem}; ${syntax.cure}` : problem);
   }
 }
 

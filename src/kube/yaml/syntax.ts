@@ -10,7 +10,7 @@ import {
   type YAMLError,
 } from 'yaml';
 import { decodeText } from '../../base/decode-text.js';
-import { YamlError, type YamlLimits } from './errors.js';
+import { YamlError, type SyntaxMistake, type YamlLimits } from './errors.js';
 
 /** One document's syntax tree, with every scalar still as text. */
 export interface SyntaxTree {
@@ -31,8 +31,8 @@ export function* parseSyntax(
     const start = linesBefore;
     const end = text.trimEnd().length;
     const lineAt = (offset: number): number => start + lines.linePos(Math.min(offset, end)).line;
-    const refuse = (offset: number, problem: string, code?: ErrorCode): YamlError =>
-      new YamlError({ source, line: lineAt(offset) }, problem, code);
+    const refuse = (offset: number, problem: string, syntax?: SyntaxMistake): YamlError =>
+      new YamlError({ source, line: lineAt(offset) }, problem, syntax);
 
     // Duplicate keys are allowed because kubectl allows them: the last one wins.
     const composer = new Composer({
@@ -46,7 +46,8 @@ export function* parseSyntax(
       const [error] = document.errors;
       if (error) {
         const [offset] = error.pos;
-        throw refuse(offset, `not valid YAML: ${causeOf(error)}${hint(text, offset)}`, error.code);
+        const syntax = { code: error.code, cure: cureFor(text, offset) };
+        throw refuse(offset, `not valid YAML: ${causeOf(error)}`, syntax);
       }
       if (document.contents) yield { root: document.contents, lineAt };
     }
@@ -111,11 +112,10 @@ const hints = [
 ] as const;
 
 /** The cure for the slips that the parser's own message does not explain. */
-function hint(text: string, offset: number): string {
+function cureFor(text: string, offset: number): string | undefined {
   const start = text.lastIndexOf('\n', offset) + 1;
   const [line = ''] = text.slice(start, start + 500).split('\n');
-  const cure = hints.find(([pattern]) => pattern.test(line))?.[1];
-  return cure ? `; ${cure}` : '';
+  return hints.find(([pattern]) => pattern.test(line))?.[1];
 }
 
 function textOf(input: string | Uint8Array, source: string, limits: YamlLimits): string {

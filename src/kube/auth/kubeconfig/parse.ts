@@ -33,12 +33,11 @@ function documentsOf(text: string, file: string): YamlDocument[] {
     return [...readYaml(text, file, limits)];
   } catch (error) {
     if (!(error instanceof YamlError)) throw error;
-    const { place, code, problem } = error;
+    const { place, syntax, problem } = error;
     const where = place.line === undefined ? file : `${file}, line ${place.line}`;
-    const cause = code?.toLowerCase().replaceAll('_', ' ') ?? problem;
-    throw new UserError(
-      `kubeconfig ${where}: not valid YAML or JSON (${cause}): ` +
-        'look for stray text, tabs or unclosed quotes, or export the file again',
-    );
+    const cause = syntax?.code.toLowerCase().replaceAll('_', ' ') ?? problem;
+    const cure =
+      syntax?.cure ?? 'look for stray text, tabs or unclosed quotes, or export the file again';
+    throw new UserError(`kubeconfig ${where}: not valid YAML or JSON (${cause}): ${cure}`);
   }
 }
