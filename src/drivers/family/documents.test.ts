@@ -70,6 +70,18 @@ it('names the settings that nothing uses', () => {
 });
 
 it.each([
+  ['a comment', '# ${X} at ${LOG_LEVEL}', ['values.X', 'logLevel']],
+  ['a comment after a value', 'data: {a: b} # ${X} at ${LOG_LEVEL}', ['values.X', 'logLevel']],
+  ['a comment of a script', 'data:\n  run.sh: |\n    # ${X} at ${LOG_LEVEL}', []],
+  ['a key, and an escaped value', 'data: {"${X}": "\\x24{LOG_LEVEL}"}', []],
+])('counts a value as used only where it is filled in: %s', (_, text, ignored) => {
+  const content = `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n${text}`;
+  const spec = { logLevel: 'Debug', values: { X: 'x' } };
+  const plan = planStorageDriver({ spec, namespace, sources: [{ name: 'f', content }] });
+  expect(plan.ignored).toEqual(ignored);
+});
+
+it.each([
   [['r.example:5000/disk:v1.2'], 'v1.2'],
   [['r.example:5000/disk'], 'latest'],
   [['disk:v1@sha256:0123456789abcdef'], 'v1'],

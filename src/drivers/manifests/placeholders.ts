@@ -13,10 +13,13 @@ const wholePlaceholder = new RegExp(`^${placeholder.source}$`);
  * Copies the documents with each `${NAME}` in a key or a value replaced, once. A value stays text,
  * unless its placeholder is the whole of an integer or boolean field. A placeholder with no value
  * is left as it is, since scripts have them too; in an image it is an error.
+ *
+ * @param usedNames Gets the name of each placeholder that is met.
  */
 export function fillPlaceholders(
   documents: readonly ManifestDocument[],
   values: PlaceholderValues,
+  usedNames = new Set<string>(),
 ): ManifestDocument[] {
   let charactersAdded = 0;
 
@@ -26,6 +29,7 @@ export function fillPlaceholders(
 
     function fillText(text: string, path: FieldPath): string {
       return text.replace(placeholder, (written, name: string) => {
+        usedNames.add(name);
         const value = values.get(name);
         if (!value && isImageField(path) && (value === undefined || written === text)) {
           throw refuse(path, `${written} has no value; set spec.values.${name}`);

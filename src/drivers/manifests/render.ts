@@ -64,20 +64,21 @@ export function renderDriver(input: RenderInput): RenderedDocument[] {
   return renderSources(input).documents;
 }
 
-/** Like `renderDriver`, and also gives the names of the sources that hold no object. */
+/** Like `renderDriver`, and also names the sources that hold no object and the placeholders met. */
 export function renderSources(input: RenderInput): {
   documents: RenderedDocument[];
   emptySources: string[];
+  usedNames: ReadonlySet<string>;
 } {
   const { sources } = input;
   const namespace = input.spec.namespace ?? input.namespace;
   const written = sources.map(({ name, content }) => readDocuments(content, name));
-  const documents = fillPlaceholders(written.flat(), placeholderValues(input, namespace)).map(
-    (document) => withIdentity(document, namespace),
-  );
+  const usedNames = new Set<string>();
+  const filled = fillPlaceholders(written.flat(), placeholderValues(input, namespace), usedNames);
+  const documents = filled.map((document) => withIdentity(document, namespace));
   refuseDuplicates(documents);
   const emptySources = sources.filter((_, at) => written[at]?.length === 0).map(({ name }) => name);
-  return { documents, emptySources };
+  return { documents, emptySources, usedNames };
 }
 
 /** A ConfigMap's values in the order of their keys. kubectl puts UTF-16 files in `binaryData`. */
