@@ -1,6 +1,9 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
-import { driverResources } from './sync/adoption.js';
+import { STOWAGE_API } from '../base/api-group.js';
+import { driverOwnerKinds } from '../base/known-owners.js';
+import type { Resource } from '../kube/resource.js';
 import { driverKinds, type DriverKind } from './manifests/kinds.js';
+import { storageDrivers } from './resources.js';
 
 /** What keeping objects of these kinds takes. Roles among them make it as good as an administrator's. */
 export function keeperRules(kinds: readonly DriverKind[] = driverKinds): PolicyRule[] {
@@ -24,7 +27,7 @@ export function keeperRules(kinds: readonly DriverKind[] = driverKinds): PolicyR
     allow('apiextensions.k8s.io', definitions, ['list', 'watch']);
   }
   // Adoption asks whether an object's owner still exists.
-  for (const { group, plural } of driverResources) allow(group, plural, ['get']);
+  for (const { plural } of driverOwnerKinds) allow(STOWAGE_API.group, plural, ['get']);
   allow('', 'events', ['create', 'patch']);
   return [...rules.values()];
 }
@@ -40,16 +43,17 @@ export const sharedDriverRules: PolicyRule[] = [
   { apiGroups: ['storage.k8s.io'], resources: ['volumeattachments'], verbs: ['list'] },
 ];
 
-function familyRules(plural: string): PolicyRule[] {
+/** What a family's controller needs on its own kind. */
+export function familyRules({ group, plural }: Resource): PolicyRule[] {
   return [
     // Finalizers are patched on the resource itself.
-    { apiGroups: ['stowage.dev'], resources: [plural], verbs: ['list', 'watch', 'patch'] },
-    { apiGroups: ['stowage.dev'], resources: [`${plural}/status`], verbs: ['patch'] },
+    { apiGroups: [group], resources: [plural], verbs: ['list', 'watch', 'patch'] },
+    { apiGroups: [group], resources: [`${plural}/status`], verbs: ['patch'] },
   ];
 }
 
-const storageDriverRules = familyRules('storagedrivers');
-export const ebsDriverRules = familyRules('ebscsidrivers');
-
 /** All that the StorageDriver controller needs in all namespaces. */
-export const driversClusterRules: PolicyRule[] = [...sharedDriverRules, ...storageDriverRules];
+export const driversClusterRules: PolicyRule[] = [
+  ...sharedDriverRules,
+  ...familyRules(storageDrivers),
+];

@@ -1,7 +1,8 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
 import { kindOf } from '../drivers/manifests/kinds.js';
-import { ebsDriverRules, keeperRules, sharedDriverRules } from '../drivers/rbac.js';
+import { familyRules, keeperRules, sharedDriverRules } from '../drivers/rbac.js';
 import { renderEbsDriver } from './render.js';
+import { ebsDrivers } from './resources.js';
 
 const renderedKinds = new Set(renderEbsDriver({ hasSnapshots: true }).map(kindOf));
 
@@ -11,7 +12,7 @@ const reads = sharedDriverRules
 
 /** What `EbsOperator` needs in all namespaces. It can write only the kinds that it renders. */
 export const ebsClusterRules: readonly PolicyRule[] = [
-  ...ebsDriverRules,
+  ...familyRules(ebsDrivers),
   ...keeperRules([...renderedKinds]),
   ...reads,
 ];

@@ -1,15 +1,10 @@
 import { jsonEqual } from '../../base/json.js';
+import { driverOwnerKinds } from '../../base/known-owners.js';
 import type { Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
 import { storageDrivers } from '../resources.js';
 import { fieldSetOf, subtract, type FieldSet } from '../../runtime/field-set.js';
 import { holderOf, ownerOf } from './ownership.js';
-
-/** Stowage's own driver resources. Whether any other owner exists cannot be told. */
-export const driverResources = [
-  storageDrivers,
-  { ...storageDrivers, kind: 'EBSCSIDriver', plural: 'ebscsidrivers' },
-];
 
 /** Whether no controller holds the object, and no driver resource that still exists. */
 export async function isAdoptable(
@@ -21,9 +16,9 @@ export async function isAdoptable(
   const owner = ownerOf(object);
   if (!owner) return true;
   const { kind, name, namespace } = owner;
-  const resource = driverResources.find((it) => it.kind === kind);
-  if (!resource || namespace) return false;
-  return !(await client.find(resource, { name }, { signal }));
+  const known = driverOwnerKinds.find((it) => it.kind === kind);
+  if (!known || namespace) return false;
+  return !(await client.find({ ...storageDrivers, ...known }, { name }, { signal }));
 }
 
 /**

@@ -1,4 +1,5 @@
 import { hashOf, omit } from '../../base/json.js';
+import { holderByAnnotation, installerByManager } from '../../base/known-owners.js';
 import { keyOf, type KubeObject } from '../../kube/object.js';
 
 /** The resource that an object was made for. */
@@ -82,7 +83,8 @@ export function isOwnedBy(
 export function holderOf({ metadata }: KubeObject): string | undefined {
   const controller = metadata.ownerReferences?.find((reference) => reference.controller);
   if (controller) return `${controller.kind} ${controller.name}`;
-  return metadata.annotations?.['csi.ceph.io/ownerref'] === undefined ? undefined : 'a Ceph Driver';
+  const keys = Object.keys(metadata.annotations ?? {});
+  return keys.map((key) => holderByAnnotation.get(key)).find(Boolean);
 }
 
 /** Who an object seems to belong to, for a message. */
@@ -90,8 +92,10 @@ export function describeOwner(object: KubeObject): string {
   const marked = ownerOf(object);
   if (marked) return `${marked.kind} ${keyOf(marked)}${marked.part ? ` (${marked.part})` : ''}`;
   const { labels, managedFields } = object.metadata;
-  const addOn = managedFields?.some(({ manager }) => manager === 'eks')
-    ? 'an EKS add-on'
-    : undefined;
-  return holderOf(object) ?? addOn ?? labels?.['app.kubernetes.io/managed-by'] ?? 'someone else';
+  const installer = managedFields
+    ?.map(({ manager = '' }) => installerByManager.get(manager))
+    .find(Boolean);
+  return (
+    holderOf(object) ?? installer ?? labels?.['app.kubernetes.io/managed-by'] ?? 'someone else'
+  );
 }
