@@ -7,6 +7,7 @@ import { apply } from '../../runtime/apply.js';
 import { handoverPatch } from './adoption.js';
 import { defaultMarksOf, disownDefaultMarks, isDefaultClass } from './default-class.js';
 import { withDefaultMarks, yieldDefault } from './default-class.js';
+import { dryRunApply } from './dry-run-apply.js';
 import { holderOf, ownerOf } from './ownership.js';
 import { recreate } from './recreate.js';
 import type { WriteStep } from './steps.js';
@@ -43,7 +44,11 @@ export class ObjectWriter {
       return { action: 'Recreated', object };
     }
     const handover = handoverPatch(live, desired);
-    if (handover) live = await this.#client.patch(resource, live.metadata, handover, { signal });
+    if (handover) {
+      // If the server refuses the update, the object must stay its owner's as it is.
+      await dryRunApply({ client: this.#client, signal }, { ...step, live });
+      live = await this.#client.patch(resource, live.metadata, handover, { signal });
+    }
     return { ...(await this.#update(step, live, signal)), action: 'Adopted' };
   }
 
