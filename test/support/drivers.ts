@@ -151,6 +151,7 @@ export function useDrivers(cluster = useCluster({ auditLog: true })) {
   return {
     cluster,
     newDriver,
+    informers: () => runtime.informers,
     start,
     stop: () => stop(),
     /** Restarts the controller without the right to list this resource. */
