@@ -4,6 +4,7 @@ import { rookNamespace } from '../../test/support/ceph-release.js';
 import { driverSpecs } from '../../test/support/ceph-specs.js';
 import { installCephCrds } from '../../test/support/ceph.js';
 import { testRuntime, uniqueName, useCluster } from '../../test/support/cluster.js';
+import { printable } from '../base/text.js';
 import { patchLines } from '../cli/preview/patch-text.js';
 import { keyOf } from '../kube/object.js';
 import {
@@ -116,6 +117,20 @@ test('diff prunes no ConfigMap that a workload will still mount', async () => {
   expect(names).toContain(`${site.ref.name}-logrotate-config`);
 });
 
+test('diff prunes no ConfigMap that a workload mounts whose change the server refuses', async () => {
+  const site = await setUp({ log: { rotation: { periodicity: 'daily' } } });
+  await site.pass();
+  const spec = { controllerPlugin: { priorityClassName: 'Not A Name' } };
+  const { code, stdout } = await site.diff(spec);
+  await site.edit(spec);
+  await expect(site.pass()).rejects.toThrow('priorityClassName');
+
+  expect(code).toBe(2);
+  expect(stdout.match(/^# \w+ \w+/gm)).toEqual(['# change DaemonSet']);
+  const names = (await site.objects()).map(({ metadata }) => metadata.name);
+  expect(names).toContain(`${site.ref.name}-logrotate-config`);
+});
+
 const DISTURBANCES = {
   none: () => undefined,
   'a deleted DaemonSet': ({ namespace, name }) =>
@@ -140,7 +155,7 @@ function changesBetween(before, after) {
   const [old, now] = [byTitle(before), byTitle(after)];
   return [...new Set([...old.keys(), ...now.keys()])].flatMap((title) => {
     const [was, is] = [old.get(title), now.get(title)];
-    const lines = patchLines(title.replace(' ', '/'), shown(was), shown(is));
+    const lines = patchLines(title.replace(' ', '/'), shown(was), shown(is)).map(printable);
     if (lines.length === 0) return [];
     const change = was?.metadata.uid === is?.metadata.uid ? 'change' : 're-create';
     return [`# ${was ? (is ? change : 'prune') : 'create'} ${title}`, ...lines];

@@ -2,11 +2,12 @@ import type { Environment } from '../drivers/manifests/render.js';
 import { keyOf, type KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
 import { configMaps, csiDrivers, daemonSets } from '../kube/resources.js';
-import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
+import type { Cluster, ClusterSnapshot } from '../preview/cluster-snapshot.js';
+import { dryRun } from '../preview/dry-run.js';
 import type { Intent } from '../preview/intent.js';
 import { notesOf, type Trouble } from './driver/notes.js';
-import { planCephDriver } from './driver/plan-driver.js';
-import type { DriverStep } from './driver/plan.js';
+import { isMounted, planCephDriver } from './driver/plan-driver.js';
+import { titleOf, type DriverStep } from './driver/plan.js';
 import { readDriverState, readRenderFacts, type DriverReader } from './driver/state.js';
 import type { DisabledFeature } from './optional-kinds.js';
 import { withMappings } from './profiles/plan-mappings.js';
@@ -121,7 +122,28 @@ async function driverIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
     );
     if (intent) intents.push(intent);
   }
-  return intents;
+  return snapshot.cluster ? tryOut(snapshot, snapshot.cluster, intents) : intents;
+}
+
+/** Adds the server's answers, since a workload that it refuses keeps the ConfigMap that it mounts. */
+async function tryOut(
+  snapshot: ClusterSnapshot,
+  cluster: Cluster,
+  intents: readonly Intent[],
+): Promise<Intent[]> {
+  const accepted: Intent[] = [];
+  const unchanged: KubeObject[] = [];
+  for (const intent of intents) {
+    const { metadata } = intent.action === 'prune' ? intent.live : intent.desired;
+    const title = titleOf({ resource: intent.resource, ref: metadata });
+    const outcome = await snapshot.attempt(title, () => dryRun(cluster, intent));
+    if (outcome) accepted.push({ ...intent, outcome });
+    else if (intent.live) unchanged.push(intent.live);
+  }
+  return accepted.filter(
+    ({ action, resource, live }) =>
+      action !== 'prune' || !isMounted({ resource, ref: live.metadata }, unchanged),
+  );
 }
 
 function intentOf(scope: Scope, driver: Driver, step: DriverStep): Intent | undefined {
