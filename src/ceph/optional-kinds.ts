@@ -38,7 +38,7 @@ export function isOptional({ kind }: Resource): boolean {
 }
 
 /** Quotas and admission answer 403 too, but only RBAC words it this way. */
-export function isMissingRight(error: unknown): boolean {
+export function isMissingPermission(error: unknown): boolean {
   return (
     error instanceof ApiError && error.code === 403 && /cannot \w+ resource/.test(error.message)
   );

@@ -7,7 +7,7 @@ import { dryRun } from '../preview/dry-run.js';
 import type { Intent } from '../preview/intent.js';
 import { notesOf, type Trouble } from './driver/notes.js';
 import { isMounted, planCephDriver } from './driver/plan-driver.js';
-import { titleOf, type DriverStep } from './driver/plan.js';
+import { titleOf, type DriverStep } from './driver/plan-slot.js';
 import { readDriverState, readRenderFacts, type DriverReader } from './driver/state.js';
 import type { DisabledFeature } from './optional-kinds.js';
 import { withMappings } from './profiles/plan-mappings.js';

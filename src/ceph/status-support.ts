@@ -3,7 +3,7 @@ import { ApiError } from '../kube/api-error.js';
 import type { KubeObject } from '../kube/object.js';
 import { resourceName, type Resource } from '../kube/resource.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { isMissingRight } from './optional-kinds.js';
+import { isMissingPermission } from './optional-kinds.js';
 
 const FRESH_MS = 10_000;
 /** How soon an object gets its status once the CRD and the role allow it. */
@@ -44,7 +44,7 @@ export class StatusSupport {
       }
       if (!this.#isKept) obstacle = `the CustomResourceDefinition ${name} has no room for them`;
     } catch (error) {
-      if (!isMissingRight(error)) throw error;
+      if (!isMissingPermission(error)) throw error;
       this.#forbiddenUntil = clock.monotonic() + FRESH_MS;
       obstacle = `the operator may not patch the status of ${name}`;
     }

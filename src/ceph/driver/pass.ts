@@ -15,7 +15,7 @@ import { apply } from '../../runtime/apply.js';
 import { withVersion } from '../../runtime/guarded-write.js';
 import {
   disabledFeature,
-  isMissingRight,
+  isMissingPermission,
   isOptional,
   type DisabledFeature,
 } from '../optional-kinds.js';
@@ -30,7 +30,7 @@ import type { DriverCaches } from './caches.js';
 import type { CsiDrivers } from './csi-drivers.js';
 import type { Trouble } from './notes.js';
 import { isMounted, planCephDriver } from './plan-driver.js';
-import { accountOf, isOwnedBy, titleOf, type CephWorkload, type DriverStep } from './plan.js';
+import { accountOf, isOwnedBy, titleOf, type CephWorkload, type DriverStep } from './plan-slot.js';
 import { readDriverState, type DriverReader } from './state.js';
 import type { Findings } from './status.js';
 
@@ -63,8 +63,8 @@ export class DriverPass {
     this.#call = { signal };
   }
 
-  /** No watch tells when that right is granted. */
-  get lacksWriteRight(): boolean {
+  /** No watch tells when that permission is granted. */
+  get lacksWritePermission(): boolean {
     return this.#unwritable.size > 0;
   }
 
@@ -182,7 +182,7 @@ export class DriverPass {
     try {
       await this.#carryOut(step);
     } catch (error) {
-      if (!isOptional(resource) || !isMissingRight(error)) throw error;
+      if (!isOptional(resource) || !isMissingPermission(error)) throw error;
       const cause = `the operator may not create, patch and delete ${resourceName(resource)}`;
       this.#unwritable.set(resource.kind, disabledFeature(resource, { cause, isServed: true }));
     }

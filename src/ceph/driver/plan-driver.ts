@@ -4,7 +4,7 @@ import { whyDefaultsAreUnknown, type DisabledFeature } from '../optional-kinds.j
 import { CLAIM_ANNOTATION, claimOf } from '../render/csi-driver.js';
 import type { Slot } from '../render/driver.js';
 import type { Trouble } from './notes.js';
-import { isOwnedBy, isWorkload, planSlot, type DriverStep } from './plan.js';
+import { isOwnedBy, isWorkload, planSlot, type DriverStep } from './plan-slot.js';
 import { Takeover, type TakeoverFacts } from './takeover.js';
 
 /** Who has the CSIDriver of a Driver's name. An abandoned one names a Driver that is gone. */

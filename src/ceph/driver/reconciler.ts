@@ -106,7 +106,7 @@ export class DriverReconciler implements Runnable {
     if (findings.isRetried) {
       throw new Error(findings.troubles.map(({ message }) => message).join('; '));
     }
-    if (pass.lacksWriteRight) return { requeueAfterMs: RECHECK_MS };
+    if (pass.lacksWritePermission) return { requeueAfterMs: RECHECK_MS };
     return hasStatus ? {} : { requeueAfterMs: STATUS_RECHECK_MS };
   }
 }

@@ -3,7 +3,7 @@ import { isRecord, parseJson } from '../../base/json.js';
 import { isPluginImage, TLS_VOLUME } from '../render/context.js';
 import { SNAPSHOT_METADATA } from '../render/controller-plugin.js';
 import { KEPT_IMAGES, KEPT_SIDECAR, storedHoldsOf, withHeld } from './holds.js';
-import type { CephWorkload } from './plan.js';
+import type { CephWorkload } from './plan-slot.js';
 
 // What a rendering takes from the workloads that run. Each `keep` function changes `desired`.
 

@@ -6,7 +6,7 @@ import { objectNames } from '../render/context.js';
 import { claimantOf } from '../render/csi-driver.js';
 import { cephDrivers, operatorConfigs, SHARED_CONFIG } from '../resources.js';
 import { OWNED_KINDS, REPORTED_KINDS, type DriverCaches } from './caches.js';
-import { isOwnedBy } from './plan.js';
+import { isOwnedBy } from './plan-slot.js';
 
 const BY_OBJECT = 'names of objects';
 

@@ -5,7 +5,7 @@ import type { Condition } from '../../runtime/conditions.js';
 import { objectNames } from '../render/context.js';
 import type { Driver, DriverStatus } from '../schema/driver.js';
 import type { DriverNotes, Trouble } from './notes.js';
-import type { CephWorkload } from './plan.js';
+import type { CephWorkload } from './plan-slot.js';
 
 /** What one pass over a Driver found. */
 export interface Findings extends DriverNotes {

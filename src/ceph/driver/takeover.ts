@@ -19,7 +19,7 @@ import {
   withHeld,
 } from './holds.js';
 import type { Hold, Holds } from './holds.js';
-import { droppedPrefix, isNamesake, isWorkload, titleOf, type CephWorkload } from './plan.js';
+import { droppedPrefix, isNamesake, isWorkload, titleOf, type CephWorkload } from './plan-slot.js';
 import {
   imagesOf,
   intendedImagesOf,

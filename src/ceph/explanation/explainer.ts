@@ -1,7 +1,7 @@
 import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import type { DriverExplainer } from '../../inspect/driver/explainer.js';
 import { notesOf } from '../driver/notes.js';
-import { isOwnedBy, type CephWorkload } from '../driver/plan.js';
+import { isOwnedBy, type CephWorkload } from '../driver/plan-slot.js';
 import { statusAfter } from '../driver/status.js';
 import { cephDrivers } from '../resources.js';
 import type { Driver } from '../schema/driver.js';

@@ -5,7 +5,7 @@ import type { Resource } from '../../kube/resource.js';
 import type { ConfigMap } from '../../kube/resources.js';
 import { addFinalizer, removeFinalizer } from '../../runtime/finalizers.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { isMissingRight } from '../optional-kinds.js';
+import { isMissingPermission } from '../optional-kinds.js';
 import { cephConnections, clientProfileReplications, clientProfiles } from '../resources.js';
 import type { ClientProfile } from '../schema/profile.js';
 import { ownersOf, withOwners } from '../shared-config-owners.js';
@@ -102,7 +102,7 @@ export class ProfilePass {
       );
     });
     for (const [{ owners }, error] of errors) {
-      if (isMissingRight(error)) reporter.warnOfUnownedConnections();
+      if (isMissingPermission(error)) reporter.warnOfUnownedConnections();
       else this.#fail(ownerNames(owners), 'CephConnection', error);
     }
   }
