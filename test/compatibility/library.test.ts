@@ -38,7 +38,7 @@ describe.for(releases())('since release $name', (release) => {
   });
 
   test('every type is exported, and old callers and implementers compile', () => {
-    expect(errorsIn(pairs)).toEqual([]);
+    expect.soft(errorsIn(pairs)).toEqual([]);
     expect(brokenSignatures(program, pairs)).toEqual([]);
   });
 

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { addressOf, scenarioFile } from './stage.js';
 
 /** Fields whose words scripts compare, so that the word counts and not only its type. */
-const WORDS = ['apiVersion', 'health', 'kind', 'reason', 'state'];
+const WORDS = ['apiVersion', 'health', 'kind', 'outcome', 'phase', 'reason', 'state'];
 
 /** Each path in a JSON value with its type. The items of a list share one path. */
 function shapeOf(value, path, key = '') {

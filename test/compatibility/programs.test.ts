@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { chartOf } from './chart.js';
+import { counterNames } from './counters.js';
 import { servedKinds } from './crds.js';
 import { flagFacts, switchesAmong } from './flags.js';
 import { lost, releases, repository } from './releases.js';
@@ -24,6 +25,10 @@ describe.for(releases())('since release $name', (release) => {
     expect(lost(release.lines('flags.txt'), await flagFacts(programs))).toEqual([]);
     const switches = release.lines('switches.txt');
     expect(await switchesAmong(programs, switches)).toEqual(switches);
+  });
+
+  test('every counter keeps its name', () => {
+    expect(lost(release.lines('counters.txt'), counterNames(programs))).toEqual([]);
   });
 
   test('every kind is served, and takes all that it took', async () => {

@@ -18,7 +18,8 @@ const checkout = realpathSync(mkdtempSync(join(tmpdir(), 'stowage-release-')));
 try {
   run('git', ['archive', `--output=${join(checkout, 'source.tar')}`, release]);
   run('tar', ['-xf', 'source.tar'], { cwd: checkout });
-  run('npm', ['run', 'build'], { cwd: checkout });
+  run('npm', ['ci', '--include=dev', '--ignore-scripts'], { cwd: checkout });
+  run('npm', ['run', 'prepare'], { cwd: checkout });
   run('npx', ['vitest', 'run', '--config', 'test/compatibility/recording/vitest.config.js'], {
     env: { ...process.env, STOWAGE_RELEASE: release, STOWAGE_RELEASE_CHECKOUT: checkout },
   });

@@ -96,7 +96,7 @@ export async function setStage(cluster, { programs, sources }) {
     requestOf: async (name) => (await claim(name)).spec.resources.requests.storage,
     /** Runs a pod on the claims, which must be bound. */
     async startNode() {
-      node = await startSimulatedNode({ client, drivers: [driver] });
+      node = await startSimulatedNode({ client, drivers: [driver], intervalMs: 200 });
       onTestFinished(() => node.stop());
       await client.create(pods, {
         metadata: claimRef('writer'),

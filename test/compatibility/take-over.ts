@@ -50,11 +50,11 @@ export async function takeOver(cluster, stage, release) {
     const { items } = await client.list(leases, { namespace: 'stowage' });
     return items.filter(({ spec }) => holders.includes(spec.holderIdentity)).map(nameOf);
   };
-  await expect.poll(stillHeld, { message: "the release's Leases" }).toEqual([]);
+  await expect.poll(stillHeld, { message: "the release's Leases", interval: 200 }).toEqual([]);
   const isBehind = ({ metadata, status }) =>
     (status.observedGeneration ?? status.conditions[0].observedGeneration) !== metadata.generation;
   const behind = async () => (await Promise.all(drivers.map(read))).filter(isBehind).map(nameOf);
-  await expect.poll(behind, { message: 'drivers without a pass' }).toEqual([]);
+  await expect.poll(behind, { message: 'drivers without a pass', interval: 200 }).toEqual([]);
 
   // `spent` was full first, so it has been judged by the time that these have grown.
   for (const [name, size] of [

@@ -81,14 +81,16 @@ async function expectDriversStillManaged({ client }, { stored, read }) {
     (await Promise.all(stored.filter(isWorkload).map(read)))
       .filter(({ spec }) => pattern.test(JSON.stringify(spec.template)))
       .map(nameOf);
-  // Only a program that takes the release's field manager for its own can remove these.
+  // The release wrote these, so today's program must remove what it did not write itself.
   const removed = /proxy\.example\.com|log-rotator|--clustername=example/;
   expect(await mentioning(removed)).not.toEqual([]);
   for (const it of stored.filter(isDriver)) {
     const spec = it.kind === 'Driver' ? { log: null, clusterName: 'other' } : { proxy: null };
     await client.patch(resourceOf(it), it.metadata, { spec });
   }
-  await expect.poll(() => mentioning(removed), { message: 'edits not made' }).toEqual([]);
+  await expect
+    .poll(() => mentioning(removed), { message: 'edits not made', interval: 200 })
+    .toEqual([]);
 
   const finalized = stored.filter(
     ({ apiVersion, metadata }) => apiVersion !== 'v1' && metadata.finalizers?.length > 0,
@@ -99,5 +101,5 @@ async function expectDriversStillManaged({ client }, { stored, read }) {
   expect(kept).not.toEqual([]);
   const left = async () =>
     (await Promise.all([...finalized, ...kept].map(read))).filter(Boolean).map(nameOf);
-  await expect.poll(left, { message: 'objects not removed' }).toEqual([]);
+  await expect.poll(left, { message: 'objects not removed', interval: 200 }).toEqual([]);
 }

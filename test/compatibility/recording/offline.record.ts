@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
 import { chartOf } from '../chart.js';
+import { counterNames } from '../counters.js';
 import { servedKinds } from '../crds.js';
 import { exportedValues } from '../exported-values.js';
 import { flagFacts, GO_PROGRAMS, switchesAmong } from '../flags.js';
@@ -28,7 +29,8 @@ test('the flags', async () => {
   save('switches.txt', await switchesAmong(programs, goFlags));
 });
 
-test('the CRDs, the chart and the rights', async () => {
+test('the counters, the CRDs, the chart and the rights', async () => {
+  save('counters.txt', counterNames(programs));
   save('crds.jsonl', await servedKinds(programs));
   const chart = chartOf(checkout);
   save('chart.txt', chart.facts);
