@@ -1,4 +1,4 @@
-import type { ObjectPlan } from '../drivers/sync/plan.js';
+import type { ObjectPlan } from '../drivers/sync/plan-object.js';
 import type { KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
 

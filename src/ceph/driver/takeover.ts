@@ -1,5 +1,5 @@
 import { hashOf, jsonEqual, member, stableJson } from '../../base/json.js';
-import { annotated } from '../../drivers/sync/plan.js';
+import { annotated } from '../../drivers/sync/plan-object.js';
 import { ApiError } from '../../kube/api-error.js';
 import type { KubeObject } from '../../kube/object.js';
 import { csiDrivers, networkPolicies } from '../../kube/resources.js';

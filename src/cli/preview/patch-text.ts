@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { omit } from '../../base/json.js';
 import { TAKEOVER_RECORDS } from '../../ceph/driver/holds.js';
 import { NOTES } from '../../ceph/driver/notes.js';
-import { serverAnnotations } from '../../drivers/sync/plan.js';
+import { serverAnnotations } from '../../drivers/sync/plan-object.js';
 import { OWNER_CLAIM } from '../../drivers/sync/ownership.js';
 import type { KubeObject } from '../../kube/object.js';
 

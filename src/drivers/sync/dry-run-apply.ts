@@ -6,7 +6,7 @@ import type { Resource } from '../../kube/resource.js';
 import { APPLIED_HASH, carry } from '../../runtime/apply.js';
 import { hasDrifted, hasForeignFields } from '../../runtime/managed-fields.js';
 import { defaultMarksOf, withDefaultMarks } from './default-class.js';
-import type { ObjectPlan } from './plan.js';
+import type { ObjectPlan } from './plan-object.js';
 
 interface Cluster {
   readonly client: Client;

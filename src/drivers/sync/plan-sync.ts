@@ -5,7 +5,7 @@ import type { RenderedDocument } from '../manifests/render.js';
 import { yieldDefault } from './default-class.js';
 import type { Use } from './in-use.js';
 import { describeOwner, holderOf, isOwnedBy, ownerOf } from './ownership.js';
-import { planObject } from './plan.js';
+import { planObject } from './plan-object.js';
 import { planPrunes, toRemove } from './prune.js';
 import type { RefusalReason } from './reasons.js';
 import { needsRecreation } from './recreate.js';

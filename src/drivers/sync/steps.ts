@@ -2,7 +2,7 @@ import { keyOf, type KubeObject } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
 import type { DriverKind } from '../manifests/kinds.js';
 import type { RenderedDocument } from '../manifests/render.js';
-import type { ObjectPlan } from './plan.js';
+import type { ObjectPlan } from './plan-object.js';
 import type { HoldReason, RefusalReason } from './reasons.js';
 
 export interface OwnedObject {
