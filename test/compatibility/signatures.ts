@@ -1,13 +1,7 @@
 import ts from 'typescript';
 
 /** Types that only Stowage makes, and users only read. They may gain required members. */
-const ONLY_RETURNED = new Set([
-  'ControlPlane',
-  'FaultProxy',
-  'RenderedCephDriver',
-  'SimulatedNode',
-  'TestDriver',
-]);
+const ONLY_RETURNED = new Set(['ControlPlane', 'FaultProxy', 'SimulatedNode', 'TestDriver']);
 
 /** The name under which the recorded declarations import a module. */
 export const namespaceOf = (path) => `$${path.replace(/\W/g, '_')}`;

@@ -55,7 +55,7 @@ export function intendedImagesOf(live: CephWorkload): Images {
 export function keepNewerImages(
   desired: CephWorkload,
   running: readonly Images[],
-  builtInImages: readonly string[],
+  builtInImages: readonly string[] = [],
 ): { builtIn: string; kept: string; hasVersion: boolean }[] {
   const containers = containersOf(desired);
   return builtInImages.flatMap((builtIn) => {

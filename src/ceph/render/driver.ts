@@ -51,7 +51,7 @@ export interface RenderedCephDriver {
   /** Settings that have no effect on this Driver, each with the reason. */
   readonly ignoredSettings: readonly string[];
   /** The images that no image set overrides. The operator keeps a later version that runs. */
-  readonly builtInImages: readonly string[];
+  readonly builtInImages?: readonly string[];
 }
 
 /**
