@@ -16,6 +16,12 @@ export function titleOfReference(reference: Reference): string {
   return `${reference.kind} ${keyOf(reference)}`;
 }
 
+/** Reads an entry of a driver's `status.missing`. */
+export function referenceTitled(title: string): Reference | undefined {
+  const [, kind, namespace = '', name = ''] = /^(\w+) (\S+)\/(\S+)$/.exec(title) ?? [];
+  return kind ? { kind: kind as Reference['kind'], namespace, name } : undefined;
+}
+
 /** What a workload's pods need, without what is marked optional. */
 export function referencesOf({ metadata: { namespace = '' }, spec }: Workload): Reference[] {
   let mentions: Mention[];

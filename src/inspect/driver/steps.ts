@@ -1,5 +1,6 @@
 import { STOWAGE_API } from '../../base/api-group.js';
 import { FORCE_REMOVAL } from '../../drivers/sync/state.js';
+import { referenceTitled } from '../../drivers/workloads/references.js';
 import { step, type Step } from '../claim/finding.js';
 import type { DriverFacts } from './facts.js';
 import { workloadViewOf } from './view.js';
@@ -73,9 +74,9 @@ export function stepsFor(reason: string, facts: DriverFacts): Step[] {
       ];
     case 'MissingObjects':
       return (status.missing ?? []).flatMap((title) => {
-        const [, missingKind, where, missingName] = /^(\w+) (\S+)\/(\S+)$/.exec(title) ?? [];
-        if (!missingKind || !where || !missingName) return describe;
-        const get = ['get', missingKind.toLowerCase(), '-n', where];
+        const missing = referenceTitled(title);
+        if (!missing) return describe;
+        const get = ['get', missing.kind.toLowerCase(), '-n', missing.namespace];
         return kubectlStep(`Create the ${title}, or name one that exists`, get);
       });
     case 'RollingOut':
