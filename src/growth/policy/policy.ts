@@ -65,7 +65,7 @@ const spec = z.strictObject({
       'must be a percentage or a size, such as 20% or 10Gi',
     )
     .optional()
-    .describe("The step: a share of the claim's capacity, or a size. Default: 20%."),
+    .describe("The step: a share of the volume's size, or a size. Default: 20%."),
   roundTo: size
     .optional()
     .describe('A new request is rounded up to a multiple of this. Default: 1Gi.'),
