@@ -160,8 +160,7 @@
                     type: string
                     pattern: ^([1-9]\d?(\.\d{1,6})?|0\.\d{0,5}[1-9]|100)%$
                   increase:
-                    description: "The step: a share of the claim's capacity, or a size. Default:
-                      20%."
+                    description: "The step: a share of the volume's size, or a size. Default: 20%."
                     type: string
                     pattern: ^((0\.\d{0,8}[1-9]\d{0,8}|[1-9]\d{0,17}(\.\d{1,9})?)([KMGTPE]i|[kMGTPE])|([1-9]\d{0,2}(\.\d{1,6})?|0\.\d{0,5}[1-9])%)$
                   roundTo:
