@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { defineResource } from '../src/kube/resource.js';
 import { daemonSets, deployments, storageClasses } from '../src/kube/resources.js';
@@ -20,10 +20,16 @@ const rule = (group, resources, verbs) => ({
   verbs: verbs.split(' '),
 });
 
+let compiled;
+// One run of the compiler for both, since most of its time goes into the package's declarations.
+beforeAll(async () => {
+  compiled = await project.compileExample('.');
+});
+
 test("the manual's driver operator compiles, and deploys its node service", async () => {
   const source = read('examples/driver-operator/operator.ts');
   expect(read('docs/driver-operators.md')).toContain(source.slice(source.indexOf('import')));
-  const folder = await project.compileExample('driver-operator');
+  const folder = join(compiled, 'driver-operator');
   const { spec: crd, ...rest } = parse(read('examples/driver-operator/crd.yaml'));
   await cluster.installCrds({ ...rest, spec: crd });
   const namespace = 'kube-system';
@@ -64,7 +70,7 @@ test("the manual's driver operator compiles, and deploys its node service", asyn
 
 test('the ClusterCSIDriver example follows the spec, and reports a version once it has rolled out', async () => {
   const { client, controlPlane } = cluster;
-  const folder = await project.compileExample('cluster-csi-driver');
+  const folder = join(compiled, 'cluster-csi-driver');
   const { resource, crd } = clusterCsiDriverKind();
   await cluster.installCrds(crd);
   const namespace = 'openshift-cluster-csi-drivers';
