@@ -92,8 +92,15 @@ export class StaticResourcesController<
  *
  * @example
  * ```ts
- * import type { Runtime } from 'stowage';
- * import { StorageClassController, type OperatorClient } from 'stowage/drivers';
+ * import type { Runtime, StorageClass } from 'stowage';
+ * import { StorageClassController, type Hook, type OperatorClient } from 'stowage/drivers';
+ *
+ * const encrypt: Hook<StorageClass> = {
+ *   name: 'Encrypt',
+ *   run(storageClass) {
+ *     storageClass.parameters = { ...storageClass.parameters, encrypted: 'true' };
+ *   },
+ * };
  *
  * const create = (runtime: Runtime, operator: OperatorClient, manifest: string) =>
  *   new StorageClassController(runtime, {
@@ -101,6 +108,7 @@ export class StaticResourcesController<
  *     manifest,
  *     namespace: 'kube-system',
  *     name: 'DiskStorageClass',
+ *     hooks: [encrypt],
  *   });
  * ```
  */
