@@ -104,9 +104,9 @@ export function apiReports() {
     ).filter(([source]) => source !== 'typescript');
     const exportedText = exported.map((alias) => {
       const symbol = resolve(alias);
-      const text = symbol.declarations.some(isOurs)
-        ? signatureOf(symbol)
-        : `// ${symbol.name}, of ${packageOf(symbol)}`;
+      // A namespace's own name is the path of its file, which differs between machines.
+      if (!symbol.declarations.some(isOurs)) return `// ${alias.name}, of ${packageOf(symbol)}`;
+      const text = signatureOf(symbol);
       return alias.name === symbol.name ? text : `// Exported as ${alias.name}\n${text}`;
     });
     const code = (texts) => `\`\`\`ts\n${texts.join('\n\n')}\n\`\`\``;
