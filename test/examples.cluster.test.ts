@@ -15,24 +15,26 @@ const project = useBuiltPackage();
 const readSource = (path) => readFile(new URL(`../${path}`, import.meta.url), 'utf8');
 
 /** The code of each `@example` in the source. */
-async function snippets() {
+async function readSnippets() {
   const files = await readdir(new URL('../src', import.meta.url), { recursive: true });
   const found = [];
   for (const file of files.filter((name) => name.endsWith('.ts'))) {
     const text = await readSource(`src/${file}`);
     const blocks = [...text.matchAll(/@example.*\n *\* ```ts\n([^]*?)\n *\* ```/g)];
-    expect(blocks, `an @example in ${file} lacks its ts block`).toHaveLength(
-      text.split('@example').length - 1,
-    );
+    if (blocks.length !== text.split('@example').length - 1) {
+      throw new Error(`an @example in ${file} lacks its ts block`);
+    }
     found.push(...blocks.map(([, code]) => ({ file, code: code.replace(/^ *\* ?/gm, '') })));
   }
   return found;
 }
 
+const snippets = await readSnippets();
+
 let compiled;
 // One run of the compiler for all, since most of its time goes into the package's declarations.
 beforeAll(async () => {
-  for (const [index, { file, code }] of (await snippets()).entries()) {
+  for (const [index, { file, code }] of snippets.entries()) {
     await project.writeScript(`${index}-${file.replaceAll('/', '-')}`, code);
   }
   const page = await readSource('docs/library.md');
@@ -47,9 +49,9 @@ beforeAll(async () => {
 
 test.each(['', '/kinds', '/leases', '/testing', '/drivers', '/expansion', '/growth'])(
   'stowage%s has an @example that compiles',
-  async (path) => {
+  (path) => {
     const imports = `from 'stowage${path}'`;
-    expect((await snippets()).filter(({ code }) => code.includes(imports))).not.toEqual([]);
+    expect(snippets.filter(({ code }) => code.includes(imports))).not.toEqual([]);
   },
 );
 

@@ -86,7 +86,7 @@ export class ObjectLifecycle<T extends ObjectWithConditions> {
       const status = change(latest.status);
       const { resource } = this.#options.informer;
       const answer = await patchStatus(client, resource, latest, status, { signal });
-      const fields = Object.entries(status).flatMap(([name, value]) =>
+      const fields = Object.entries(status).flatMap(([name, value]: [string, unknown]) =>
         hasStatus(answer, { [name]: value }) ? [] : [name],
       );
       if (fields.length > 0) {

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { background, testClient, testRuntime, useCluster } from '../../test/support/cluster.js';
 import { whenAborted } from '../base/signals.js';
-import { apply, configMaps, Controller, deployments, events } from '../index.js';
+import { apply, configMaps, Controller, events } from '../index.js';
 import { ObjectController, patchStatus, TerminalError, wakeOn } from '../index.js';
 import { conditionList, defineCustomKind, z } from '../kinds/index.js';
 import { installCrds } from '../testing/install-crds.js';
@@ -282,25 +282,17 @@ describe('strict field validation', () => {
     await fenced.patch(notes, ref, misspelt, { fieldValidation: 'Ignore' });
   });
 
-  test('holds for apply, also where it would replace an exclusive part', async () => {
-    const { ref } = await setUp();
-    const client = testClient(cluster.controlPlane.connection);
-    const labels = { app: 'a' };
-    const template = { metadata: { labels }, spec: { containers: [{ name: 'a', image: 'a' }] } };
-    const spec = { selector: { matchLabels: labels }, template };
-    const options = { fieldValidation: 'Strict', exclusive: ['spec'] };
-    const put = (more, live) =>
-      apply(
-        client,
-        deployments,
-        { metadata: ref, spec: { ...spec, ...more } },
-        { ...options, live },
-      );
-    await expect(put({ replicsa: 2 }, undefined)).rejects.toThrow(/replicsa/);
-    const { object } = await put({}, undefined);
-    await expect(put({ replicsa: 2, strategy: { type: 'Recreate' } }, object)).rejects.toThrow(
-      /replicsa/,
+  test('is passed on by apply, which refuses a misspelt field in any case', async () => {
+    const { ref, connection, writes } = await setUp();
+    const client = testClient(connection);
+    const options = { live: undefined };
+    await expect(apply(client, configMaps, { metadata: ref, dta: {} }, options)).rejects.toThrow(
+      /dta/,
     );
+    await apply(client, configMaps, { metadata: ref }, { ...options, fieldValidation: 'Strict' });
+    await expect
+      .poll(async () => (await writes()).map(({ uri }) => /fieldValidation=(\w+)/.exec(uri)[1]))
+      .toEqual(['Ignore', 'Strict']);
   });
 });
 

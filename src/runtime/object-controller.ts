@@ -213,7 +213,7 @@ export class ObjectController<T extends ObjectWithConditions> implements Runnabl
     }));
     return (before) => {
       const merged = setConditions(before?.conditions, updates, this.#runtime.clock.now());
-      return { ...fields, conditions: merged } as NonNullable<T['status']>;
+      return { ...fields, conditions: merged };
     };
   }
 }

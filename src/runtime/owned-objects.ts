@@ -5,7 +5,7 @@ import type { CallOptions, Client } from '../kube/client.js';
 import { keyOf, type KubeObject } from '../kube/object.js';
 import { resourceName, type Resource } from '../kube/resource.js';
 import { apply, type ApplyOptions } from './apply.js';
-import type { AnyInformer, Informer } from './informer.js';
+import { Informer, type AnyInformer } from './informer.js';
 import type { Runtime } from './runtime.js';
 import { wakeOn, type Source } from './source.js';
 import { TerminalError } from './terminal-error.js';
@@ -82,8 +82,8 @@ export class OwnedObjects {
 
   #cacheOf<T extends KubeObject>(resource: Resource<T>): Informer<T> {
     const cache = this.#caches.get(resourceName(resource));
-    if (!cache) throw new Error(`add ${resourceName(resource)} to the controller's "owns"`);
-    return cache as Informer<T>;
+    if (cache instanceof Informer) return cache as Informer<T>;
+    throw new Error(`add ${resourceName(resource)} to the controller's "owns"`);
   }
 
   #ownedBy<T extends KubeObject>(owner: KubeObject, resource: Resource<T>, object: T): T {

@@ -24,12 +24,15 @@ export function hasStatus(object: ObjectWithStatus, status: object): boolean {
  *
  * @example
  * ```ts
- * import { deployments, patchStatus, type Client, type Deployment } from 'stowage';
+ * import { patchStatus, type Client, type KubeObject, type Resource } from 'stowage';
  *
- * async function report(client: Client, deployment: Deployment): Promise<Deployment> {
- *   const observedGeneration = deployment.metadata.generation;
- *   return patchStatus(client, deployments, deployment, { observedGeneration });
+ * interface Backup extends KubeObject {
+ *   status?: { phase?: string; error?: string };
  * }
+ * declare const backups: Resource<Backup>;
+ *
+ * const markDone = (client: Client, backup: Backup): Promise<Backup> =>
+ *   patchStatus(client, backups, backup, { phase: 'Done', error: undefined });
  * ```
  */
 export async function patchStatus<T extends ObjectWithStatus>(
