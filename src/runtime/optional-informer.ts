@@ -54,6 +54,7 @@ export class OptionalInformer<T extends KubeObject> implements AnyInformer {
   #current: Informer<T> | undefined;
   #unavailable: Unavailable | undefined;
   #synced = false;
+  #probedAt = -Infinity;
 
   constructor(runtime: Runtime, resource: Resource<T>, options: OptionalInformerOptions<T>) {
     const {
@@ -116,6 +117,13 @@ export class OptionalInformer<T extends KubeObject> implements AnyInformer {
   async #follow(signal: AbortSignal): Promise<void> {
     let failures = 0;
     const stopped = (): boolean => signal.aborted;
+    // A caller that runs the cache for one pass at a time must not ask again at each.
+    const { clock } = this.#runtime;
+    const untilProbeMs = this.#probedAt + this.#options.recheckMs - clock.monotonic();
+    if (this.#unavailable && untilProbeMs > 0) {
+      this.#become(this.#unavailable, signal);
+      await sleep(clock, untilProbeMs, signal);
+    }
     while (!stopped()) {
       try {
         await this.#crd?.whenSynced(signal);
@@ -135,6 +143,7 @@ export class OptionalInformer<T extends KubeObject> implements AnyInformer {
   /** Asks with plain lists, since a watch that is refused counts as a failure in the metrics. */
   async #probe(signal: AbortSignal): Promise<Informer<T> | Unavailable> {
     const list = { namespace: this.#options.namespace, pageSize: 1, signal };
+    this.#probedAt = this.#runtime.clock.monotonic();
     for (const informer of this.#candidates) {
       try {
         await this.#runtime.client.pages(informer.resource, list).next();
