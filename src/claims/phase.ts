@@ -6,7 +6,7 @@ import { failureKindOf, stageOf, targetOf } from './stage.js';
 export type ResizePhase =
   /** No resizer has begun it. */
   | 'Requested'
-  /** The claim still shows the attempt at an earlier request, which the resizer will give up. */
+  /** The claim still shows how the attempt at an earlier request ended. */
   | 'RequestChanged'
   /** The driver is at work. */
   | 'Growing'
@@ -44,13 +44,16 @@ export function phaseOf(claim: PersistentVolumeClaim, seen: Observations = {}): 
     if (hasNodeFailed || hasCondition(claim, 'NodeResizeError')) return 'NodeFailing';
     return stage === 'NodeResizePending' ? 'NodePending' : 'NodeGrowing';
   }
-  if (nextTarget && nextTarget.bytes !== (targetOf(claim) ?? nextTarget).bytes) {
+  const kind = failureKindOf(claim);
+  const isFailing = hasFailed === true || hasCondition(claim, 'ControllerResizeError');
+  // A call that has not failed runs to its end, whatever the request has become meanwhile.
+  const isInCall = stage === 'ControllerResizeInProgress' && !isFailing;
+  if (!isInCall && nextTarget && nextTarget.bytes !== (targetOf(claim) ?? nextTarget).bytes) {
     return stage === undefined ? 'Requested' : 'RequestChanged';
   }
-  const kind = failureKindOf(claim);
   if (kind === 'infeasible') return 'Infeasible';
   if (seen.isInUse ?? kind === 'in-use') return 'InUse';
-  if (hasFailed || hasCondition(claim, 'ControllerResizeError')) return 'Failing';
+  if (isFailing) return 'Failing';
   return stage === undefined ? 'Requested' : 'Growing';
 }
 

@@ -72,6 +72,20 @@ test('a resize with a node step waits for kubelet, also over a restart, and can 
   expect(claim.calls().slice(1)).toEqual([4]);
 });
 
+test('a resize whose target an earlier release put only in the message is finished', async () => {
+  const { claim, start } = await setUp();
+  await claim.request('2Gi');
+  await claim.patchStatus({
+    conditions: [
+      { type: 'Resizing', status: 'True', message: 'Growing the volume to 2Gi.' },
+      { type: 'ControllerResizeError', status: 'True', message: 'the backend is away' },
+    ],
+  });
+  await start(ALONE);
+  await reaches(claim, done('2Gi'));
+  expect(claim.calls()).toEqual([2]);
+});
+
 test('a larger request does not wait for a kubelet that has no pod to act for', async () => {
   const { claim, start } = await setUp({ nodeExpansionRequired: true });
   await start(ALONE);

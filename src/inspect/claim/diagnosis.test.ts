@@ -210,6 +210,7 @@ test.each([
   ['a refusal that is being tried again', said('no', 'Infeasible'), 'Refused', 'BackendRefused'],
   ['a full pool, after the request was lowered', { ...said('full', 'Stalled'), request: '15Gi' }, 'Retrying', 'BackendFailing'],
   ['a final failure, after the request was lowered', { ...said('no', 'Failed'), request: '15Gi' }, 'Requested', 'Resizing'],
+  ['a request that was raised during a call, before Kubernetes 1.32', { ...alone, conditions: { Resizing: '' }, request: '30Gi' }, 'Growing', 'Resizing'],
   ['an error that external-resizer left after its success', { ...onNode, conditions: mended, age: 1 }, 'WaitingForNode', 'WaitingForNode'],
 ])('grow and explain agree on %s', (_, scene, phase, reason) => {
   const facts = factsOf(scene);
