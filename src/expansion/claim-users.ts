@@ -23,6 +23,8 @@ interface NamespaceWatch {
 export interface FollowedClaim {
   /** The name of a pod that uses the claim. Undefined also if pods cannot be read. */
   findUser(signal: AbortSignal): Promise<string | undefined>;
+  /** Whether a pod uses the claim. Undefined while pods have not been read. */
+  isUsed(): boolean | undefined;
   release(): void;
 }
 
@@ -49,6 +51,7 @@ export class ClaimUsers {
           .map((pod) => pod.metadata.name)
           .sort()[0];
       },
+      isUsed: () => (informer.synced ? informer.byIndex(BY_CLAIM, name).length > 0 : undefined),
       release: () => {
         if (!callbacks.delete(onFree)) return;
         if (callbacks.size === 0) followers.delete(name);

@@ -48,6 +48,7 @@ describe('the gauges', () => {
       maxBytes: 8n * Gi,
     });
     const [huge, busy, lost] = await Promise.all(['b', 'c', 'd'].map((name) => createClaim(name)));
+    await runPod(cluster, busy, 'db-0');
     const foreign = await createClaim('foreign', { csi: { driver: 'other.example.com' } });
     driver.script('ControllerExpandVolume', failWith('FailedPrecondition'), {
       volumeId: busy.volumeName,
@@ -64,6 +65,17 @@ describe('the gauges', () => {
     expect(await runtime.metrics.render()).toContain(
       `stowage_resize_claims{driver="${driver.name}",state="infeasible"} 0`,
     );
+  });
+
+  test('count a volume as an error if the driver says in use and no pod uses it', async () => {
+    const { claim, script, start } = await setUp();
+    script(failWith('FailedPrecondition'));
+    const { runtime } = await start();
+    await claim.request('2Gi');
+    await reaches(claim, { conditions: expect.arrayContaining(['ControllerResizeError']) });
+    await expect.poll(() => resizeGauge(runtime, 'claims')).toEqual({ error: 1 });
+    await runPod(cluster, claim, 'db-0');
+    await expect.poll(() => resizeGauge(runtime, 'claims')).toEqual({ 'in-use': 1 });
   });
 
   test('give the age of a resize that began before this process', async () => {

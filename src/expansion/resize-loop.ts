@@ -134,8 +134,10 @@ export class ResizeLoop implements Runnable {
       informers: [],
       start: () =>
         publishResizeGauges(this.#runtime, this.#plugins, (volumeName) => {
-          const progress = this.#progress.get(volumeName);
-          return { hasFailed: progress?.history.hasFailed, isInUse: progress?.users !== undefined };
+          const { history, users } = this.#progress.get(volumeName) ?? {};
+          // Without a pod that could be stopped, "in use" is a failure like any other.
+          const isInUse = users !== undefined && users.isUsed() !== false;
+          return { hasFailed: history?.hasFailed, isInUse };
         }),
     };
   }
