@@ -81,7 +81,7 @@ async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
   const election = electionOf(flags);
   const drivers = new ExpandedDrivers(client, log, {
     timeoutMs: flags.timeout,
-    workers: flags.workers,
+    tuning: { workers: flags.workers },
     election,
   });
   try {

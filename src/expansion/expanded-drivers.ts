@@ -1,6 +1,7 @@
 import { messageOf, UserError } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
 import type { CsiPlugin } from './csi-plugin.js';
+import type { ExpandControllerOptions } from './expand-controller.js';
 import { resizerLeaseName } from './lease-name.js';
 import { findClassVersion, type ClassVersion } from './modify/class-version.js';
 import { isForbidden } from '../kube/api-error.js';
@@ -11,12 +12,8 @@ import type { ControllerFactory } from '../operator/term.js';
 
 export interface ExpansionSettings {
   readonly timeoutMs: number;
-  readonly workers?: number | undefined;
-  readonly periodMs?: number;
-  readonly retryStartMs?: number;
-  readonly retryMaxMs?: number;
-  readonly waitForPods?: boolean;
-  readonly recoverFromFailure?: boolean | undefined;
+  /** For the controllers of each driver. */
+  readonly tuning: Omit<ExpandControllerOptions, 'plugins'>;
   readonly extraModifyMetadata?: boolean;
   /** Whether to apply VolumeAttributesClasses where the server has the kind. Default: true. */
   readonly modify?: boolean | undefined;
@@ -74,24 +71,15 @@ export class ExpandedDrivers {
 
   async #controllersFor(plugin: CsiPlugin, signal: AbortSignal): Promise<ControllerFactory[]> {
     const { ExpandController, ModifyController } = await import('./index.js');
-    const { workers, periodMs, retryStartMs, retryMaxMs, waitForPods, recoverFromFailure } =
-      this.#settings;
     const options = {
+      ...this.#settings.tuning,
       plugins: [plugin],
-      workers,
-      periodMs,
-      retryStartMs,
-      retryMaxMs,
       // Dashboards and alerts know the queue and the Events by external-resizer's names.
       name: `${plugin.name}-pvc`,
       eventSource: `external-resizer ${plugin.name}`,
     };
     const controllers: ControllerFactory[] = [];
-    if (plugin.canExpand) {
-      controllers.push(
-        (runtime) => new ExpandController(runtime, { ...options, waitForPods, recoverFromFailure }),
-      );
-    }
+    if (plugin.canExpand) controllers.push((runtime) => new ExpandController(runtime, options));
     const classVersion = plugin.canModify && (await this.#classVersion(signal));
     if (classVersion) {
       controllers.push((runtime) => new ModifyController(runtime, { ...options, classVersion }));

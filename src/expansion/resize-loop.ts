@@ -1,7 +1,7 @@
-import type { BackoffPolicy } from '../base/backoff.js';
 import { messageOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
 import type { Runnable } from '../base/runnable.js';
+import { asksForMore } from '../claims/phase.js';
 import { keyOf } from '../kube/object.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
 import { Controller, type ReconcileRequest } from '../runtime/controller.js';
@@ -11,26 +11,20 @@ import type { Runtime } from '../runtime/runtime.js';
 import type { Source } from '../runtime/source.js';
 import { cachesOf, claimNamedBy, type Caches } from './caches.js';
 import { ClaimUsers, type FollowedClaim } from './claim-users.js';
-import { asksForMore } from '../claims/phase.js';
-import { backoffOf, DEFAULT_WORKERS, periodOf, positive, type PeriodOption } from './pacing.js';
+import { backoffOf, queuePacingOf, type LoopOptions } from './pacing.js';
 import type { PendingResize, PendingResizes } from './pending-resizes.js';
 import { planExpansion } from './plan.js';
 import { VolumePluginError, type VolumePlugin } from './plugin.js';
+import { Recorder } from './recorder.js';
 import { publishResizeGauges } from './resize-gauges.js';
 import { ResizeHistory } from './resize-history.js';
-import { Resizer, type Attempt } from './resizer.js';
+import { Resizer } from './resizer.js';
 
-export interface ResizeLoopOptions extends PeriodOption {
+export interface ResizeLoopOptions extends LoopOptions {
   /** The map to work off. */
   readonly pending: PendingResizes;
   /** A volume goes to the first that supports it. Other volumes are left alone. */
   readonly plugins: readonly VolumePlugin[];
-  /** Volumes at work at once. Default: 32. */
-  readonly workers?: number | undefined;
-  /** The delay after a first failure. It doubles with each further one. Default: 1 s. */
-  readonly retryStartMs?: number | undefined;
-  /** The longest delay, which is also the delay after an infeasible size. Default: 5 minutes. */
-  readonly retryMaxMs?: number | undefined;
   /** When the signal of an attempt aborts, whatever the plugin's deadline. Default: 30 minutes. */
   readonly attemptTimeoutMs?: number | undefined;
   /**
@@ -46,8 +40,6 @@ export interface ResizeLoopOptions extends PeriodOption {
   readonly recoverFromFailure?: boolean | undefined;
   /** The queue's name in logs and metrics. Default: `expansion/` and the plugins' names. */
   readonly name?: string | undefined;
-  /** The source component of Events. Default: the client's field manager. */
-  readonly eventSource?: string | undefined;
 }
 
 interface Subject {
@@ -71,10 +63,9 @@ interface Progress {
  */
 export class ResizeLoop implements Runnable {
   readonly #runtime: Runtime;
+  readonly #options: ResizeLoopOptions;
   readonly #pending: PendingResizes;
-  readonly #plugins: readonly VolumePlugin[];
-  readonly #backoff: BackoffPolicy;
-  readonly #infeasibleBackoff: BackoffPolicy;
+  readonly #recorder: Recorder;
   readonly #caches: Caches;
   readonly #resizer: Resizer;
   readonly #users: ClaimUsers | undefined;
@@ -82,28 +73,19 @@ export class ResizeLoop implements Runnable {
   readonly #progress = new Map<string, Progress>();
 
   constructor(runtime: Runtime, options: ResizeLoopOptions) {
-    const { attemptTimeoutMs = 1_800_000, recoverFromFailure = true } = options;
     this.#runtime = runtime;
+    this.#options = options;
     this.#pending = options.pending;
-    this.#plugins = options.plugins;
-    this.#backoff = backoffOf(options);
-    this.#infeasibleBackoff = recoverFromFailure
-      ? { ...this.#backoff, initialMs: this.#backoff.maxMs }
-      : this.#backoff;
     this.#caches = cachesOf(runtime);
-    this.#resizer = new Resizer(runtime, options.eventSource, recoverFromFailure);
+    this.#recorder = new Recorder(runtime, options.eventSource);
+    this.#resizer = new Resizer(runtime, this.#recorder, options.recoverFromFailure !== false);
     this.#users = options.waitForPods === false ? undefined : new ClaimUsers(runtime);
-    const periodMs = periodOf(options);
     this.#controller = new Controller(runtime, {
+      ...queuePacingOf(options, options.attemptTimeoutMs),
       // A process may run one loop a driver, and their metrics must not collide.
       name: options.name ?? ['expansion', ...options.plugins.map(({ name }) => name)].join('/'),
       sources: [this.#source(), this.#gauges()],
       reconcile: (request) => this.#reconcile(request),
-      workers: options.workers ?? DEFAULT_WORKERS,
-      timeoutMs: positive('attemptTimeoutMs', attemptTimeoutMs),
-      resyncMs: periodMs === Infinity ? undefined : periodMs,
-      // Only a floor: the delay grows in each claim's history, where no wake-up can reset it.
-      backoff: { ...this.#backoff, maxMs: this.#backoff.initialMs },
     });
   }
 
@@ -133,7 +115,7 @@ export class ResizeLoop implements Runnable {
     return {
       informers: [],
       start: () =>
-        publishResizeGauges(this.#runtime, this.#plugins, (volumeName) => {
+        publishResizeGauges(this.#runtime, this.#options.plugins, (volumeName) => {
           const { history, users } = this.#progress.get(volumeName) ?? {};
           // Without a pod that could be stopped, "in use" is a failure like any other.
           const isInUse = users !== undefined && users.isUsed() !== false;
@@ -148,9 +130,10 @@ export class ResizeLoop implements Runnable {
     if (!subject) return this.#settle(key, resize);
 
     const { claim } = subject;
+    const { clock, fence } = this.#runtime;
     const progress = this.#progressOf(key, claim);
     const { history } = progress;
-    const pauseMs = history.remainingPauseMs(claim, this.#runtime.clock.monotonic());
+    const pauseMs = history.remainingPauseMs(claim, clock.monotonic());
     if (pauseMs > 0) return { requeueAfterMs: pauseMs };
 
     const plan = planExpansion({
@@ -164,37 +147,39 @@ export class ResizeLoop implements Runnable {
     try {
       switch (plan.action) {
         case 'expand': {
-          const done = await this.#expand({ ...subject, plan, history, signal }, claimLog);
-          return done ? this.#conclude(resize) : { requeueAfterMs: 0 };
+          const outcome = await this.#resizer.expand({ ...subject, plan, history, signal });
+          if (outcome === 'outdated') return { requeueAfterMs: 0 };
+          claimLog.info({ target: plan.target.text, outcome }, 'resize ended');
+          return this.#conclude(resize);
         }
         case 'tidy': {
           const outcome = await this.#resizer.tidy(subject.volume, signal);
           const done = outcome === 'gone' || (outcome === 'written' && !asksForMore(claim));
           return done ? this.#conclude(resize) : { requeueAfterMs: 0 };
         }
-        case 'warn':
+        case 'warn': {
+          const report = warning(plan.message, claimLog);
           // Only a failed call leads to InUse. The others are found anew by every process.
-          if (plan.reason === 'InUse') this.#warn(claim, plan.message, claimLog);
-          else await this.#resizer.reportStanding(claim, warning(plan.message, claimLog), signal);
+          if (plan.reason === 'InUse') this.#recorder.event(claim, report);
+          else await this.#recorder.standingEvent(claim, report, signal);
           return {};
+        }
         case 'none':
         case 'wait':
           return this.#settle(key, resize);
       }
     } catch (error) {
-      if (this.#runtime.fence.signal.aborted) throw error;
-      return this.#fail(claim, history, error, claimLog);
+      if (fence.signal.aborted) throw error;
+      const isPlugins = error instanceof VolumePluginError;
+      const message = isPlugins ? error.message : `Cannot record the resize: ${messageOf(error)}`;
+      this.#recorder.event(claim, warning(message, claimLog));
+      const isInfeasible =
+        isPlugins && error.kind === 'infeasible' && this.#options.recoverFromFailure !== false;
+      const policy = backoffOf(this.#options, isInfeasible);
+      return { failed: true, requeueAfterMs: history.backOff(claim, policy, clock.monotonic()) };
     } finally {
       this.#followUsers(key, claim);
     }
-  }
-
-  /** Resolves to false if the claim must be planned again. */
-  async #expand(attempt: Attempt, log: Logger): Promise<boolean> {
-    const outcome = await this.#resizer.expand(attempt);
-    if (outcome === 'outdated') return false;
-    log.info({ target: attempt.plan.target.text, outcome }, 'resize ended');
-    return true;
   }
 
   /**
@@ -209,34 +194,12 @@ export class ResizeLoop implements Runnable {
     return { requeueAfterMs: 0 };
   }
 
-  #fail(
-    claim: PersistentVolumeClaim,
-    history: ResizeHistory,
-    error: unknown,
-    log: Logger,
-  ): Outcome {
-    const isPlugins = error instanceof VolumePluginError;
-    this.#warn(
-      claim,
-      isPlugins ? error.message : `Cannot record the resize: ${messageOf(error)}`,
-      log,
-    );
-    const policy =
-      isPlugins && error.kind === 'infeasible' ? this.#infeasibleBackoff : this.#backoff;
-    const requeueAfterMs = history.backOff(claim, policy, this.#runtime.clock.monotonic());
-    return { failed: true, requeueAfterMs };
-  }
-
-  #warn(claim: PersistentVolumeClaim, message: string, log: Logger): void {
-    this.#resizer.report(claim, warning(message, log));
-  }
-
   #subjectOf({ volumeName }: PendingResize): Subject | undefined {
     const volume = this.#caches.volumes.get(volumeName);
     if (!volume) return undefined;
     const claim = claimNamedBy(this.#caches, volume);
     if (!claim) return undefined;
-    const plugin = this.#plugins.find((candidate) => candidate.supports(volume, claim));
+    const plugin = this.#options.plugins.find((candidate) => candidate.supports(volume, claim));
     return plugin && { claim, volume, plugin };
   }
 

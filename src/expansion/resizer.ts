@@ -1,19 +1,11 @@
-import { timestamp } from '../base/clock.js';
 import { capacityOf, volumeSizeOf } from '../claims/claim.js';
+import { readableBytes, readableSize } from '../claims/readable-size.js';
 import type { KubeObject } from '../kube/object.js';
-import {
-  persistentVolumeClaims,
-  persistentVolumes,
-  type PersistentVolume,
-  type PersistentVolumeClaim,
-} from '../kube/resources.js';
-import type { EventReport } from '../runtime/events.js';
+import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { ensureEvent } from '../runtime/standing-events.js';
 import { allocationAfter, awaitsAnswer, checkAnswer } from './answer.js';
-import { cachesOf } from './caches.js';
 import { describeFailure } from './failure-advice.js';
-import { GuardedWriter, type WriteOutcome } from './guarded-writer.js';
+import type { WriteOutcome } from './guarded-writer.js';
 import {
   failurePatch,
   finishPatch,
@@ -30,7 +22,7 @@ import {
   type ExpandResult,
   type VolumePlugin,
 } from './plugin.js';
-import { readableBytes, readableSize } from '../claims/readable-size.js';
+import type { Recorder } from './recorder.js';
 import type { ResizeHistory } from './resize-history.js';
 
 /** One try at one plan, with the objects that it was made from. */
@@ -52,18 +44,13 @@ export type AttemptOutcome = 'finished' | 'handed-over' | 'outdated' | 'gone';
  */
 export class Resizer {
   readonly #runtime: Runtime;
-  readonly #eventSource: string | undefined;
+  readonly #recorder: Recorder;
   readonly #allocate: boolean;
-  readonly #claims: GuardedWriter<PersistentVolumeClaim>;
-  readonly #volumes: GuardedWriter<PersistentVolume>;
 
-  constructor(runtime: Runtime, eventSource: string | undefined, allocate: boolean) {
-    const { claims, volumes } = cachesOf(runtime);
+  constructor(runtime: Runtime, recorder: Recorder, allocate: boolean) {
     this.#runtime = runtime;
-    this.#eventSource = eventSource;
+    this.#recorder = recorder;
     this.#allocate = allocate;
-    this.#claims = new GuardedWriter(runtime.client, persistentVolumeClaims, claims, 'status');
-    this.#volumes = new GuardedWriter(runtime.client, persistentVolumes, volumes);
   }
 
   /** Rejects with a `VolumePluginError`, worded for users, if the plugin fails. */
@@ -79,30 +66,15 @@ export class Resizer {
   tidy(volume: PersistentVolume, signal: AbortSignal): Promise<WriteOutcome> {
     const build = (latest: PersistentVolume): GuardedPatch | undefined =>
       isSameVersion(latest, volume) ? tidyPatch(latest) : undefined;
-    return this.#volumes.write(volume, build, signal);
-  }
-
-  /** Records an Event on the claim, in the background. */
-  report(claim: PersistentVolumeClaim, report: EventReport): void {
-    const component = this.#eventSource;
-    this.#runtime.events.record(claim, component ? { ...report, component } : report);
-  }
-
-  /** Records an Event, unless the claim still has it. */
-  reportStanding(
-    claim: PersistentVolumeClaim,
-    report: EventReport,
-    signal: AbortSignal,
-  ): Promise<void> {
-    return ensureEvent(this.#runtime, claim, { ...report, component: this.#eventSource }, signal);
+    return this.#recorder.volumes.write(volume, build, signal);
   }
 
   async #mark({ claim, plan, signal }: Attempt): Promise<AttemptOutcome | undefined> {
-    const outcome = await this.#claims.write(
+    const outcome = await this.#recorder.claims.write(
       claim,
       (latest) =>
         isSameVersion(latest, claim)
-          ? markPatch(latest, plan.target, this.#now(), this.#allocate)
+          ? markPatch(latest, plan.target, this.#recorder.now(), this.#allocate)
           : undefined,
       signal,
       (answer) => awaitsAnswer(answer, { claim, plan }),
@@ -113,7 +85,7 @@ export class Resizer {
 
   /** A retry writes no mark, so a read must prove that the cached one still stands. */
   async #confirmMark({ claim, signal }: Attempt): Promise<AttemptOutcome | undefined> {
-    const live = await this.#claims.refresh(claim, signal);
+    const live = await this.#recorder.claims.refresh(claim, signal);
     if (!live) return 'gone';
     return isSameVersion(live, claim) ? undefined : 'outdated';
   }
@@ -135,10 +107,12 @@ export class Resizer {
       const failure = new VolumePluginError(cause.kind, message, { cause });
       history.noteFailure(targetBytes, failure.kind);
       this.#count(plugin, failure.kind);
-      await this.#claims.write(
+      await this.#recorder.claims.write(
         claim,
         (latest) =>
-          awaitsAnswer(latest, attempt) ? failurePatch(latest, failure, this.#now()) : undefined,
+          awaitsAnswer(latest, attempt)
+            ? failurePatch(latest, failure, this.#recorder.now())
+            : undefined,
         signal,
       );
       throw failure;
@@ -149,7 +123,7 @@ export class Resizer {
   async #recordOnVolume(attempt: Attempt, result: ExpandResult): Promise<boolean> {
     const { claim, volume, plugin, signal } = attempt;
     const before = volumeSizeOf(volume);
-    const outcome = await this.#volumes.write(
+    const outcome = await this.#recorder.volumes.write(
       volume,
       (latest) => {
         // A larger size written during the call may come from a later answer than ours.
@@ -161,11 +135,7 @@ export class Resizer {
     );
     if (outcome === 'written' && before.bytes > result.capacityBytes && !plugin.nodeOnly) {
       const message = `Volume ${volume.metadata.name} said ${readableSize(before)}, but ${plugin.name} reports ${readableBytes(result.capacityBytes)}, so the volume's capacity was corrected.`;
-      this.report(claim, {
-        type: 'Warning',
-        reason: 'VolumeCapacityCorrected',
-        message,
-      });
+      this.#recorder.event(claim, { type: 'Warning', reason: 'VolumeCapacityCorrected', message });
     }
     return outcome !== 'gone';
   }
@@ -173,13 +143,13 @@ export class Resizer {
   async #finish(attempt: Attempt, result: ExpandResult): Promise<AttemptOutcome> {
     const { claim, volume, plan, signal } = attempt;
     let allocated = plan.target;
-    const outcome = await this.#claims.write(
+    const outcome = await this.#recorder.claims.write(
       claim,
       (latest) => {
         if (!awaitsAnswer(latest, attempt)) return undefined;
         allocated = allocationAfter(latest, plan.target, result);
         return result.nodeExpansionRequired
-          ? handOverPatch(latest, allocated, this.#now())
+          ? handOverPatch(latest, allocated, this.#recorder.now())
           : finishPatch(latest, allocated, result.capacityBytes);
       },
       signal,
@@ -197,7 +167,7 @@ export class Resizer {
           reason: 'VolumeResizeSuccessful',
           message: `Volume ${name} has grown to ${readableBytes(result.capacityBytes)}.`,
         };
-    this.report(claim, { type: 'Normal', ...report });
+    this.#recorder.event(claim, { type: 'Normal', ...report });
     return result.nodeExpansionRequired ? 'handed-over' : 'finished';
   }
 
@@ -209,10 +179,6 @@ export class Resizer {
         labelNames: ['plugin', 'result'],
       })
       .inc({ plugin: plugin.name, result });
-  }
-
-  #now(): string {
-    return timestamp(this.#runtime.clock.now());
   }
 }
 

@@ -74,13 +74,15 @@ function settingsOf(flags: ResizerFlags): ExpansionSettings {
   };
   return {
     timeoutMs: flags.timeout,
-    workers: flags.workers,
-    periodMs: flags['resync-period'] || Infinity,
-    retryStartMs: flags['retry-interval-start'],
-    retryMaxMs: flags['retry-interval-max'],
-    waitForPods: flags['handle-volume-inuse-error'],
+    tuning: {
+      workers: flags.workers,
+      periodMs: flags['resync-period'] || Infinity,
+      retryStartMs: flags['retry-interval-start'],
+      retryMaxMs: flags['retry-interval-max'],
+      waitForPods: flags['handle-volume-inuse-error'],
+      recoverFromFailure: flags['feature-gates'].RecoverVolumeExpansionFailure,
+    },
     extraModifyMetadata: flags['extra-modify-metadata'],
-    recoverFromFailure: flags['feature-gates'].RecoverVolumeExpansionFailure,
     modify: flags['feature-gates'].VolumeAttributesClass,
     election: flags['leader-election'] ? election : undefined,
   };

@@ -1,16 +1,10 @@
-import { timestamp } from '../../base/clock.js';
 import { jsonEqual } from '../../base/json.js';
-import {
-  persistentVolumeClaims,
-  persistentVolumes,
-  type PersistentVolume,
-  type PersistentVolumeClaim,
-} from '../../kube/resources.js';
+import type { PersistentVolume, PersistentVolumeClaim } from '../../kube/resources.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { cachesOf } from '../caches.js';
-import { GuardedWriter, hasPatchedFields, type WriteOutcome } from '../guarded-writer.js';
+import { hasPatchedFields, type WriteOutcome } from '../guarded-writer.js';
 import type { GuardedPatch } from '../patches.js';
 import { asPluginError, type VolumePlugin, type VolumePluginError } from '../plugin.js';
+import type { Recorder } from '../recorder.js';
 import { classFieldsOf } from './fields.js';
 import type { ModifyHistory } from './history.js';
 import { failurePatch, finishPatch, markPatch, volumePatch } from './patches.js';
@@ -33,14 +27,11 @@ export interface Subject {
  */
 export class Modifier {
   readonly #runtime: Runtime;
-  readonly #claims: GuardedWriter<PersistentVolumeClaim>;
-  readonly #volumes: GuardedWriter<PersistentVolume>;
+  readonly #recorder: Recorder;
 
-  constructor(runtime: Runtime) {
-    const { claims, volumes } = cachesOf(runtime);
+  constructor(runtime: Runtime, recorder: Recorder) {
     this.#runtime = runtime;
-    this.#claims = new GuardedWriter(runtime.client, persistentVolumeClaims, claims, 'status');
-    this.#volumes = new GuardedWriter(runtime.client, persistentVolumes, volumes);
+    this.#recorder = recorder;
   }
 
   /** Patches the claim, unless what the plan was made from has changed. */
@@ -48,7 +39,7 @@ export class Modifier {
     { claim, signal }: Subject,
     build: (latest: PersistentVolumeClaim) => GuardedPatch,
   ): Promise<WriteOutcome> {
-    return this.#claims.write(
+    return this.#recorder.claims.write(
       claim,
       (latest) => (saysTheSame(latest, claim) ? build(latest) : undefined),
       signal,
@@ -64,12 +55,14 @@ export class Modifier {
     const { volume, signal } = subject;
     const { name } = plan.target.metadata;
     const marked = plan.mark
-      ? await this.writeAsPlanned(subject, (latest) => markPatch(latest, name, this.#now()))
+      ? await this.writeAsPlanned(subject, (latest) =>
+          markPatch(latest, name, this.#recorder.now()),
+        )
       : await this.#confirmMark(subject);
     if (marked !== 'written') return marked;
 
     await this.#call(subject, plan);
-    const recorded = await this.#volumes.write(
+    const recorded = await this.#recorder.volumes.write(
       volume,
       (it) => volumePatch(it, name),
       signal,
@@ -86,7 +79,7 @@ export class Modifier {
 
   /** A retry writes no mark, so a read must prove that the cached one still stands. */
   async #confirmMark({ claim, signal }: Subject): Promise<WriteOutcome> {
-    const live = await this.#claims.refresh(claim, signal);
+    const live = await this.#recorder.claims.refresh(claim, signal);
     if (!live) return 'gone';
     return saysTheSame(live, claim) ? 'written' : 'skipped';
   }
@@ -105,7 +98,9 @@ export class Modifier {
       history.lastFailure = { target: name, kind: failure.kind };
       this.#count(plugin, failure.kind);
       // The answer is not checked, so that a webhook cannot hide the driver's failure.
-      await this.#writeAnswer(subject, name, (it) => failurePatch(it, failure, this.#now()));
+      await this.#writeAnswer(subject, name, (it) =>
+        failurePatch(it, failure, this.#recorder.now()),
+      );
       throw failure;
     }
   }
@@ -117,7 +112,7 @@ export class Modifier {
     build: (latest: PersistentVolumeClaim) => GuardedPatch | undefined,
     isKept?: typeof hasPatchedFields,
   ): Promise<WriteOutcome> {
-    return this.#claims.write(
+    return this.#recorder.claims.write(
       claim,
       (latest) => (classFieldsOf(latest).target === target ? build(latest) : undefined),
       signal,
@@ -133,10 +128,6 @@ export class Modifier {
         labelNames: ['plugin', 'result'],
       })
       .inc({ plugin: plugin.name, result });
-  }
-
-  #now(): string {
-    return timestamp(this.#runtime.clock.now());
   }
 }
 

@@ -1,4 +1,3 @@
-import type { BackoffPolicy } from '../../base/backoff.js';
 import { messageOf } from '../../base/errors.js';
 import type { Logger } from '../../base/logger.js';
 import type { Runnable } from '../../base/runnable.js';
@@ -8,11 +7,11 @@ import type { EventReport } from '../../runtime/events.js';
 import type { Informer } from '../../runtime/informer.js';
 import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { ensureEvent } from '../../runtime/standing-events.js';
 import { cachesOf, type Caches } from '../caches.js';
 import type { WriteOutcome } from '../guarded-writer.js';
-import { backoffOf, DEFAULT_WORKERS, periodOf, type PeriodOption } from '../pacing.js';
+import { backoffOf, queuePacingOf, type LoopOptions } from '../pacing.js';
 import { VolumePluginError, type VolumePlugin } from '../plugin.js';
+import { Recorder } from '../recorder.js';
 import { classesAt } from './class-version.js';
 import { ModifyHistory, stepOf } from './history.js';
 import { describeFailure } from './messages.js';
@@ -21,24 +20,13 @@ import { cancelPatch, pendingPatch } from './patches.js';
 import { planModification, type ModificationPlan } from './plan.js';
 import { changingClaims } from './source.js';
 
-// A last resort: plugins have deadlines of their own.
-const ATTEMPT_TIMEOUT_MS = 1_800_000;
-
-export interface ModifyControllerOptions extends PeriodOption {
+export interface ModifyControllerOptions extends LoopOptions {
   /** A CSI volume goes to the first that has `modify` and supports it. Others are left alone. */
   readonly plugins: readonly VolumePlugin[];
-  /** Claims at work at once. Default: 32. */
-  readonly workers?: number | undefined;
-  /** The delay after a first failure. It doubles with each further one. Default: 1 s. */
-  readonly retryStartMs?: number | undefined;
-  /** The longest delay, which is also the delay after an infeasible class. Default: 5 minutes. */
-  readonly retryMaxMs?: number | undefined;
   /** The version at which the server has the kind: `v1beta1` before Kubernetes 1.34. Default: `v1`. */
   readonly classVersion?: 'v1' | 'v1beta1' | undefined;
   /** Names the queue in logs and metrics. Default: `modification/` and the plugins' names. */
   readonly name?: string | undefined;
-  /** The source that Events name. Default: the client's field manager. */
-  readonly eventSource?: string | undefined;
 }
 
 /**
@@ -51,8 +39,8 @@ export interface ModifyControllerOptions extends PeriodOption {
 export class ModifyController implements Runnable {
   readonly #runtime: Runtime;
   readonly #plugins: readonly ModifyingPlugin[];
-  readonly #eventSource: string | undefined;
-  readonly #backoff: BackoffPolicy;
+  readonly #options: LoopOptions;
+  readonly #recorder: Recorder;
   readonly #caches: Caches;
   readonly #classes: Informer<VolumeAttributesClass>;
   readonly #modifier: Modifier;
@@ -61,23 +49,18 @@ export class ModifyController implements Runnable {
 
   constructor(runtime: Runtime, options: ModifyControllerOptions) {
     const { plugins } = options;
-    const periodMs = periodOf(options);
     this.#runtime = runtime;
     this.#plugins = plugins.filter((plugin): plugin is ModifyingPlugin => !!plugin.modify);
-    this.#eventSource = options.eventSource;
-    this.#backoff = backoffOf(options);
+    this.#options = options;
+    this.#recorder = new Recorder(runtime, options.eventSource);
     this.#caches = cachesOf(runtime);
     this.#classes = runtime.informers.get(classesAt(options.classVersion ?? 'v1'));
-    this.#modifier = new Modifier(runtime);
+    this.#modifier = new Modifier(runtime, this.#recorder);
     this.#controller = new Controller(runtime, {
+      ...queuePacingOf(options),
       name: options.name ?? ['modification', ...plugins.map(({ name }) => name)].join('/'),
-      sources: [changingClaims(this.#caches, this.#classes)],
+      sources: changingClaims(this.#caches, this.#classes),
       reconcile: (request) => this.#reconcile(request),
-      workers: options.workers ?? DEFAULT_WORKERS,
-      timeoutMs: ATTEMPT_TIMEOUT_MS,
-      resyncMs: Number.isFinite(periodMs) ? periodMs : undefined,
-      // Only a floor: the delay grows in each claim's history, where no wake-up can reset it.
-      backoff: { ...this.#backoff, maxMs: this.#backoff.initialMs },
     });
   }
 
@@ -121,9 +104,8 @@ export class ModifyController implements Runnable {
       const message = isPlugins
         ? describeFailure(plugin.name, plan.target.metadata.name, error)
         : `Cannot record the change of class, and will try again: ${messageOf(error)}`;
-      this.#record(subject, warning(message, log));
-      const isSlow = isPlugins && error.kind === 'infeasible';
-      const policy = isSlow ? { ...this.#backoff, initialMs: this.#backoff.maxMs } : this.#backoff;
+      this.#recorder.event(claim, warning(message, log));
+      const policy = backoffOf(this.#options, isPlugins && error.kind === 'infeasible');
       return { failed: true, requeueAfterMs: history.backOff(step, policy, clock.monotonic()) };
     }
   }
@@ -134,7 +116,8 @@ export class ModifyController implements Runnable {
     plan: ModificationPlan,
     log: Logger,
   ): Promise<WriteOutcome | 'idle'> {
-    const { name } = subject.volume.metadata;
+    const { claim, volume, signal } = subject;
+    const { name } = volume.metadata;
     switch (plan.action) {
       case 'none':
         return 'idle';
@@ -143,8 +126,7 @@ export class ModifyController implements Runnable {
           ? await this.#modifier.writeAsPlanned(subject, pendingPatch)
           : 'idle';
         if (outcome === 'written' || outcome === 'idle') {
-          const report = { ...warning(plan.message, log), component: this.#eventSource };
-          await ensureEvent(this.#runtime, subject.claim, report, subject.signal);
+          await this.#recorder.standingEvent(claim, warning(plan.message, log), signal);
         }
         return outcome;
       }
@@ -177,14 +159,9 @@ export class ModifyController implements Runnable {
     return { claim, volume, plugin, history, signal };
   }
 
-  #tell(subject: Subject, reason: string, message: string, log: Logger): void {
+  #tell({ claim }: Subject, reason: string, message: string, log: Logger): void {
     log.info({ reason }, message);
-    this.#record(subject, { type: 'Normal', reason, message });
-  }
-
-  #record({ claim }: Subject, report: EventReport): void {
-    const component = this.#eventSource ?? this.#runtime.client.fieldManager;
-    this.#runtime.events.record(claim, { ...report, component });
+    this.#recorder.event(claim, { type: 'Normal', reason, message });
   }
 }
 
