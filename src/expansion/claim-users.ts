@@ -1,5 +1,5 @@
+import { withDeadline } from '../base/deadline.js';
 import { messageOf } from '../base/errors.js';
-import { linkSignals } from '../base/signals.js';
 import type { ObjectRef } from '../kube/object.js';
 import { claimsUsedBy } from '../claims/pods.js';
 import { pods, type Pod } from '../kube/resources.js';
@@ -94,15 +94,12 @@ export class ClaimUsers {
 
   /** Giving up is safe: the driver is then asked, and refuses again if the volume is in use. */
   async #waitForList(informer: Informer<Pod>, signal: AbortSignal): Promise<void> {
-    const wait = linkSignals(signal);
-    const disarm = this.#runtime.clock.after(LONGEST_WAIT_MS, () => wait.abort());
+    const { clock, log } = this.#runtime;
     try {
-      await informer.whenSynced(wait.signal);
+      const deadline = { clock, timeoutMs: LONGEST_WAIT_MS, signal };
+      await withDeadline(deadline, (limited) => informer.whenSynced(limited));
     } catch (error) {
-      this.#runtime.log.warn({ error: messageOf(error) }, 'cannot tell which pods use a claim');
-    } finally {
-      disarm();
-      wait.release();
+      log.warn({ error: messageOf(error) }, 'cannot tell which pods use a claim');
     }
   }
 }

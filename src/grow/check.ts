@@ -34,18 +34,10 @@ export interface Work {
 
 /** Finds what the request names, and checks all that reads can tell. */
 export async function findWork(scope: Scope, request: GrowRequest): Promise<Work> {
-  const work: Work =
+  const work =
     request.kind === 'set'
       ? await findSetWork(scope, request.name, request.sizes)
-      : {
-          goals: [
-            {
-              claim: await getNamed(scope, persistentVolumeClaims, request.name),
-              bytes: request.bytes,
-              isFloor: false,
-            },
-          ],
-        };
+      : await findClaimWork(scope, request.name, request.bytes);
   const edits = work.goals.filter(needsEdit);
   const claimsByClass = new Map(edits.map(({ claim }) => [classNameOf(claim), claim]));
   for (const claim of claimsByClass.values()) await checkClass(scope, claim);
@@ -64,6 +56,11 @@ export async function listIfAllowed<T extends KubeObject>(
     if (isForbidden(error)) return undefined;
     throw error;
   }
+}
+
+async function findClaimWork(scope: Scope, name: string, bytes: bigint): Promise<Work> {
+  const claim = await getNamed(scope, persistentVolumeClaims, name);
+  return { goals: [{ claim, bytes, isFloor: false }] };
 }
 
 async function findSetWork(scope: Scope, name: string, text: string): Promise<Work> {

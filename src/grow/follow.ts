@@ -1,6 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { isRefusal } from '../kube/api-error.js';
+import { sleep } from '../base/clock.js';
+import { messageOf } from '../base/errors.js';
 import { claimsUsedBy, isOnNode } from '../claims/pods.js';
+import { isRefusal } from '../kube/api-error.js';
 import { persistentVolumeClaims, pods } from '../kube/resources.js';
 import { listIfAllowed, type Scope } from './check.js';
 import type { Goal } from './plan.js';
@@ -10,25 +11,25 @@ const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 2000;
 const RESIZER_PATIENCE_MS = 15_000;
 
+/** Takes one line for the user. It may quote the cluster. */
+export type Say = (line: string, tone?: 'success' | 'failure') => void;
+
 /**
- * Reports each claim's progress until all are done, one fails, or the scope's signal aborts. It
- * polls, so it needs no right to list or watch, and it outlasts an outage of the API server.
+ * Tells of each claim's progress until all are done, one fails, or the scope's signal aborts, and
+ * gives the last. It polls, so it needs no right to list or watch, and it outlasts an outage.
  */
 export async function follow(
   scope: Scope,
   goals: readonly Goal[],
-  report: (goal: Goal, progress: Progress) => void,
-  onTrouble: (error: unknown) => void,
-): Promise<void> {
+  say: Say,
+): Promise<Map<Goal, Progress>> {
   const { client, signal } = scope;
   const overdueAt = client.clock.monotonic() + RESIZER_PATIENCE_MS;
+  const latest = new Map<Goal, Progress>();
   const open = new Set(goals);
-  for (
-    let pauseMs = FIRST_PAUSE_MS;
-    !signal.aborted;
-    pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)
-  ) {
-    let isFailed = false;
+  let lastTrouble = '';
+  let pauseMs = FIRST_PAUSE_MS;
+  while (!signal.aborted) {
     let used: Promise<string[] | undefined> | undefined;
     const usedClaims = (): Promise<string[] | undefined> =>
       (used ??= listIfAllowed(scope, pods).then((all) =>
@@ -37,17 +38,24 @@ export async function follow(
     try {
       for (const goal of open) {
         const progress = await look(scope, goal, client.clock.monotonic() > overdueAt, usedClaims);
-        report(goal, progress);
-        if (progress.phase === 'Done') open.delete(goal);
-        isFailed ||= hasFailed(progress);
+        if (latest.get(goal)?.message === progress.message) continue;
+        latest.set(goal, progress);
+        const isDone = progress.phase === 'Done';
+        if (isDone) open.delete(goal);
+        const tone = isDone ? 'success' : hasFailed(progress) ? 'failure' : undefined;
+        say(`pvc/${goal.claim.metadata.name}: ${progress.message}`, tone);
       }
     } catch (error) {
       if (isRefusal(error)) throw error;
-      if (error !== signal.reason) onTrouble(error);
+      const trouble = messageOf(error);
+      if (error !== signal.reason && trouble !== lastTrouble) say(`Still trying: ${trouble}`);
+      lastTrouble = trouble;
     }
-    if (isFailed || open.size === 0) return;
-    await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
+    if (open.size === 0 || [...latest.values()].some(hasFailed)) break;
+    await sleep(client.clock, pauseMs, signal);
+    pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS);
   }
+  return latest;
 }
 
 async function look(

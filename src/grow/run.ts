@@ -1,15 +1,16 @@
+import { withDeadline } from '../base/deadline.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { findWork, type Scope, type Work } from './check.js';
 import { edit } from './edit.js';
+import { follow, type Say } from './follow.js';
 import { needsEdit, type Goal } from './plan.js';
-import { progressOf, type Progress } from './progress.js';
+import { hasFailed, progressOf, type Progress } from './progress.js';
 import type { GrowRequest } from './request.js';
-import { wait, type Outcome, type Say } from './wait.js';
 
 /** What `stowage grow -o json` prints. */
 export interface GrowReport {
   readonly namespace: string;
-  readonly outcome: Outcome | 'DryRun';
+  readonly outcome: 'DryRun' | 'Done' | 'Failed' | 'TimedOut' | 'Interrupted';
   readonly edits: readonly string[];
   readonly claims: readonly (Progress & { readonly name: string; readonly size: string })[];
 }
@@ -24,14 +25,18 @@ export async function runGrow(
   let edits: string[] = [];
   for await (const line of edit({ ...scope, dryRun: true }, work)) edits.push(line);
 
-  const latest = new Map<Goal, Progress>();
+  let latest = new Map<Goal, Progress>();
   let outcome: GrowReport['outcome'] = 'DryRun';
   if (dryRun) {
     for (const line of edits) say(`${line} (dry run)`);
     say(edits.length > 0 ? 'The checks passed. Nothing was changed.' : 'Nothing needs to change.');
   } else {
     edits = await editAll(scope, work, say);
-    outcome = await wait(scope, work.goals, timeoutMs, latest, say);
+    const deadline = { clock: scope.client.clock, timeoutMs, signal: scope.signal };
+    latest = await withDeadline(deadline, (signal) =>
+      follow({ ...scope, signal }, work.goals, say),
+    );
+    outcome = conclude(scope, work, latest, say);
   }
   const unfollowed = (goal: Goal): Progress =>
     needsEdit(goal)
@@ -59,4 +64,26 @@ async function editAll(scope: Scope, work: Work, say: Say): Promise<string[]> {
     throw error;
   }
   return edits;
+}
+
+function conclude(
+  { namespace, signal: { aborted } }: Scope,
+  { goals }: Work,
+  latest: ReadonlyMap<Goal, Progress>,
+  say: Say,
+): GrowReport['outcome'] {
+  const failed = [...latest].find(([, progress]) => hasFailed(progress))?.[0];
+  const open = failed ?? goals.find((goal) => latest.get(goal)?.phase !== 'Done');
+  if (!open) {
+    if (goals.length === 0) say('The set has no such claims yet.');
+    return 'Done';
+  }
+  const explain = `stowage explain pvc/${open.claim.metadata.name} -n ${namespace}`;
+  if (failed) {
+    say(`The edits stay in place. For what to do next, run: ${explain}`);
+    return 'Failed';
+  }
+  const ending = aborted ? 'Stopped watching' : 'Timed out';
+  say(`${ending}, but the resize goes on. To see where it is, run: ${explain}`);
+  return aborted ? 'Interrupted' : 'TimedOut';
 }

@@ -1,7 +1,7 @@
 import { printable } from '../../base/text.js';
 import { parseRequest } from '../../grow/request.js';
 import { runGrow } from '../../grow/run.js';
-import type { Say } from '../../grow/wait.js';
+import type { Say } from '../../grow/follow.js';
 import { paint, printData, withCluster, type OutputFormat } from '../laptop.js';
 import type { ClusterFlags } from '../options.js';
 

@@ -1,6 +1,4 @@
 import { Cancellation } from '../../base/cancellation.js';
-import type { Clock } from '../../base/clock.js';
-import { linkSignals } from '../../base/signals.js';
 import { version } from '../../base/version.js';
 import type { Transport } from '../../kube/http/transport.js';
 
@@ -46,25 +44,5 @@ export async function getText(
     return Buffer.concat(chunks).toString();
   } finally {
     if (!response.readableEnded) response.destroy();
-  }
-}
-
-/** Runs `work` with a signal that also aborts after `timeoutMs`, however steadily bytes trickle in. */
-export async function withDeadline<T>(
-  { clock, timeoutMs, signal }: { clock: Clock; timeoutMs: number; signal: AbortSignal },
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  const linked = linkSignals(signal);
-  const disarm = clock.after(timeoutMs, () =>
-    linked.abort(new Error(`no whole answer within ${timeoutMs / 1000} s`)),
-  );
-  try {
-    return await work(linked.signal);
-  } catch (error) {
-    linked.signal.throwIfAborted();
-    throw error;
-  } finally {
-    disarm();
-    linked.release();
   }
 }

@@ -1,4 +1,5 @@
 import type { Clock } from '../../base/clock.js';
+import { withDeadline } from '../../base/deadline.js';
 import { toError } from '../../base/errors.js';
 import { nodes, type Node } from '../../kube/resources.js';
 import type { Transport } from '../../kube/http/transport.js';
@@ -7,7 +8,7 @@ import { trimNode } from '../../runtime/nodes.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { UsageRequest } from './usage.js';
 import type { UsageByClaim } from './figures.js';
-import { BadAnswerError, getText, withDeadline, type GetOptions } from './http.js';
+import { BadAnswerError, getText, type GetOptions } from './http.js';
 import { parseMetrics, parseSummary } from './kubelet-formats.js';
 import { Turns } from './turns.js';
 

@@ -1,11 +1,12 @@
 import type { Clock } from '../../base/clock.js';
+import { withDeadline } from '../../base/deadline.js';
 import { messageOf, UserError } from '../../base/errors.js';
 import { isUntrusted } from '../../kube/api-error.js';
 import { Transport } from '../../kube/http/transport.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { UsageRequest, UsageSource } from './usage.js';
 import { GAUGE_PREFIX, type UsageByClaim } from './figures.js';
-import { getText, withDeadline } from './http.js';
+import { getText } from './http.js';
 import { prometheusCredentials } from './prometheus-credentials.js';
 import { parseQueryAnswer, usageQuery } from './prometheus-query.js';
 
