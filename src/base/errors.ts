@@ -3,6 +3,16 @@ export class UserError extends Error {
   override readonly name: string = 'UserError';
 }
 
+/** What `read` gives, or `undefined` if it throws a `UserError`, which something else must report. */
+export function unlessMalformed<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof UserError) return undefined;
+    throw error;
+  }
+}
+
 export function messageOf(error: unknown): string {
   // A host name with several addresses fails with an AggregateError that has no message.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);

@@ -1,3 +1,4 @@
+import { unlessMalformed } from '../base/errors.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 import { capacityOf, hasCondition, requestOf, type Size } from './claim.js';
 import { failureKindOf, stageOf, targetOf } from './stage.js';
@@ -71,9 +72,6 @@ export function asksForMore(claim: PersistentVolumeClaim): boolean {
   if (claim.status?.phase !== 'Bound') return false;
   // Nearly every claim is at rest with equal spellings, which saves parsing them.
   if (claim.spec?.resources?.requests?.storage === claim.status.capacity?.storage) return false;
-  try {
-    return isResizing(claim);
-  } catch {
-    return true; // The plan will say what is wrong with it.
-  }
+  // The plan will say what is wrong with a size that cannot be read.
+  return unlessMalformed(() => isResizing(claim)) ?? true;
 }

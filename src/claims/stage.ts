@@ -1,4 +1,4 @@
-import { UserError } from '../base/errors.js';
+import { unlessMalformed } from '../base/errors.js';
 import {
   allocatedOf,
   capacityOf,
@@ -10,8 +10,8 @@ import {
 } from './claim.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 
-// What a resizer records on a claim. Before Kubernetes 1.32 the API server drops `allocatedResources` and its
-// statuses, so the conditions also say what those fields do.
+// What a resizer records on a claim. Before Kubernetes 1.32 the API server drops
+// `allocatedResources` and its statuses, so the conditions also say what those fields do.
 
 /** The reasons of `ControllerResizeError`, by the kind of failure. Other resizers give none. */
 export const failureReasons = {
@@ -69,11 +69,8 @@ export function stageOf(claim: PersistentVolumeClaim): string | undefined {
 }
 
 function hasItsAllocation(claim: PersistentVolumeClaim): boolean {
-  try {
-    const allocated = allocatedOf(claim);
-    return allocated !== undefined && capacityOf(claim).bytes >= allocated.bytes;
-  } catch (error) {
-    if (error instanceof UserError) return false; // The plan will say what is wrong with it.
-    throw error;
-  }
+  // The plan will say what is wrong with a size that cannot be read.
+  const allocated = unlessMalformed(() => allocatedOf(claim));
+  const capacity = unlessMalformed(() => capacityOf(claim));
+  return allocated !== undefined && capacity !== undefined && capacity.bytes >= allocated.bytes;
 }

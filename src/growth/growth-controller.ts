@@ -1,5 +1,5 @@
 import { sleep } from '../base/clock.js';
-import { messageOf, UserError } from '../base/errors.js';
+import { messageOf, unlessMalformed } from '../base/errors.js';
 import { jsonEqual } from '../base/json.js';
 import { runAll, type Runnable } from '../base/runnable.js';
 import { isNotFound } from '../kube/api-error.js';
@@ -15,7 +15,7 @@ import { GrowthCaches } from './caches.js';
 import { Grower } from './grower.js';
 import { Observations } from './usage/observations.js';
 import { planGrowth } from './plan/plan.js';
-import { rulesFor, type RuleFacts } from './policy/rules.js';
+import { rulesFor } from './policy/rules.js';
 import { UnmeasuredClaims } from './usage/unmeasured.js';
 import type { Usage, UsageSource } from './usage/usage.js';
 
@@ -177,8 +177,10 @@ export class GrowthController implements Runnable {
     const claim = this.#caches.claims.get(key);
     const facts = claim && this.#caches.factsOf(claim);
     if (claim?.status?.phase !== 'Bound' || !facts) return;
-    const { isManaged, lookaheadMs } = interestIn(facts);
-    if (isManaged) this.#observations.note(claim, usage, { pass, lookaheadMs });
+    // A claim with malformed rules counts as managed, so that the plan says what is wrong.
+    const rules = unlessMalformed(() => rulesFor(facts));
+    const isManaged = typeof rules !== 'string';
+    if (isManaged) this.#observations.note(claim, usage, { pass, lookaheadMs: rules?.lookaheadMs });
     if (isManaged || blockageOf(claim)) this.#controller.enqueue(key, { keepBackoff: true });
   }
 
@@ -217,17 +219,4 @@ function blockedClaimsOnChange({ claims, policies, classes, namespaces }: Growth
 
 function namespaceIfBlocked(claim: PersistentVolumeClaim): string[] {
   return blockageOf(claim) ? [claim.metadata.namespace ?? '', ANY_NAMESPACE] : [];
-}
-
-function interestIn(facts: RuleFacts): { isManaged: boolean; lookaheadMs?: number | undefined } {
-  try {
-    const rules = rulesFor(facts);
-    return typeof rules === 'string'
-      ? { isManaged: false }
-      : { isManaged: true, lookaheadMs: rules.lookaheadMs };
-  } catch (error) {
-    // The plan will say what is wrong.
-    if (error instanceof UserError) return { isManaged: true };
-    throw error;
-  }
 }

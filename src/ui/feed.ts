@@ -1,4 +1,4 @@
-import { messageOf } from '../base/errors.js';
+import { messageOf, unlessMalformed } from '../base/errors.js';
 import { jsonEqual } from '../base/json.js';
 import { recordOf } from '../growth/plan/record.js';
 import { keyOf } from '../kube/object.js';
@@ -57,13 +57,9 @@ export class Feed {
 
   #recordedResizes(key: string): VolumeDetail['resizes'] {
     const claim = this.#state.claims.get(key);
-    try {
-      const resizes = claim ? recordOf(claim).resizes : [];
-      return resizes.map(({ atMs, toBytes }) => ({ atMs, toBytes: Number(toBytes) }));
-    } catch {
-      // The explanation says that the record is damaged.
-      return [];
-    }
+    // The explanation says so if the record is damaged.
+    const resizes = unlessMalformed(() => claim && recordOf(claim))?.resizes ?? [];
+    return resizes.map(({ atMs, toBytes }) => ({ atMs, toBytes: Number(toBytes) }));
   }
 
   /** One odd object must not end the server, so the last view stays, and says that it is old. */

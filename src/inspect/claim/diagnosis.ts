@@ -1,4 +1,4 @@
-import { UserError } from '../../base/errors.js';
+import { unlessMalformed, UserError } from '../../base/errors.js';
 import { asksForMore } from '../../claims/phase.js';
 import { readableBytes, readableSize } from '../../claims/readable-size.js';
 import { rulesFor } from '../../growth/policy/rules.js';
@@ -42,16 +42,6 @@ export function backgroundOf(facts: ClaimFacts): string[] {
 export function limitOf(facts: ClaimFacts): bigint | undefined {
   const rules = facts.isPolicyKnown ? unlessMalformed(() => rulesFor(facts)) : undefined;
   return typeof rules === 'object' ? rules.limitBytes : undefined;
-}
-
-/** For figures that are only shown. The diagnosis names what is malformed. */
-export function unlessMalformed<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof UserError) return undefined;
-    throw error;
-  }
 }
 
 function findingFor(facts: ClaimFacts): Finding {

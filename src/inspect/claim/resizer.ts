@@ -1,4 +1,4 @@
-import { UserError } from '../../base/errors.js';
+import { unlessMalformed } from '../../base/errors.js';
 import { member } from '../../base/json.js';
 import { recordOf } from '../../growth/plan/record.js';
 import { requestOf } from '../../claims/claim.js';
@@ -21,13 +21,10 @@ export function requestedAtMs(claim: PersistentVolumeClaim): number | undefined 
     .filter(({ fieldsV1 }) => path.reduce<unknown>((at, key) => member(at, key), fieldsV1))
     .flatMap(({ time }) => timeOf(time) ?? []);
   if (times.length > 0) return Math.max(...times);
-  try {
+  return unlessMalformed(() => {
     const last = recordOf(claim).resizes.at(-1);
     return last?.toBytes === requestOf(claim).bytes ? last.atMs : undefined;
-  } catch (error) {
-    if (error instanceof UserError) return undefined;
-    throw error;
-  }
+  });
 }
 
 /** What the Lease says about the driver's resizer. */

@@ -1,8 +1,9 @@
 import { timestamp } from '../../base/clock.js';
+import { unlessMalformed } from '../../base/errors.js';
 import { asksForMore } from '../../claims/phase.js';
 import { capacityOf, classNameOf, requestOf, resizeStartOf } from '../../claims/claim.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
-import { diagnoseClaim, limitOf, unlessMalformed } from './diagnosis.js';
+import { diagnoseClaim, limitOf } from './diagnosis.js';
 import { claimFactsIn, type ClaimFacts } from './facts.js';
 import { requestedAtMs } from './resizer.js';
 import type { ClusterState } from '../cluster-state.js';
