@@ -11,7 +11,7 @@ const LIFETIME_MS = 3_600_000;
 /** Admission has caches too, and may learn of a lifted refusal later than we do. */
 const SECOND_TRY_MS = 5000;
 /** Nobody is told of a webhook that keeps the old request, so it is asked about more often. */
-const LONGEST_PROBE_MS = 300_000;
+const PROBES = { initialMs: SECOND_TRY_MS, maxMs: 300_000 };
 
 interface Refusal {
   readonly circumstances: string;
@@ -41,10 +41,10 @@ export class RefusalBackoff {
     this.#hold(key, circumstances, lifetimeMs);
   }
 
-  /** For a write that was accepted and had no effect. It is tried again soon, and ever more rarely. */
-  noteOverruled(key: string, circumstances: string): void {
-    const lastMs = this.#entries.get(key)?.lifetimeMs ?? SECOND_TRY_MS / 2;
-    this.#hold(key, circumstances, Math.min(2 * lastMs, LONGEST_PROBE_MS));
+  /** For a write that was accepted and did not last. It is tried again ever more rarely. */
+  noteOverruled(key: string, circumstances: string, { initialMs, maxMs } = PROBES): void {
+    const lastMs = this.#entries.get(key)?.lifetimeMs ?? initialMs / 2;
+    this.#hold(key, circumstances, Math.min(2 * lastMs, maxMs));
   }
 
   forget(key: string): void {

@@ -21,9 +21,10 @@ import {
   type Blockage,
 } from './plan/blockage.js';
 import { resizingSinceMs } from './plan/in-flight.js';
-import { ClearedBlockages } from './cleared-blockages.js';
 import { raiseOf, type GrowPlan, type GrowthFacts, type GrowthPlan } from './plan/plan.js';
 import { standingBlockage } from './standing-blockage.js';
+
+const CLEARING_DELAYS = { initialMs: 3_600_000, maxMs: Infinity };
 
 type Annotations = Readonly<Record<string, string | null>>;
 
@@ -40,7 +41,11 @@ export class Grower {
   readonly #claims: Informer<PersistentVolumeClaim>;
   readonly #refusedRequests: RefusalBackoff;
   readonly #refusedRecords: RefusalBackoff;
-  readonly #cleared: ClearedBlockages;
+  /**
+   * The blockages that this replica cleared because it measured enough room. One that comes back
+   * while it still does was found on another replica's node, so clearing it again waits ever longer.
+   */
+  readonly #cleared: RefusalBackoff;
   /** The last Event of each claim that nothing may be written on. */
   readonly #reported: WarnOnce;
 
@@ -50,7 +55,7 @@ export class Grower {
     this.quotas = storageQuotas(runtime);
     this.#refusedRequests = new RefusalBackoff(runtime.clock);
     this.#refusedRecords = new RefusalBackoff(runtime.clock);
-    this.#cleared = new ClearedBlockages(runtime.clock);
+    this.#cleared = new RefusalBackoff(runtime.clock);
     this.#reported = new WarnOnce(runtime);
   }
 
@@ -77,10 +82,13 @@ export class Grower {
     } else {
       this.#forgetAttempts(key);
       const isUpheld =
-        plan.action === 'wait' ? standingBlockage(facts) : this.#cleared.isBackingOff(key);
+        plan.action === 'wait'
+          ? standingBlockage(facts)
+          : this.#cleared.waitMs(key, plan.reason) > 0;
       if (isUpheld || !blockageOf(claim)) return;
       await this.#record(claim, undefined, signal);
-      if (plan.reason === 'EnoughRoom') this.#cleared.note(key);
+      if (plan.reason === 'EnoughRoom')
+        this.#cleared.noteOverruled(key, plan.reason, CLEARING_DELAYS);
     }
   }
 
