@@ -52,7 +52,11 @@ export function parseCount(text: string): number {
   return Number(text);
 }
 
-export function checkSelector(text: string): string {
-  parseSelector(text);
-  return text;
+export function selectorOption(): Option {
+  const check = (text: string): string => {
+    parseSelector(text);
+    return text;
+  };
+  const help = 'show only the claims with these labels';
+  return new Option('-l, --selector <labels>', help).argParser(argument(check));
 }

@@ -3,9 +3,9 @@ import type { UsageSettings } from '../growth/usage/source.js';
 import { outputOption, withCluster, type OutputFormat } from './laptop.js';
 import {
   argument,
-  checkSelector,
   durationOption,
   parseCount,
+  selectorOption,
   withClusterFlags,
   type ClusterFlags,
 } from './options.js';
@@ -37,11 +37,7 @@ export function statusCommand(): Command {
   )
     .description('Show drivers, replicas, resizes and the fullest volumes')
     .option('-A, --all-namespaces', 'show the claims of all namespaces')
-    .option(
-      '-l, --selector <labels>',
-      'show only the claims with these labels',
-      argument(checkSelector),
-    )
+    .addOption(selectorOption())
     .addOption(outputOption())
     .option('-w, --watch', 'keep showing changes until Ctrl-C')
     .addOption(

@@ -1,13 +1,8 @@
 import { Command } from 'commander';
 import { prepareUsageSource, type UsageSettings } from '../growth/usage/source.js';
 import { withCluster } from './laptop.js';
-import {
-  argument,
-  checkSelector,
-  durationOption,
-  withClusterFlags,
-  type ClusterFlags,
-} from './options.js';
+import { argument, durationOption, selectorOption, withClusterFlags } from './options.js';
+import type { ClusterFlags } from './options.js';
 import { withUsageFlags } from './usage-flags.js';
 
 interface UiFlags extends ClusterFlags, UsageSettings {
@@ -24,11 +19,7 @@ export function uiCommand(): Command {
   )
     .description('Serve a read-only web page of drivers and volumes, on loopback')
     .option('-A, --all-namespaces', 'show the claims of all namespaces, as without --namespace')
-    .option(
-      '-l, --selector <labels>',
-      'show only the claims with these labels',
-      argument(checkSelector),
-    )
+    .addOption(selectorOption())
     .option('--port <number>', 'the port to listen on; 0 takes a free one', argument(parsePort), 0)
     .addOption(durationOption('--usage-interval', 'the time between measurements', '15s'));
   return withUsageFlags(command, 'proxy')

@@ -1,13 +1,13 @@
 import { UserError } from '../base/errors.js';
 import { nearest, printable } from '../base/text.js';
 import type { UsageSource } from '../growth/usage/usage.js';
-import { isForbidden } from '../kube/api-error.js';
-import type { Client, ListOptions } from '../kube/client.js';
-import { persistentVolumeClaims, type PersistentVolumeClaim } from '../kube/resources.js';
+import type { Client } from '../kube/client.js';
+import { persistentVolumeClaims } from '../kube/resources.js';
 import { explainClaim } from './claim/explain.js';
 import { ClusterState, type ClusterStateOptions } from './cluster-state.js';
 import { explainDriver, type DriverQuery } from './driver/explain.js';
 import { driverFactsOf } from './driver/facts.js';
+import { GapReader } from './reader.js';
 import type { Explanation } from './views.js';
 
 /** A driver's explanation shows no usage, so no node is asked. */
@@ -32,21 +32,13 @@ export async function aboutClaim(
 }
 
 async function claimHint(client: Client, name: string, signal: AbortSignal): Promise<string> {
-  const list = async (options: ListOptions): Promise<PersistentVolumeClaim[]> => {
-    try {
-      return (await client.list(persistentVolumeClaims, { ...options, signal })).items;
-    } catch (error) {
-      if (isForbidden(error)) return [];
-      throw error;
-    }
-  };
-  const [namesake] = await list({ fieldSelector: `metadata.name=${name}` });
+  const reader = new GapReader(client, signal);
+  const fieldSelector = `metadata.name=${name}`;
+  const [namesake] = (await reader.list(persistentVolumeClaims, { fieldSelector })) ?? [];
   if (namesake) return `did you mean -n ${namesake.metadata.namespace ?? ''}?`;
-  const neighbours = await list({ namespace: client.connection.namespace });
-  const near = nearest(
-    name,
-    neighbours.map(({ metadata }) => metadata.name),
-  );
+  const { namespace } = client.connection;
+  const neighbours = await reader.list(persistentVolumeClaims, { namespace });
+  const near = nearest(name, neighbours?.map(({ metadata }) => metadata.name) ?? []);
   return near ? `did you mean pvc/${near}?` : 'kubectl get pvc -A lists the claims';
 }
 
