@@ -8,8 +8,10 @@ import type { FailureKind } from './plugin.js';
 import { readableSize } from '../claims/readable-size.js';
 
 // Drivers' codes do not tell what to do: CephFS answers InvalidArgument to a wrong key, and EBS
-// Internal to everything. So advice also goes by their words. This is the only file that reads
-// them, and neither the resizer's retries nor `phaseOf` depend on it.
+// Internal to everything. So advice also goes by their words, and this is the only file that reads
+// them. The resizer and `phaseOf` do not depend on it. `stowage grow` does, for the cause `size`:
+// it stops waiting, and lowers a set's claim to the size that the user typed. By the code alone it
+// would lower a request for a wrong key, and wait for ever for a size that EBS refuses.
 
 const LONGEST_MESSAGE = 600;
 
