@@ -89,11 +89,9 @@ export class ManifestController<
       if (isConflict(error)) throw error;
       result = { failure: messageOf(error) };
     }
-    // The renderer's cure names a StorageDriver's field, which is an option here.
-    const failure = result.failure?.replaceAll('set spec.values.', "set the controller's values.");
-    const { note, hasLeftovers, blocked } = result;
+    const { failure, hasLeftovers, blocked } = result;
     if (intent.objects !== 'leave' || failure !== undefined) {
-      await this.#report(instance, { failure, note, blocked }, signal);
+      await this.#report(instance, result, signal);
     }
     const before = findCondition(instance.status?.conditions, `${name}Degraded`);
     if (failure !== undefined && failure !== before?.message) {
@@ -138,7 +136,8 @@ export class ManifestController<
         ...(isWorkload({ part: this.#part }) ? conditions : [noted]),
         ...(isGuarded ? [removalBlocked({ prefix: name, blocked })] : []),
       ],
-      generations: workloads.map(generationOf),
+      workloads,
+      records,
       former: [...this.#seen.values()],
     };
     await operator.changeStatus(

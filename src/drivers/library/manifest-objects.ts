@@ -1,7 +1,7 @@
 import type { Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { renderDriver, type ManifestSource, type RenderedDocument } from '../manifests/render.js';
+import { renderSources, type ManifestSource, type RenderedDocument } from '../manifests/render.js';
 import { confirmUnchanged } from '../sync/confirm.js';
 import { findUse, type Use } from '../sync/in-use.js';
 import { ObjectKeeper } from '../sync/keeper.js';
@@ -112,7 +112,8 @@ export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> 
     const logLevel = spec.logLevel || undefined;
     if (!this.#rendered || this.#rendered.logLevel !== logLevel) {
       const input = { spec: { logLevel, values }, sources: [this.#source], namespace, environment };
-      this.#rendered = { logLevel, documents: renderDriver(input) };
+      const { documents } = renderSources(input, "the controller's values");
+      this.#rendered = { logLevel, documents };
     }
     const documents: RenderedDocument[] = [];
     for (const { object, placeOf } of this.#rendered.documents) {

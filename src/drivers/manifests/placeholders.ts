@@ -20,6 +20,7 @@ export function fillPlaceholders(
   documents: readonly ManifestDocument[],
   values: PlaceholderValues,
   usedNames = new Set<string>(),
+  valuesField = 'spec.values',
 ): ManifestDocument[] {
   let charactersAdded = 0;
 
@@ -32,7 +33,7 @@ export function fillPlaceholders(
         usedNames.add(name);
         const value = values.get(name);
         if (!value && isImageField(path) && (value === undefined || written === text)) {
-          throw refuse(path, `${written} has no value; set spec.values.${name}`);
+          throw refuse(path, `${written} has no value; set ${valuesField}.${name}`);
         }
         charactersAdded += value?.length ?? 0;
         if (charactersAdded > documentLimits.bytes) {

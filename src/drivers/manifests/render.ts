@@ -64,8 +64,15 @@ export function renderDriver(input: RenderInput): RenderedDocument[] {
   return renderSources(input).documents;
 }
 
-/** Like `renderDriver`, and also names the sources that hold no object and the placeholders met. */
-export function renderSources(input: RenderInput): {
+/**
+ * Like `renderDriver`, and also names the sources that hold no object and the placeholders met.
+ *
+ * @param valuesField What an error calls the place where values are set.
+ */
+export function renderSources(
+  input: RenderInput,
+  valuesField?: string,
+): {
   documents: RenderedDocument[];
   emptySources: string[];
   usedNames: ReadonlySet<string>;
@@ -74,7 +81,8 @@ export function renderSources(input: RenderInput): {
   const namespace = input.spec.namespace ?? input.namespace;
   const written = sources.map(({ name, content }) => readDocuments(content, name));
   const usedNames = new Set<string>();
-  const filled = fillPlaceholders(written.flat(), placeholderValues(input, namespace), usedNames);
+  const values = placeholderValues(input, namespace);
+  const filled = fillPlaceholders(written.flat(), values, usedNames, valuesField);
   const documents = filled.map((document) => withIdentity(document, namespace));
   refuseDuplicates(documents);
   const emptySources = sources.filter((_, at) => written[at]?.length === 0).map(({ name }) => name);
