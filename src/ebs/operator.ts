@@ -21,18 +21,18 @@ export class EbsOperator {
       name: 'ebs',
       resource: ebsDrivers,
       driverName: () => DRIVER_NAME,
-      namespaceOf,
+      namespaceOf: ({ spec }) => spec.namespace ?? DEFAULT_NAMESPACE,
       sources: (keys) => [
         wakeOn(allNodes, {
           keys,
           when: (node, previous) => isCounted(node) !== isCounted(previous),
         }),
       ],
-      plan: ({ spec }, { serves }) =>
+      plan: ({ spec }, cluster) =>
         planEbsDriver({
           spec,
           nodeCount: allNodes.list().filter(isCounted).length,
-          hasSnapshots: serves(volumeSnapshotClasses),
+          hasSnapshots: cluster.serves(volumeSnapshotClasses),
         }),
     });
   }
@@ -45,8 +45,4 @@ export class EbsOperator {
 
 function isCounted({ metadata }: Node): boolean {
   return matchesSelector(countedNodes, metadata.labels);
-}
-
-function namespaceOf({ spec }: EbsDriver): string {
-  return spec.namespace ?? DEFAULT_NAMESPACE;
 }

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { containerOf, KEY, pluginVariables, ROLE } from '../../test/support/ebs.js';
 import { parseGoFlags } from '../cli/go-flags.js';
 import { resizerFlags } from '../cli/resizer/flags.js';
-import { finishDriver } from '../drivers/family/documents.js';
+import { finishDocument } from '../drivers/family/documents.js';
 import { defaultImages } from './images.js';
 import { planEbsDriver } from './plan.js';
 import { renderEbsDriver } from './render.js';
@@ -104,7 +104,8 @@ it.each([
   [{ httpProxy, noProxy: '$(HOME)' }, `$$(HOME),${DIRECT}`],
 ])('keeps instance metadata and the API server off the proxy %j', (proxy, expected) => {
   const spec = { proxy };
-  const documents = finishDriver({ plan: planEbsDriver({ spec }), spec, namespace: 'kube-system' });
+  const inputs = { plan: planEbsDriver({ spec }), spec, namespace: 'kube-system' };
+  const documents = inputs.plan.documents.map((it) => finishDocument(it, inputs));
   const controller = documents.find(({ object }) => object.kind === 'Deployment').object;
   expect(pluginVariables(controller).NO_PROXY).toBe(expected);
 });

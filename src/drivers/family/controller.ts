@@ -8,20 +8,17 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { wakeOn } from '../../runtime/source.js';
 import { publishDriverConditions } from './condition-gauge.js';
 import type { DriverFamily } from './family.js';
-import { DriverPass } from './pass.js';
+import { runPass } from './pass.js';
 import type { DriverObject } from './spec.js';
 import { REMOVAL_BLOCKED } from '../conditions.js';
-import { statusAfter, type DriverReport } from './status.js';
+import { statusAfter } from './status.js';
 import { syncStateOf } from './sync-request.js';
-import { findUse, type Use } from '../sync/in-use.js';
+import { USE_RECHECK_MS } from '../sync/in-use.js';
 import { ObjectKeeper } from '../sync/keeper.js';
 import { toRemove } from '../sync/prune.js';
 import { ReferenceWatches } from '../workloads/references-watch.js';
 
 const DRIVER_FINALIZER = 'stowage.dev/driver';
-
-/** Volumes and pods are not watched, so a removal that waits asks again. */
-const RECHECK_MS = 3_000;
 
 /**
  * Applies, prunes and removes the drivers of one kind of resource. A pass writes the status at most
@@ -36,8 +33,6 @@ export class DriverController<T extends DriverObject> implements Runnable {
   readonly #references: ReferenceWatches;
   readonly #controller: Controller;
   readonly #lifecycle: ObjectLifecycle<T>;
-  /** By driver: what last used it, which is where the next search looks first. */
-  readonly #uses = new Map<string, Use | undefined>();
 
   constructor(runtime: Runtime, family: DriverFamily<T>) {
     const wake = (name: string): void => this.#controller.enqueue(name);
@@ -55,10 +50,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
       finalizer: DRIVER_FINALIZER,
       needsFinalizer: (instance) => this.#needsFinalizer(instance),
       pass: (instance, request) => this.#reconcile(instance, request),
-      forget: (name) => {
-        this.#uses.delete(name);
-        return this.#release(name);
-      },
+      forget: (name) => this.#release(name),
     });
     this.#controller = new Controller(runtime, {
       name: family.name,
@@ -91,7 +83,8 @@ export class DriverController<T extends DriverObject> implements Runnable {
   }
 
   async #reconcile(instance: T, request: ReconcileRequest): Promise<PassOutcome> {
-    const report = await this.#pass(instance, request);
+    const parts = { family: this.#family, keeper: this.#keeper, references: this.#references };
+    const report = await runPass({ ...parts, instance, signal: request.signal });
     const isAtRest = report.state === 'Removed' || report.state === 'Unmanaged';
     if (isAtRest) await this.#release(request.key);
     if (isAtRest && instance.metadata.deletionTimestamp) return { isFinalized: true };
@@ -100,7 +93,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
       statusAfter({ ...instance, status }, report, this.#runtime.clock.now());
     await this.#lifecycle.writeStatus(instance, { change, isWarning }, request);
     const isFinalized = report.state === 'Removed';
-    if (report.blocked) return { isFinalized, requeueAfterMs: RECHECK_MS };
+    if (report.blocked) return { isFinalized, requeueAfterMs: USE_RECHECK_MS };
     return { isFinalized, failed: report.troubles.some(({ isRetried }) => isRetried) };
   }
 
@@ -109,26 +102,6 @@ export class DriverController<T extends DriverObject> implements Runnable {
     const wish = state.managementState;
     if (wish !== 'Removed') return wish === 'Managed';
     return toRemove(this.#keeper.owned(state.owner), [], state).length > 0;
-  }
-
-  async #pass(instance: T, { key, signal }: ReconcileRequest): Promise<DriverReport> {
-    const { client } = this.#runtime;
-    const pass = new DriverPass({
-      runtime: this.#runtime,
-      family: this.#family,
-      keeper: this.#keeper,
-      references: this.#references,
-      state: syncStateOf(this.#family.resource.kind, instance),
-      instance,
-      signal,
-      serves: (resource) => this.#keeper.serves(resource),
-      findUse: async (driverNames) => {
-        const use = await findUse(client, { driverNames, previous: this.#uses.get(key), signal });
-        this.#uses.set(key, use);
-        return use;
-      },
-    });
-    return pass.run();
   }
 
   async #release(name: string): Promise<void> {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { driverVersionOf, finishDriver, ignoredSettings } from './documents.js';
+import { driverVersionOf, finishDocument, ignoredSettings } from './documents.js';
 import { referencesOf, titleOfReference } from '../workloads/references.js';
 import { planStorageDriver } from '../storage-driver-plan.js';
 
@@ -10,6 +10,7 @@ const workload = (kind, pod, annotations = {}) => ({
   metadata: { name: 'a', annotations },
   spec: { template: { spec: { containers: [{ name: 'driver', image: 'd:1' }], ...pod } } },
 });
+const finishDriver = (inputs) => inputs.plan.documents.map((it) => finishDocument(it, inputs));
 const planOf = (objects, spec = {}) =>
   planStorageDriver({
     spec,

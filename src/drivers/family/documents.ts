@@ -43,7 +43,7 @@ export function workloadsOf({ documents }: DriverPlan): Workload[] {
     .map(({ object }) => object as Workload);
 }
 
-/** The Secrets and ConfigMaps whose content `finishDriver` needs. */
+/** The Secrets and ConfigMaps whose content `finishDocument` needs. */
 export function watchedBy({ plan, spec, namespace }: DriverInputs): Reference[] {
   const { rollOn, trustedCA } = spec;
   const secrets = [...(rollOn?.secrets ?? []), ...(plan.rollControllerOn ?? [])];
@@ -54,12 +54,7 @@ export function watchedBy({ plan, spec, namespace }: DriverInputs): Reference[] 
   ];
 }
 
-/** The plan's documents with the proxy, the CA bundle and the hashes added. Pure. */
-export function finishDriver(inputs: DriverInputs): RenderedDocument[] {
-  return inputs.plan.documents.map((document) => finishDocument(document, inputs));
-}
-
-/** One document of `finishDriver`. */
+/** One of the plan's documents, with the proxy, the CA bundle and the hashes added. Pure. */
 export function finishDocument(document: RenderedDocument, inputs: DriverInputs): RenderedDocument {
   const kind = kindOf(document);
   if (!isWorkload(kind)) return document;

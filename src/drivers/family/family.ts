@@ -19,11 +19,6 @@ export interface DriverPlan {
   readonly finish?: (workload: Workload) => void;
 }
 
-export interface PlanContext {
-  /** Whether the cluster has one of the accepted kinds. The plan is made again when it appears. */
-  readonly serves: (resource: Resource) => boolean;
-}
-
 /** What sets one kind of driver resource apart from another. */
 export interface DriverFamily<T extends DriverObject> {
   /** For logs and metrics. */
@@ -34,6 +29,9 @@ export interface DriverFamily<T extends DriverObject> {
   namespaceOf(instance: T): string;
   /** What else `plan` reads. Their keys are the instances' names. */
   readonly sources?: (keysOfAll: () => string[]) => Source[];
-  /** Pure, given the caches of `sources`. While it throws, nothing is applied or pruned. */
-  plan(instance: T, context: PlanContext): DriverPlan;
+  /**
+   * Pure, given the caches of `sources`. While it throws, nothing is applied or pruned. It is called
+   * again when the cluster gains or loses one of the accepted kinds.
+   */
+  plan(instance: T, cluster: { serves(resource: Resource): boolean }): DriverPlan;
 }

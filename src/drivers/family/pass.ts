@@ -1,31 +1,25 @@
 import { messageOf } from '../../base/errors.js';
-import type { Runtime } from '../../runtime/runtime.js';
 import { isWorkload, kindOf } from '../manifests/kinds.js';
-import { confirmUnchanged } from '../sync/confirm.js';
-import type { Use } from '../sync/in-use.js';
 import type { ObjectKeeper } from '../sync/keeper.js';
 import type { Finish } from '../sync/plan-sync.js';
 import { describeHolds, describeRefusal, listTitles } from '../sync/reasons.js';
 import type { SyncResult } from '../sync/run-sync.js';
-import { FORCE_REMOVAL, type SyncState } from '../sync/state.js';
+import { FORCE_REMOVAL } from '../sync/state.js';
 import { titleOf, type OwnedObject } from '../sync/steps.js';
 import { skippedKindsIn, workloadsAmong } from '../sync/summary.js';
 import { missingAmong, type ReferenceWatches } from '../workloads/references-watch.js';
 import { referencesOf, titleOfReference } from '../workloads/references.js';
 import { driverVersionOf, ignoredSettings, watchedBy, workloadsOf } from './documents.js';
-import type { DriverFamily, DriverPlan, PlanContext } from './family.js';
+import type { DriverFamily, DriverPlan } from './family.js';
 import type { DriverObject } from './spec.js';
 import type { DriverReport, Trouble } from './status.js';
-import { driverNamesOf, finishWith } from './sync-request.js';
+import { driverNamesOf, finishWith, syncStateOf } from './sync-request.js';
 
-export interface PassOptions<T extends DriverObject> extends PlanContext {
-  readonly runtime: Runtime;
+export interface Pass<T extends DriverObject> {
   readonly family: DriverFamily<T>;
   readonly keeper: ObjectKeeper;
   readonly references: ReferenceWatches;
   readonly instance: T;
-  readonly state: SyncState;
-  readonly findUse: (driverNames: readonly string[]) => Promise<Use | undefined>;
   readonly signal: AbortSignal;
 }
 
@@ -33,110 +27,91 @@ export interface PassOptions<T extends DriverObject> extends PlanContext {
  * One pass over one driver: it renders, syncs and reports. What fails is reported and holds up
  * nothing else. Only a lost race is thrown.
  */
-export class DriverPass<T extends DriverObject> {
-  readonly #options: PassOptions<T>;
-  /** What stands in the way besides the steps that are refused. */
-  readonly #troubles: Trouble[] = [];
-  /** What is known only if the manifests were applied. */
-  #found: Partial<DriverReport> = {};
-
-  constructor(options: PassOptions<T>) {
-    this.#options = options;
+export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<DriverReport> {
+  const { family, instance, keeper, signal } = pass;
+  const { resource } = family;
+  const state = syncStateOf(resource.kind, instance);
+  const pastNames = instance.status?.driverNames;
+  const before = keeper.owned(state.owner);
+  const workloads = workloadsAmong(before);
+  if (state.managementState === 'Unmanaged') {
+    return { state: 'Unmanaged', workloads, troubles: [], driverNames: pastNames };
   }
+  const { plan, troubles: mistakes } = planOf(pass);
+  const { documents = [], emptySources } = plan ?? {};
+  const namesOf = (owned: readonly OwnedObject[], past: string[] = []): string[] =>
+    driverNamesOf([family.driverName(instance), ...past], [...documents, ...owned]);
+  const driverNames = namesOf(before, pastNames);
+  const isLeaving = state.managementState === 'Removed';
+  if (!plan && !isLeaving) return { state: 'Managed', workloads, troubles: mistakes, driverNames };
 
-  async run(): Promise<DriverReport> {
-    const { runtime, family, instance, keeper, state, findUse, signal } = this.#options;
-    const pastNames = instance.status?.driverNames;
-    const before = keeper.owned(state.owner);
-    const untouched = { workloads: workloadsAmong(before), troubles: this.#troubles };
-    if (state.managementState === 'Unmanaged') {
-      return { ...untouched, state: 'Unmanaged', driverNames: pastNames };
-    }
-    const plan = this.#plan();
-    const namesOf = (owned: readonly OwnedObject[], past: string[] = []): string[] =>
-      driverNamesOf([family.driverName(instance), ...past], [...(plan?.documents ?? []), ...owned]);
-    const driverNames = namesOf(before, pastNames);
-    const isLeaving = state.managementState === 'Removed';
-    if (!plan && !isLeaving) return { ...untouched, state: 'Managed', driverNames };
-
-    const request = {
-      documents: plan?.documents ?? [],
-      emptySources: plan?.emptySources,
-      state,
-      ...(plan && { prepare: () => this.#prepare(plan) }),
-      findUse: () => findUse(driverNames),
-      beforePrune: () => confirmUnchanged(runtime.client, family.resource, instance, signal),
-    };
-    const result = await keeper.sync(request, instance, signal);
-    const { steps, owned } = result;
-    const blocked = describeHolds(steps, 'InUse', isLeaving ? 'the driver' : undefined);
-    // Removal needs no manifests.
-    const otherTroubles = isLeaving && !blocked ? [] : this.#troubles;
-    const troubles = [...troublesOf(result), ...otherTroubles];
-    const report = {
-      ...this.#found,
-      workloads: workloadsAmong(owned),
-      skippedKinds: skippedKindsIn(steps).sort(),
-      troubles,
-      blocked,
-    };
-    // What has left the manifests may still run under an earlier name.
-    const remains = steps.some(
-      (step) => step.action === 'hold' || (step.action === 'refuse' && !step.document),
-    );
-    if (isLeaving) {
-      return remains
-        ? { ...report, state: 'Leaving', driverNames }
-        : { ...report, state: 'Removed' };
-    }
-    return {
-      ...report,
-      state: 'Managed',
-      troubles: [...troubles, ...oldCopiesIn(result)],
-      driverNames: namesOf(owned, remains ? pastNames : []),
-    };
+  // This is known only if the manifests are applied.
+  let found: Partial<DriverReport> = {};
+  const prepare =
+    plan &&
+    (async (): Promise<Finish> => {
+      const { finish, ...findings } = await followReferences(pass, plan);
+      found = findings;
+      return finish;
+    });
+  const request = { resource, instance, documents, emptySources, state, driverNames, prepare };
+  const result = await keeper.sync(request, signal);
+  const { steps, owned } = result;
+  const blocked = describeHolds(steps, 'InUse', isLeaving ? 'the driver' : undefined);
+  // Removal needs no manifests.
+  const otherTroubles = isLeaving && !blocked ? [] : (found.troubles ?? mistakes);
+  const report = {
+    ...found,
+    workloads: workloadsAmong(owned),
+    skippedKinds: skippedKindsIn(steps).sort(),
+    troubles: [...troublesOf(result), ...otherTroubles, ...(isLeaving ? [] : oldCopiesIn(result))],
+    blocked,
+  };
+  // What has left the manifests may still run under an earlier name.
+  const remains = steps.some(
+    (step) => step.action === 'hold' || (step.action === 'refuse' && !step.document),
+  );
+  if (!isLeaving) {
+    return { ...report, state: 'Managed', driverNames: namesOf(owned, remains ? pastNames : []) };
   }
+  return remains ? { ...report, state: 'Leaving', driverNames } : { ...report, state: 'Removed' };
+}
 
-  #plan(): DriverPlan | undefined {
-    const { family, instance, serves } = this.#options;
-    try {
-      const plan = family.plan(instance, { serves });
-      plan.documents.forEach((document) => kindOf(document));
-      if (plan.documents.length > 0) return plan;
-      this.#troubles.push({ message: "the manifests hold no objects; add the driver's to them" });
-      return undefined;
-    } catch (error) {
-      this.#troubles.push({ message: messageOf(error) });
-      return undefined;
-    }
+function planOf<T extends DriverObject>(pass: Pass<T>): { plan?: DriverPlan; troubles: Trouble[] } {
+  try {
+    const plan = pass.family.plan(pass.instance, pass.keeper);
+    if (plan.documents.length > 0) return { plan, troubles: [] };
+    return { troubles: [{ message: "the manifests hold no objects; add the driver's to them" }] };
+  } catch (error) {
+    return { troubles: [{ message: messageOf(error) }] };
   }
+}
 
-  /** Reads, and from now on watches, the objects that the driver names. */
-  async #prepare(plan: DriverPlan): Promise<Finish> {
-    const { family, instance, references, signal } = this.#options;
-    const { spec, metadata } = instance;
-    const inputs = { plan, spec, namespace: family.namespaceOf(instance) };
-    const provided = new Set(plan.documents.map((it) => titleOf({ ...it, kind: kindOf(it) })));
-    const named = workloadsOf(plan).flatMap(referencesOf);
-    const sightings = await references.follow(
-      metadata.name,
-      [...watchedBy(inputs), ...named.filter((each) => !provided.has(titleOfReference(each)))],
-      signal,
-    );
-    for (const { failure: message } of sightings) {
-      if (message) this.#troubles.push({ message, part: 'static', isRetried: true });
-    }
-    this.#found = {
-      parts: new Set(plan.documents.map((document) => kindOf(document).part)),
-      driverVersion: driverVersionOf(plan),
-      missing: missingAmong(sightings, spec).filter((title) => !provided.has(title)),
-      ignoredSettings: ignoredSettings(inputs),
-    };
-    return finishWith(
-      inputs,
-      new Map(sightings.map(({ reference, object }) => [titleOfReference(reference), object])),
-    );
-  }
+/** Reads, and from now on watches, the objects that the driver names. */
+async function followReferences<T extends DriverObject>(
+  { family, instance, references, signal }: Pass<T>,
+  plan: DriverPlan,
+): Promise<Partial<DriverReport> & { finish: Finish }> {
+  const { spec, metadata } = instance;
+  const inputs = { plan, spec, namespace: family.namespaceOf(instance) };
+  const provided = new Set(plan.documents.map((it) => titleOf({ ...it, kind: kindOf(it) })));
+  const named = workloadsOf(plan).flatMap(referencesOf);
+  const sightings = await references.follow(
+    metadata.name,
+    [...watchedBy(inputs), ...named.filter((each) => !provided.has(titleOfReference(each)))],
+    signal,
+  );
+  const watched = new Map(sightings.map((it) => [titleOfReference(it.reference), it.object]));
+  return {
+    finish: finishWith(inputs, watched),
+    troubles: sightings.flatMap(({ failure: message }) =>
+      message ? { message, part: 'static', isRetried: true } : [],
+    ),
+    parts: new Set(plan.documents.map((document) => kindOf(document).part)),
+    driverVersion: driverVersionOf(plan),
+    missing: missingAmong(sightings, spec).filter((title) => !provided.has(title)),
+    ignoredSettings: ignoredSettings(inputs),
+  };
 }
 
 function troublesOf({ steps }: SyncResult): Trouble[] {

@@ -16,8 +16,10 @@ export interface Trouble {
   readonly isRetried?: boolean | undefined;
 }
 
+type Findings = 'driverVersion' | 'driverNames' | 'skippedKinds' | 'missing' | 'ignoredSettings';
+
 /** What one pass over a driver did and found. */
-export interface DriverReport {
+export interface DriverReport extends Pick<DriverStatus, Findings> {
   readonly state: DriverState;
   /** The parts that the manifests have; `undefined` if they are empty, or were not read. */
   readonly parts?: ReadonlySet<DriverKind['part']> | undefined;
@@ -26,11 +28,6 @@ export interface DriverReport {
   readonly troubles: readonly Trouble[];
   /** Why something that is due for removal stays. */
   readonly blocked?: string | undefined;
-  readonly driverVersion?: string | undefined;
-  readonly driverNames?: string[] | undefined;
-  readonly skippedKinds?: string[] | undefined;
-  readonly missing?: string[] | undefined;
-  readonly ignoredSettings?: string[] | undefined;
 }
 
 const prefixOf = { node: 'NodeService', controller: 'ControllerService' } as const;

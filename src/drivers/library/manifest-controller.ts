@@ -9,6 +9,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { wakeOn, type Source } from '../../runtime/source.js';
 import { assessDriver, removalBlocked } from '../conditions.js';
 import { isWorkload } from '../manifests/kinds.js';
+import { USE_RECHECK_MS } from '../sync/in-use.js';
 import type { Workload } from '../workloads/pod-changes.js';
 import { generationOf, rolloutOf, type RolloutRecord } from '../workloads/rollout.js';
 import { finalizerOf, intentOf, type Part } from './intent.js';
@@ -16,9 +17,6 @@ import { ManifestObjects, type SyncReport } from './manifest-objects.js';
 import type { OperatorObject, WorkloadGeneration } from './operator-types.js';
 import type { ManifestControllerOptions } from './options.js';
 import { idOf, recallRollouts, withReport } from './status.js';
-
-/** Volumes and pods are not watched, so a removal that waits asks again. */
-const RECHECK_MS = 3_000;
 
 /** What the four controllers share: follow the operator's states, keep the objects, report. */
 export class ManifestController<
@@ -84,7 +82,7 @@ export class ManifestController<
         return {};
       }
       if (intent.objects !== 'leave')
-        result = await this.#objects[intent.objects](instance, signal);
+        result = await this.#objects.sync(instance, intent.objects, signal);
     } catch (error) {
       if (isConflict(error)) throw error;
       result = { failure: messageOf(error) };
@@ -102,7 +100,7 @@ export class ManifestController<
     if (intent.finalizer === 'drop' && failure === undefined && !hasLeftovers) {
       await operator.removeFinalizer(finalizer, { signal });
     }
-    return { failed: failure !== undefined, ...(blocked && { requeueAfterMs: RECHECK_MS }) };
+    return { failed: failure !== undefined, ...(blocked && { requeueAfterMs: USE_RECHECK_MS }) };
   }
 
   /** The workloads that exist now. */

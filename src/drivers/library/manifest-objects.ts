@@ -1,9 +1,6 @@
-import type { Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { renderSources, type ManifestSource, type RenderedDocument } from '../manifests/render.js';
-import { confirmUnchanged } from '../sync/confirm.js';
-import { findUse, type Use } from '../sync/in-use.js';
 import { ObjectKeeper } from '../sync/keeper.js';
 import type { Owner } from '../sync/ownership.js';
 import { describeHolds, describeRefusal } from '../sync/reasons.js';
@@ -32,13 +29,11 @@ export interface SyncReport {
  */
 export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> {
   readonly keeper: ObjectKeeper;
-  readonly #client: Client;
   readonly #options: ManifestControllerOptions<T, Kept>;
   readonly #source: ManifestSource;
   readonly #owner: Owner;
   /** A rollout wakes the controller for every pod, too often to parse each time. */
   #rendered: { readonly logLevel: unknown; readonly documents: RenderedDocument[] } | undefined;
-  #use: Use | undefined;
 
   constructor(
     runtime: Runtime,
@@ -47,7 +42,6 @@ export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> 
     wake: () => void,
   ) {
     const { name, operator, manifest } = options;
-    this.#client = runtime.client;
     this.#options = options;
     this.#source = { name: `the manifest of ${name}`, content: manifest };
     this.#owner = { kind: operator.resource.kind, ...operator.ref, part: name };
@@ -67,42 +61,25 @@ export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> 
     return this.keeper.release(this.#owner);
   }
 
-  async apply(instance: T, signal: AbortSignal): Promise<SyncReport> {
-    return this.#sync(instance, await this.#documentsFor(instance), signal);
-  }
-
-  async delete(instance: T, signal: AbortSignal): Promise<SyncReport> {
-    const result = await this.#sync(instance, [], signal);
-    const hasLeftovers = this.keeper.owned(this.#owner).some(({ kind }) => !kind.isNeverDeleted);
-    return { ...result, hasLeftovers };
-  }
-
-  async #sync(
-    instance: T,
-    documents: RenderedDocument[],
-    signal: AbortSignal,
-  ): Promise<SyncReport> {
+  async sync(instance: T, intent: 'apply' | 'delete', signal: AbortSignal): Promise<SyncReport> {
     const { operator, adopt, driverName } = this.#options;
     const request = {
-      documents,
+      instance,
+      resource: operator.resource,
+      documents: intent === 'apply' ? await this.#documentsFor(instance) : [],
       state: { owner: this.#owner, adopt, isForced: isForced(instance) },
-      findUse: driverName ? () => this.#findUse(driverName, signal) : undefined,
-      beforePrune: () => confirmUnchanged(this.#client, operator.resource, instance, signal),
+      driverNames: driverName ? [driverName] : undefined,
     };
-    const { steps } = await this.keeper.sync(request, instance, signal);
+    const { steps } = await this.keeper.sync(request, signal);
+    const left = intent === 'delete' ? this.keeper.owned(this.#owner) : [];
     const failures = steps.filter((it) => it.action === 'refuse').map(describeRefusal);
     const missing = skippedKindsIn(steps).join(', ');
     return {
       failure: failures.join('; ') || undefined,
+      hasLeftovers: left.some(({ kind }) => !kind.isNeverDeleted),
       blocked: describeHolds(steps, 'InUse'),
       note: missing ? `Skipped until the cluster has the kind: ${missing}` : undefined,
     };
-  }
-
-  async #findUse(driverName: string, signal: AbortSignal): Promise<Use | undefined> {
-    const query = { driverNames: [driverName], previous: this.#use, signal };
-    this.#use = await findUse(this.#client, query);
-    return this.#use;
   }
 
   async #documentsFor(instance: T): Promise<RenderedDocument[]> {

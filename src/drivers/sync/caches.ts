@@ -1,5 +1,4 @@
 import type { KubeObject } from '../../kube/object.js';
-import type { Resource } from '../../kube/resource.js';
 import { volumeAttributesClasses } from '../../kube/resources.js';
 import type { AnyInformer, Informer } from '../../runtime/informer.js';
 import { OptionalInformer } from '../../runtime/optional-informer.js';
@@ -40,12 +39,6 @@ export class OwnedCaches {
   of(kind: DriverKind): Informer<KubeObject> | undefined {
     const cache = this.#byKind.get(kind);
     return cache instanceof OptionalInformer ? cache.current : cache;
-  }
-
-  serves({ group, kind }: Resource): boolean {
-    return this.kinds.some(
-      (kept) => kept.resource.group === group && kept.resource.kind === kind && this.of(kept),
-    );
   }
 
   ownedBy(owner: Owner, kind: DriverKind): KubeObject[] {

@@ -8,6 +8,9 @@ import type { Resource } from '../../kube/resource.js';
 import { persistentVolumes, pods, volumeAttachments } from '../../kube/resources.js';
 import type { PersistentVolume, Pod, VolumeAttachment } from '../../kube/resources.js';
 
+/** Volumes and pods are not watched, so a removal that waits asks again after this long. */
+export const USE_RECHECK_MS = 3_000;
+
 /** Why a driver must stay. */
 export interface Use {
   /** Such as `the driver is in use by PersistentVolume data`. */

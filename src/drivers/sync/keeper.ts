@@ -8,6 +8,8 @@ import type { Informers } from '../../runtime/informers.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { driverKinds, type DriverKind } from '../manifests/kinds.js';
 import { OwnedCaches } from './caches.js';
+import { confirmUnchanged } from './confirm.js';
+import { findUse, type Use } from './in-use.js';
 import { NameConflicts, type NameConflict } from './name-conflicts.js';
 import { isOwnedBy, ownerKey, ownerOf, type Owner } from './ownership.js';
 import { runSync, type SyncRequest, type SyncResult, type SyncTarget } from './run-sync.js';
@@ -21,6 +23,22 @@ export interface Claimant {
   readonly subject: KubeObject;
   /** Objects that it is known to have made. */
   readonly knownUids?: readonly string[] | undefined;
+}
+
+export interface KeeperRequest extends Omit<SyncRequest, 'findUse' | 'beforePrune'> {
+  /** The owner's resource, which gets the Events and is read again before anything is deleted. */
+  readonly instance: KubeObject;
+  readonly resource: Resource;
+  /** A use of one of these drivers holds deletions back. Without them, none is guarded. */
+  readonly driverNames: readonly string[] | undefined;
+}
+
+interface Memory {
+  readonly owner: Owner;
+  /** By title. These objects stay the owner's, whatever is stripped from them. */
+  readonly uids: Map<string, string>;
+  /** What last used the driver, which is where the next search looks first. */
+  use?: Use | undefined;
 }
 
 export interface ObjectKeeperOptions {
@@ -43,8 +61,7 @@ export class ObjectKeeper {
   readonly #conflicts: NameConflicts;
   readonly #writer: ObjectWriter;
   readonly #mutex: KeyedMutex;
-  /** Each owner seen, with the UIDs of its objects, which stay its own whatever is stripped. */
-  readonly #owners = new Map<string, { owner: Owner; uids: Map<string, string> }>();
+  readonly #owners = new Map<string, Memory>();
 
   constructor(runtime: Runtime, { kinds = driverKinds, wake }: ObjectKeeperOptions) {
     this.#runtime = runtime;
@@ -77,7 +94,10 @@ export class ObjectKeeper {
 
   /** Whether the cluster has this kind now. False for a kind that is not kept. */
   serves(resource: Resource): boolean {
-    return this.#caches.serves(resource);
+    const kind = this.#caches.kinds.find(
+      (it) => it.resource.group === resource.group && it.resource.kind === resource.kind,
+    );
+    return kind !== undefined && this.#caches.of(kind) !== undefined;
   }
 
   /** The owner's objects, from the caches. */
@@ -87,10 +107,21 @@ export class ObjectKeeper {
     );
   }
 
-  /** Carries out `planSync` in the cluster, with an Event on `subject` for each change. */
-  async sync(request: SyncRequest, subject: KubeObject, signal: AbortSignal): Promise<SyncResult> {
+  /** Carries out `planSync` in the cluster, with an Event for each change. */
+  async sync(request: KeeperRequest, signal: AbortSignal): Promise<SyncResult> {
+    const { client } = this.#runtime;
+    const { instance, resource, driverNames } = request;
     const { owner, knownUids } = request.state;
-    const result = await runSync(this.target({ owner, subject, knownUids }, signal), request);
+    const memory = this.#memoryOf(owner);
+    const result = await runSync(this.target({ owner, subject: instance, knownUids }, signal), {
+      ...request,
+      async findUse() {
+        const previous = memory.use;
+        memory.use = driverNames && (await findUse(client, { driverNames, previous, signal }));
+        return memory.use;
+      },
+      beforePrune: () => confirmUnchanged(client, resource, instance, signal),
+    });
     const wanted = result.steps.filter(({ action }) => action === 'refuse' || action === 'skip');
     await this.release(owner, wanted);
     return result;
@@ -101,7 +132,7 @@ export class ObjectKeeper {
     return {
       cluster: { client: this.#runtime.client, signal },
       owned: this.owned(claimant.owner),
-      knownUids: [...this.#uidsOf(claimant.owner).values()],
+      knownUids: this.#knownUids(claimant),
       find: (wanted) => this.#find(wanted, claimant, signal),
       write: (step) => this.#inTurn(step, () => this.#write(step, claimant, signal)),
       prune: (owned) => this.remove(owned, claimant, signal),
@@ -116,15 +147,14 @@ export class ObjectKeeper {
     if (!resource || kind.isNeverDeleted) return false;
     return this.#inTurn(owned, async () => {
       const live = await client.find(resource, object.metadata, { signal });
-      if (!live || live.metadata.deletionTimestamp || !this.#isOurs(kind, live, claimant))
-        return false;
+      if (!live || live.metadata.deletionTimestamp || !this.#isOurs(live, claimant)) return false;
       const { uid, resourceVersion } = live.metadata;
       const isDeleted = await client.delete(resource, live.metadata, {
         uid,
         resourceVersion,
         signal,
       });
-      this.#uidsOf(claimant.owner).delete(titleOf(owned));
+      this.#memoryOf(claimant.owner).uids.delete(titleOf(owned));
       if (isDeleted) this.#record(claimant, resource, live, 'Deleted');
       return isDeleted;
     });
@@ -170,7 +200,7 @@ export class ObjectKeeper {
     } else if (!live) {
       live = await this.#conflicts.follow(conflict, signal);
     }
-    if (live && !this.#isOurs(kind, live, claimant)) {
+    if (live && !this.#isOurs(live, claimant)) {
       live = await this.#conflicts.follow(conflict, signal);
     }
     return { resource, object: live };
@@ -179,21 +209,24 @@ export class ObjectKeeper {
   async #write(step: WriteStep, claimant: Claimant, signal: AbortSignal): Promise<KubeObject> {
     const { action, object } = await this.#writer.write(step, signal);
     this.#caches.of(step.kind)?.remember(object);
-    this.#uidsOf(claimant.owner).set(titleOf(step), object.metadata.uid ?? '');
+    this.#memoryOf(claimant.owner).uids.set(titleOf(step), object.metadata.uid ?? '');
     if (action !== 'Unchanged') this.#record(claimant, step.resource, object, action);
     await this.#conflicts.end(conflictOf(claimant.owner, step.resource, object));
     return object;
   }
 
-  #isOurs(kind: DriverKind, object: KubeObject, { owner, knownUids = [] }: Claimant): boolean {
-    const uid = this.#uidsOf(owner).get(titleOf({ kind, object }));
-    return isOwnedBy(object, owner, uid ? [uid, ...knownUids] : knownUids);
+  #isOurs(object: KubeObject, claimant: Claimant): boolean {
+    return isOwnedBy(object, claimant.owner, this.#knownUids(claimant));
   }
 
-  #uidsOf(owner: Owner): Map<string, string> {
-    const known = this.#owners.get(ownerKey(owner)) ?? { owner, uids: new Map<string, string>() };
-    this.#owners.set(ownerKey(owner), known);
-    return known.uids;
+  #knownUids({ owner, knownUids = [] }: Claimant): string[] {
+    return [...knownUids, ...this.#memoryOf(owner).uids.values()];
+  }
+
+  #memoryOf(owner: Owner): Memory {
+    const memory = this.#owners.get(ownerKey(owner)) ?? { owner, uids: new Map<string, string>() };
+    this.#owners.set(ownerKey(owner), memory);
+    return memory;
   }
 
   /** Without turns, two claimants could both adopt an object, or both make a default class. */

@@ -30,7 +30,7 @@ export interface SyncTarget {
 export interface SyncRequest extends Omit<Desired, 'finish'> {
   readonly state: SyncState;
   /** Called once, if anything is to be applied. */
-  readonly prepare?: () => Promise<Finish>;
+  readonly prepare?: (() => Promise<Finish>) | undefined;
   /** Called at most once, just before the deletions that it guards. Without it, none is guarded. */
   readonly findUse?: (() => Promise<Use | undefined>) | undefined;
   /** Called before the first deletion. What it throws ends the sync. */
