@@ -16,12 +16,10 @@ import { describeOwner, isOwnedBy, ownedSelector, type Owner } from './sync/owne
 import { describeHold, describeHolds, describeRefusal } from './sync/reasons.js';
 import { recreate } from './sync/recreate.js';
 import { runSync, type SyncTarget } from './sync/run-sync.js';
-import { titleOf, type OwnedObject, type Step } from './sync/steps.js';
+import { isWrite, titleOf, type OwnedObject, type Step } from './sync/steps.js';
 import { titleOfReference } from './workloads/references.js';
 
-export interface DriverSubject {
-  readonly instance: DriverObject;
-  readonly owner: Owner;
+interface DriverSubject {
   /** The CSI driver's. */
   readonly driverName: string;
   readonly namespace: string;
@@ -32,13 +30,12 @@ export interface DriverSubject {
 export async function previewDrivers<T extends DriverObject>(
   snapshot: ClusterSnapshot,
   resource: Resource<T>,
-  describe: (instance: T) => Omit<DriverSubject, 'instance' | 'owner'>,
+  describe: (instance: T) => DriverSubject,
 ): Promise<Intent[]> {
   const intents: Intent[] = [];
   for (const instance of await snapshot.list(resource)) {
-    const owner = { kind: resource.kind, name: instance.metadata.name };
-    const found = await snapshot.attempt(`${owner.kind} ${owner.name}`, () =>
-      driverIntents(snapshot, { instance, owner, ...describe(instance) }),
+    const found = await snapshot.attempt(`${resource.kind} ${instance.metadata.name}`, () =>
+      driverIntents(snapshot, instance, { kind: resource.kind, ...describe(instance) }),
     );
     intents.push(...(found ?? []));
   }
@@ -46,11 +43,14 @@ export async function previewDrivers<T extends DriverObject>(
 }
 
 /** The operator's steps for one driver, carried out as dry runs. */
-async function driverIntents(snapshot: ClusterSnapshot, subject: DriverSubject): Promise<Intent[]> {
+async function driverIntents(
+  snapshot: ClusterSnapshot,
+  instance: DriverObject,
+  { kind, namespace, ...subject }: DriverSubject & { readonly kind: string },
+): Promise<Intent[]> {
   const { cluster } = snapshot;
-  const { instance, owner, namespace } = subject;
-  const title = `${owner.kind} ${owner.name}`;
-  const state = syncStateOf(owner.kind, instance);
+  const title = `${kind} ${instance.metadata.name}`;
+  const state = syncStateOf(kind, instance);
   if (state.managementState === 'Unmanaged') {
     snapshot.note(`${title} is Unmanaged, so nothing is applied`);
     return [];
@@ -64,7 +64,7 @@ async function driverIntents(snapshot: ClusterSnapshot, subject: DriverSubject):
     snapshot.note(`${title}: ${setting} has no effect`);
   }
 
-  const owned = await ownedBy(snapshot, owner);
+  const owned = await ownedBy(snapshot, state.owner);
   const known = [subject.driverName, ...(instance.status?.driverNames ?? [])];
   const driverNames = driverNamesOf(known, [...plan.documents, ...owned]);
   const { steps } = await runSync(dryRunTarget(snapshot, owned), {
@@ -76,6 +76,9 @@ async function driverIntents(snapshot: ClusterSnapshot, subject: DriverSubject):
   });
   const suspension = describeHolds(steps, 'EmptySource');
   if (suspension) throw new Error(suspension);
+  for (const step of steps.filter(isWrite)) {
+    if (step.action !== 'update') snapshot.promised.set(titleOf(step), step.object);
+  }
   return steps.flatMap((step) => show(snapshot, title, step) ?? []);
 }
 
@@ -122,10 +125,17 @@ function dryRunTarget(snapshot: ClusterSnapshot, owned: readonly OwnedObject[]):
   return {
     cluster,
     owned,
-    async find({ kind, object }) {
+    promisedClasses: [...snapshot.promised.values()].filter(({ kind }) => kind === 'StorageClass'),
+    async find(wanted) {
+      const { kind, object } = wanted;
       const resource = await servedAs(snapshot, kind);
       if (!resource) return {};
-      if (cluster) return { resource, object: await snapshot.live(resource, object.metadata) };
+      if (cluster) {
+        const promised = snapshot.promised.get(titleOf(wanted));
+        if (promised) return { resource, object: promised, isAdoptable: false };
+        const live = await snapshot.live(resource, object.metadata);
+        return { resource, object: live };
+      }
       // Without a cluster to ask, the manifest's own version of the kind stays.
       const { apiVersion = resource.apiVersion } = object;
       return { resource: kind.isOptional ? { ...resource, apiVersion } : resource };

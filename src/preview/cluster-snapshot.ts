@@ -36,6 +36,8 @@ export class ClusterSnapshot {
   readonly problems = new Set<string>();
   /** What the operator would leave other than it renders it. That is no change. */
   readonly held: string[] = [];
+  /** By title: what the drivers so far would make or adopt, so that a later one finds it taken. */
+  readonly promised = new Map<string, KubeObject>();
   readonly #given: readonly InputObject[];
   readonly #assumed: SnapshotOptions['assumed'];
   readonly #used = new Set<InputObject>();

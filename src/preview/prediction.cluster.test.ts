@@ -8,7 +8,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { uniqueName } from '../../test/support/cluster.js';
 import { DEFAULT_CLASS, scenarios, slots } from '../../test/support/driver-scenarios.js';
-import { dropDrivers, plain, useDrivers } from '../../test/support/drivers.js';
+import { dropDrivers, plain, storage, useDrivers } from '../../test/support/drivers.js';
 import { runDiff } from '../cli/preview/diff.js';
 import { patchLines } from '../cli/preview/patch-text.js';
 import { driverKinds } from '../drivers/manifests/kinds.js';
@@ -118,10 +118,14 @@ async function awaitCaches(driver, live) {
 /** Runs the command on a file that holds the driver with this edit of its spec. */
 async function diff(driver, edit) {
   const { spec, ...rest } = await cluster.client.get(storageDrivers, { name: driver.name });
+  return diffOf({ ...rest, spec: { ...spec, ...edit } });
+}
+
+async function diffOf(content) {
   const folder = mkdtempSync(join(tmpdir(), 'stowage-diff-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const file = join(folder, 'driver.json');
-  writeFileSync(file, JSON.stringify({ ...rest, spec: { ...spec, ...edit } }));
+  writeFileSync(file, JSON.stringify(content));
   const [lines, notes] = [[], []];
   const spies = [
     vi.spyOn(console, 'log').mockImplementation((line) => lines.push(line)),
@@ -238,6 +242,28 @@ test('an adoption that is refused leaves the object as it is', async () => {
     spec: { adopt: true },
   });
   expect([stdout, degraded]).toEqual(['', expect.stringContaining('minReadySeconds')]);
+});
+
+test('diff promises a name, and the place of the default class, to only one of two drivers', async () => {
+  const drivers = [await newDriver(), await newDriver()];
+  const { namespace } = drivers[0];
+  for (const { name, put } of drivers) {
+    const metadata = { name, annotations: { [DEFAULT_CLASS]: 'true' } };
+    await put([
+      plain('ServiceAccount', 'both'),
+      storage('StorageClass', name, { metadata, provisioner: name }),
+    ]);
+  }
+  const items = drivers.map(({ name }) => ({
+    apiVersion: storageDrivers.apiVersion,
+    kind: storageDrivers.kind,
+    metadata: { name },
+    spec: { manifests: { configMap: name }, namespace, adopt: true },
+  }));
+  const { code, stdout, stderr } = await diffOf({ apiVersion: 'v1', kind: 'List', items });
+  expect(stdout.match(/^# create ServiceAccount/gm)).toHaveLength(1);
+  expect(stdout.match(/(?<=is-default-class: ")\w+/g)).toEqual(['true', 'false']);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('/both belongs to StorageDriver')]);
 });
 
 test.each([

@@ -21,7 +21,9 @@ export interface SyncTarget {
   readonly owned: readonly OwnedObject[];
   /** Adds to the state's. */
   readonly knownUids?: readonly string[];
-  find(wanted: OwnedObject): Promise<Pick<Observation, 'resource' | 'object'>>;
+  /** Classes that earlier dry runs have made, which the cluster does not list. */
+  readonly promisedClasses?: readonly KubeObject[];
+  find(wanted: OwnedObject): Promise<Pick<Observation, 'resource' | 'object' | 'isAdoptable'>>;
   /** Resolves to the object as it is afterwards, which is `live` itself if nothing was sent. */
   write(step: WriteStep): Promise<KubeObject>;
   prune(owned: OwnedObject): Promise<unknown>;
@@ -115,18 +117,18 @@ class SyncRun {
   async #observe(wanted: OwnedObject): Promise<Observation> {
     const found = await this.#target.find(wanted);
     const { resource, object } = found;
-    const { cluster } = this.#target;
+    const { cluster, promisedClasses = [] } = this.#target;
     const { owner, adopt, knownUids } = this.#state;
     if (!object && resource === storageClasses && isDefaultClass(wanted.object)) {
       const list = await cluster?.client.list(storageClasses, { signal: cluster.signal });
-      return { ...found, classes: list?.items ?? [] };
+      return { ...found, classes: list ? [...list.items, ...promisedClasses] : [] };
     }
     if (!object || !cluster || wanted.kind.isNeverDeleted) return found;
     const { client, signal } = cluster;
     const wantsToAdopt = adopt && !isOwnedBy(object, owner, knownUids);
     return {
-      ...found,
       isAdoptable: wantsToAdopt && (await isAdoptable(client, object, signal)),
+      ...found,
       unknownFields:
         resource === csiDrivers ? await recallUnknownFields(client, object, signal) : undefined,
     };
