@@ -15,7 +15,7 @@ import {
   ClientProfileReconciler,
   ClientProfileReplicationReconciler,
   DriverReconciler,
-} from './reconcilers.js';
+} from './index.js';
 import {
   cephConnections,
   cephDrivers,

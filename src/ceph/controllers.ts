@@ -1,14 +1,13 @@
 import type { LogLevel } from '../base/logger.js';
-import { cacheOf } from './caches.js';
-import {
-  ClientProfileMappingReconciler,
-  ClientProfileReconciler,
-  ClientProfileReplicationReconciler,
-  DriverReconciler,
-} from './reconcilers.js';
+import { whenAborted } from '../base/signals.js';
+import type { ControllerFactory } from '../operator/term.js';
+import { CephCaches } from './caches.js';
+import { DriverReconciler } from './driver/reconciler.js';
+import { ClientProfileMappingReconciler } from './profiles/mapping-reconciler.js';
+import { ClientProfileReconciler } from './profiles/profile-reconciler.js';
+import { ClientProfileReplicationReconciler } from './profiles/replication-reconciler.js';
 import { operatorConfigs } from './resources.js';
 import { configRefOf, type CephSettings } from './settings.js';
-import type { ControllerFactory } from '../operator/term.js';
 
 /** @param setLogLevel Told the level that the OperatorConfig asks for, if any. */
 export function cephControllers(
@@ -17,20 +16,20 @@ export function cephControllers(
 ): ControllerFactory[] {
   const followVerbosity: ControllerFactory = (runtime) => {
     const { log } = runtime;
-    const { namespace, name } = configRefOf(settings);
-    const configs = cacheOf(runtime, operatorConfigs, { namespace });
+    const ref = configRefOf(settings);
+    const caches = new CephCaches(runtime, settings, [operatorConfigs]);
     return {
       async run(signal) {
         let known: number | undefined;
-        const unsubscribe = configs.informer.subscribe(() => {
-          const verbosity = configs.informer.get({ namespace, name })?.spec?.log?.verbosity;
+        const unsubscribe = caches.of(operatorConfigs, ref.namespace).subscribe(() => {
+          const verbosity = caches.get(operatorConfigs, ref)?.spec?.log?.verbosity;
           if (verbosity === known) return;
           known = verbosity;
           const level = verbosity === undefined ? undefined : verbosity > 0 ? 'debug' : 'info';
           setLogLevel(level);
           if (level) log[level]({ verbosity }, 'the OperatorConfig sets the log level');
         });
-        await configs.watch.run(signal).finally(unsubscribe);
+        await caches.during(whenAborted, signal).finally(unsubscribe);
       },
     };
   };

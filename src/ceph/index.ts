@@ -1,12 +1,10 @@
 export { DriverType } from './driver-type.js';
 export { renderClusterMapping } from './profiles/render-mappings.js';
 export { renderClientProfile, type ProfileFacts } from './profiles/render-profile.js';
-export {
-  ClientProfileMappingReconciler,
-  ClientProfileReconciler,
-  ClientProfileReplicationReconciler,
-  DriverReconciler,
-} from './reconcilers.js';
+export { DriverReconciler } from './driver/reconciler.js';
+export { ClientProfileMappingReconciler } from './profiles/mapping-reconciler.js';
+export { ClientProfileReconciler } from './profiles/profile-reconciler.js';
+export { ClientProfileReplicationReconciler } from './profiles/replication-reconciler.js';
 export type { DriverFacts } from './render/context.js';
 export { renderCephDriver, type RenderedCephDriver } from './render/driver.js';
 export {

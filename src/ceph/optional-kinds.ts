@@ -1,5 +1,5 @@
 import { ApiError } from '../kube/api-error.js';
-import type { Resource } from '../kube/resource.js';
+import { resourceName, type Resource } from '../kube/resource.js';
 
 /** The kinds that the Ceph controllers can work without, and the feature that each serves. */
 const FEATURES: Readonly<Record<string, string>> = {
@@ -44,9 +44,12 @@ export function isMissingPermission(error: unknown): boolean {
   );
 }
 
-export function disabledFeature(
-  { kind }: Resource,
-  { cause, isServed }: { readonly cause: string; readonly isServed: boolean },
-): DisabledFeature {
-  return { kind, isServed, message: `${FEATURES[kind] ?? kind} are off, because ${cause}` };
+/** @param deniedVerbs What RBAC forbids. Without them, the cluster lacks the kind. */
+export function disabledFeature(resource: Resource, deniedVerbs?: string): DisabledFeature {
+  const { kind } = resource;
+  const cause = deniedVerbs
+    ? `the operator may not ${deniedVerbs} ${resourceName(resource)}`
+    : `the cluster has no CustomResourceDefinition ${resourceName(resource)}`;
+  const message = `${FEATURES[kind] ?? kind} are off, because ${cause}`;
+  return { kind, isServed: deniedVerbs !== undefined, message };
 }

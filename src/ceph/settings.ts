@@ -53,3 +53,10 @@ export function configRefOf(settings: CephSettings): ObjectRef {
 export function namespacesOf({ operatorNamespace, watchNamespaces = [] }: CephSettings): string[] {
   return [...new Set([operatorNamespace, ...watchNamespaces])];
 }
+
+/** The namespace of an object that a caller names. Default: the operator's. */
+export function watchedNamespaceOf(ref: ObjectRef, settings: CephSettings): string {
+  const namespace = ref.namespace ?? settings.operatorNamespace;
+  if (namespacesOf(settings).includes(namespace)) return namespace;
+  throw new UserError(`the namespace "${namespace}" is not watched; add it to watchNamespaces`);
+}

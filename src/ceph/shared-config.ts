@@ -1,14 +1,12 @@
 import type { OwnerReference } from 'kubernetes-types/meta/v1.js';
 import { jsonEqual } from '../base/json.js';
 import { isNotFound } from '../kube/api-error.js';
+import type { Client } from '../kube/client.js';
 import { configMaps, type ConfigMap } from '../kube/resources.js';
 import { retryOnConflict } from '../runtime/guarded-write.js';
-import type { Informer } from '../runtime/informer.js';
-import type { Runtime } from '../runtime/runtime.js';
-import { wakeOn, type Source } from '../runtime/source.js';
 import { Batcher } from './batcher.js';
+import type { CephCaches } from './caches.js';
 import { cephDrivers, SHARED_CONFIG } from './resources.js';
-import { namespacesOf, type CephSettings } from './settings.js';
 import { ownersOf, withOwners } from './shared-config-owners.js';
 
 const MOST_ATTEMPTS = 20;
@@ -25,37 +23,23 @@ export interface ConfigEdit {
 
 /** The ConfigMap `ceph-csi-config` of each namespace. Every write is guarded by its version. */
 export class SharedConfig {
-  readonly #runtime: Runtime;
-  readonly #byNamespace: ReadonlyMap<string, Informer<ConfigMap>>;
+  readonly #client: Client;
+  readonly #caches: CephCaches;
   readonly #newOwners = new Batcher<OwnerReference, void>((namespace, owners, signal) =>
     this.#addOwners(namespace, owners, signal),
   );
 
-  constructor(runtime: Runtime, settings: CephSettings) {
-    this.#runtime = runtime;
-    this.#byNamespace = new Map(
-      namespacesOf(settings).map((it) => [
-        it,
-        runtime.informers.get(configMaps, { namespace: it }),
-      ]),
-    );
-  }
-
-  /** Wakes a controller with `keys` of a namespace whenever its ConfigMap changes or goes. */
-  sources(keys: (namespace: string) => Iterable<string>): Source[] {
-    return [...this.#byNamespace].map(([namespace, informer]) =>
-      wakeOn(informer, {
-        keys: (it) => (it.metadata.name === SHARED_CONFIG ? keys(namespace) : []),
-      }),
-    );
+  constructor(client: Client, caches: CephCaches) {
+    this.#client = client;
+    this.#caches = caches;
   }
 
   cached(namespace: string): ConfigMap | undefined {
-    return this.#byNamespace.get(namespace)?.get({ namespace, name: SHARED_CONFIG });
+    return this.#caches.get(configMaps, { namespace, name: SHARED_CONFIG });
   }
 
   read(namespace: string, signal: AbortSignal): Promise<ConfigMap | undefined> {
-    return this.#runtime.client.find(configMaps, { namespace, name: SHARED_CONFIG }, { signal });
+    return this.#client.find(configMaps, { namespace, name: SHARED_CONFIG }, { signal });
   }
 
   /**
@@ -68,7 +52,6 @@ export class SharedConfig {
 
   /** Writes a change, and makes it again on top of what others have written elsewhere meanwhile. */
   async edit(namespace: string, { seen, change, basis, signal }: ConfigEdit): Promise<void> {
-    const { client } = this.#runtime;
     await retryOnConflict(seen, {
       attempts: MOST_ATTEMPTS,
       write: async (current) => {
@@ -76,9 +59,9 @@ export class SharedConfig {
         const after = change(before);
         if (after === before) return;
         const written = current
-          ? await client.update(configMaps, after, { signal })
-          : await client.create(configMaps, after, { signal });
-        this.#byNamespace.get(namespace)?.remember(written);
+          ? await this.#client.update(configMaps, after, { signal })
+          : await this.#client.create(configMaps, after, { signal });
+        this.#caches.remember(configMaps, written);
       },
       reread: async (error) => {
         const current = await this.read(namespace, signal);
@@ -102,7 +85,7 @@ export class SharedConfig {
     if (owners.every((owner) => this.#hasOwner(namespace, owner))) return;
     const seen = await this.read(namespace, signal);
     // Read live: with a dead Driver as its only owner, the ConfigMap would be collected.
-    const { items } = await this.#runtime.client.list(cephDrivers, { namespace, signal });
+    const { items } = await this.#client.list(cephDrivers, { namespace, signal });
     const living = new Set(
       items.filter((it) => !it.metadata.deletionTimestamp).map((it) => it.metadata.uid),
     );

@@ -3,17 +3,17 @@ import { needsRecreation, recreate } from '../../drivers/sync/recreate.js';
 import type { CallOptions, Client } from '../../kube/client.js';
 import { csiDrivers, type CSIDriver } from '../../kube/resources.js';
 import { apply } from '../../runtime/apply.js';
-import type { DriverCaches } from './caches.js';
+import type { CephCaches } from '../caches.js';
 import { TAKEOVER_RECORDS } from './holds.js';
 
 /** Writes CSIDrivers. Calls for one name must not overlap. */
 export class CsiDrivers {
   readonly #client: Client;
-  readonly #caches: DriverCaches;
+  readonly #caches: CephCaches;
   /** Replacements whose originals may be gone, so that a failed create loses nobody's fields. */
   readonly #owed = new Map<string, CSIDriver>();
 
-  constructor(client: Client, caches: DriverCaches) {
+  constructor(client: Client, caches: CephCaches) {
     this.#client = client;
     this.#caches = caches;
   }
@@ -51,7 +51,7 @@ export class CsiDrivers {
   }
 
   #remember(answer: CSIDriver): CSIDriver {
-    return this.#caches.of(csiDrivers).remember(answer);
+    return this.#caches.remember(csiDrivers, answer);
   }
 }
 

@@ -1,18 +1,19 @@
 import { messageOf } from '../../base/errors.js';
 import { isConflict } from '../../kube/api-error.js';
 import type { CallOptions, Client } from '../../kube/client.js';
-import { keyOf, type KubeObject } from '../../kube/object.js';
-import { resourceName } from '../../kube/resource.js';
+import type { KubeObject } from '../../kube/object.js';
 import {
   configMaps,
   csiDrivers,
   daemonSets,
   deployments,
   nodes,
+  serviceAccounts,
   type CSIDriver,
 } from '../../kube/resources.js';
 import { apply } from '../../runtime/apply.js';
 import { withVersion } from '../../runtime/guarded-write.js';
+import type { CephCaches } from '../caches.js';
 import {
   disabledFeature,
   isMissingPermission,
@@ -23,10 +24,8 @@ import { objectNames } from '../render/context.js';
 import { CLAIM_ANNOTATION, claimOf } from '../render/csi-driver.js';
 import { cephDrivers, SHARED_CONFIG } from '../resources.js';
 import type { Driver } from '../schema/driver.js';
-import type { CephSettings } from '../settings.js';
 import { plainOwner } from '../shared-config-owners.js';
 import type { SharedConfig } from '../shared-config.js';
-import type { DriverCaches } from './caches.js';
 import type { CsiDrivers } from './csi-drivers.js';
 import type { Trouble } from './notes.js';
 import { isMounted, planCephDriver } from './plan-driver.js';
@@ -36,10 +35,9 @@ import type { Findings } from './status.js';
 
 export interface PassTools {
   readonly client: Client;
-  readonly caches: DriverCaches;
+  readonly caches: CephCaches;
   readonly csiDrivers: CsiDrivers;
   readonly sharedConfig: SharedConfig;
-  readonly settings: CephSettings;
 }
 
 /** Reads one Driver's state, plans, and carries the plan out. It runs once. */
@@ -87,6 +85,8 @@ export class DriverPass {
       const message = `${titleOf(slot)} is not written. ${cause ?? ''}`;
       if (cause) this.#troubles.push({ reason: 'FeatureDisabled', message });
     }
+    const namespace = this.#namespace;
+    const existing = this.#tools.caches.of(serviceAccounts, namespace);
     const accounts = new Set(slots.flatMap(({ object }) => accountOf(object) ?? []));
     return {
       workloads: this.#workloads(),
@@ -97,9 +97,9 @@ export class DriverPass {
       ],
       notices: steps.flatMap((step) => (step.action === 'leave' ? step : [])),
       missing: [...accounts]
-        .map((name) => ({ namespace: this.#namespace, name }))
-        .filter((ref) => this.#tools.caches.lacksAccount(ref))
-        .map((ref) => `ServiceAccount ${keyOf(ref)}`),
+        // Nothing is known to be missing where RBAC does not let us look.
+        .filter((name) => existing.synced && !existing.get({ namespace, name }))
+        .map((name) => `ServiceAccount ${namespace}/${name}`),
       ignoredSettings,
       held: held.toSorted(),
       disabledFeatures: disabled.sort((a, b) => (a.kind < b.kind ? -1 : 1)),
@@ -108,9 +108,9 @@ export class DriverPass {
   }
 
   #reader(): DriverReader {
-    const { client, caches, settings } = this.#tools;
+    const { client, caches } = this.#tools;
     return {
-      settings,
+      settings: caches.settings,
       input: (resource, ref) => caches.get(resource, ref),
       live: (resource, ref) => caches.get(resource, ref),
       nodeCount: () => caches.of(nodes).size,
@@ -183,8 +183,7 @@ export class DriverPass {
       await this.#carryOut(step);
     } catch (error) {
       if (!isOptional(resource) || !isMissingPermission(error)) throw error;
-      const cause = `the operator may not create, patch and delete ${resourceName(resource)}`;
-      this.#unwritable.set(resource.kind, disabledFeature(resource, { cause, isServed: true }));
+      this.#unwritable.set(resource.kind, disabledFeature(resource, 'create, patch and delete'));
     }
   }
 

@@ -6,16 +6,15 @@ import { keyOf, refOf, type ObjectRef } from '../../kube/object.js';
 import { Controller } from '../../runtime/controller.js';
 import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { RECHECK_MS } from '../caches.js';
+import { CephCaches, RECHECK_MS } from '../caches.js';
 import { cephDrivers } from '../resources.js';
 import type { CephSettings } from '../settings.js';
 import { SharedConfig } from '../shared-config.js';
 import { STATUS_RECHECK_MS } from '../status-support.js';
-import { DriverCaches } from './caches.js';
 import { CsiDrivers } from './csi-drivers.js';
 import { DriverPass, type PassTools } from './pass.js';
 import { Reporter } from './reporter.js';
-import { driverSources } from './sources.js';
+import { DRIVER_KINDS, driverSources } from './sources.js';
 
 const RESYNC_MS = 10 * 3_600_000;
 
@@ -32,15 +31,14 @@ export class DriverReconciler implements Runnable {
 
   constructor(runtime: Runtime, settings: CephSettings) {
     const { client } = runtime;
-    const caches = new DriverCaches(runtime, settings);
+    const caches = new CephCaches(runtime, settings, DRIVER_KINDS);
     this.#runtime = runtime;
     this.#reporter = new Reporter(runtime, caches);
     this.#tools = {
       client,
       caches,
       csiDrivers: new CsiDrivers(client, caches),
-      sharedConfig: new SharedConfig(runtime, settings),
-      settings,
+      sharedConfig: new SharedConfig(client, caches),
     };
   }
 
@@ -71,7 +69,7 @@ export class DriverReconciler implements Runnable {
     await this.#withCaches(options.signal, async (signal) => {
       const driver = await client.find(cephDrivers, ref, { signal });
       if (!driver) return;
-      caches.of(cephDrivers, ref.namespace).remember(driver);
+      caches.remember(cephDrivers, driver);
       await this.#inTurn(ref, signal);
     });
     options.signal?.throwIfAborted();

@@ -9,10 +9,10 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { ensureEvent } from '../../runtime/standing-events.js';
 import { hasStatus, patchStatus } from '../../runtime/status.js';
 import { WarnOnce, type Notice } from '../../runtime/warn-once.js';
+import type { CephCaches } from '../caches.js';
 import { cephDrivers } from '../resources.js';
 import type { Driver, DriverStatus } from '../schema/driver.js';
 import { StatusSupport } from '../status-support.js';
-import type { DriverCaches } from './caches.js';
 import { NOTES, notesBearerOf, notesOf } from './notes.js';
 import { statusAfter, type Findings } from './status.js';
 
@@ -25,14 +25,14 @@ const FAILED_WRITE = {
 /** Tells of a pass in the log, in Events and in the status, each only when there is news. */
 export class Reporter {
   readonly #runtime: Runtime;
-  readonly #caches: DriverCaches;
+  readonly #caches: CephCaches;
   readonly #support: StatusSupport;
   readonly #warnings: WarnOnce<Notice>;
   readonly #remarks: WarnOnce<Notice>;
   /** Each Driver's last status, which a CRD without room for it would lose. */
   readonly #assessed = new Map<string, { uid: string | undefined; status: DriverStatus }>();
 
-  constructor(runtime: Runtime, caches: DriverCaches) {
+  constructor(runtime: Runtime, caches: CephCaches) {
     this.#runtime = runtime;
     this.#caches = caches;
     this.#support = new StatusSupport(runtime, cephDrivers, 'conditions');
@@ -71,7 +71,7 @@ export class Reporter {
 
   async #write(driver: Driver, status: DriverStatus, call: CallOptions): Promise<Driver> {
     const answer = await patchStatus(this.#runtime.client, cephDrivers, driver, status, call);
-    return this.#caches.of(cephDrivers, driver.metadata.namespace).remember(answer);
+    return this.#caches.remember(cephDrivers, answer);
   }
 
   /** Leaves the notes where the commands find them, and records an Event for each new hold. */
@@ -94,7 +94,7 @@ export class Reporter {
     const text = Object.values(notes).flat().length > 0 ? stableJson(notes) : null;
     const patch = { metadata: { uid: metadata.uid, annotations: { [NOTES]: text } } };
     const answer = await this.#runtime.client.patch(daemonSets, metadata, patch, call);
-    this.#caches.of(daemonSets, metadata.namespace).remember(answer);
+    this.#caches.remember(daemonSets, answer);
   }
 
   #assess(driver: Driver, findings: Findings): DriverStatus {

@@ -2,16 +2,16 @@ import type { Runnable } from '../../base/runnable.js';
 import { ApiError, isNotFound } from '../../kube/api-error.js';
 import type { CallOptions } from '../../kube/client.js';
 import type { ObjectRef } from '../../kube/object.js';
-import type { ConfigMap } from '../../kube/resources.js';
+import { configMaps, type ConfigMap } from '../../kube/resources.js';
 import { Controller } from '../../runtime/controller.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { Batcher } from '../batcher.js';
+import { CephCaches } from '../caches.js';
 import { clientProfileMappings } from '../resources.js';
 import type { ClientProfileMapping } from '../schema/profile.js';
-import type { CephSettings } from '../settings.js';
+import { watchedNamespaceOf, type CephSettings } from '../settings.js';
 import { ownersOf } from '../shared-config-owners.js';
 import { emptyConfig, SharedConfig } from '../shared-config.js';
-import { NamespaceCaches, watchedNamespaceOf } from './caches.js';
 import { MAPPING_FILE, withMappings } from './plan-mappings.js';
 import { throwAny, untilUnraced, writeEach } from './writes.js';
 
@@ -21,9 +21,8 @@ import { throwAny, untilUnraced, writeEach } from './writes.js';
  */
 export class ClientProfileMappingReconciler implements Runnable {
   readonly #runtime: Runtime;
-  readonly #settings: CephSettings;
   readonly #shared: SharedConfig;
-  readonly #caches: NamespaceCaches;
+  readonly #caches: CephCaches;
   /** Where the last pass found mappings. The garbage collector may leave no other trace of them. */
   readonly #inUse = new Set<string>();
   readonly #passes = new Batcher<undefined, void>(async (namespace, _items, signal) => {
@@ -32,22 +31,21 @@ export class ClientProfileMappingReconciler implements Runnable {
 
   constructor(runtime: Runtime, settings: CephSettings) {
     this.#runtime = runtime;
-    this.#settings = settings;
-    this.#shared = new SharedConfig(runtime, settings);
-    this.#caches = new NamespaceCaches(runtime, settings, [clientProfileMappings]);
+    this.#caches = new CephCaches(runtime, settings, [clientProfileMappings, configMaps]);
+    this.#shared = new SharedConfig(runtime.client, this.#caches);
   }
 
   run(signal: AbortSignal): Promise<void> {
     return new Controller(this.#runtime, {
       name: 'ceph-mappings',
-      sources: [...this.#caches.sources, ...this.#shared.sources((namespace) => [namespace])],
+      sources: this.#caches.namespaceSources(),
       reconcile: (request) => this.#settle(request.key, request.signal),
     }).run(signal);
   }
 
   /** Rebuilds the file of this mapping's namespace, from live reads. The mapping need not exist. */
   async reconcile(ref: ObjectRef, { signal }: Pick<CallOptions, 'signal'> = {}): Promise<void> {
-    await this.#passes.add(watchedNamespaceOf(ref, this.#settings), undefined, signal);
+    await this.#passes.add(watchedNamespaceOf(ref, this.#caches.settings), undefined, signal);
   }
 
   async #settle(namespace: string, signal: AbortSignal): Promise<void> {

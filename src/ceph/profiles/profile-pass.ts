@@ -5,12 +5,12 @@ import type { Resource } from '../../kube/resource.js';
 import type { ConfigMap } from '../../kube/resources.js';
 import { addFinalizer, removeFinalizer } from '../../runtime/finalizers.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import type { CephCaches } from '../caches.js';
 import { isMissingPermission } from '../optional-kinds.js';
 import { cephConnections, clientProfileReplications, clientProfiles } from '../resources.js';
 import type { ClientProfile } from '../schema/profile.js';
 import { ownersOf, withOwners } from '../shared-config-owners.js';
 import type { SharedConfig } from '../shared-config.js';
-import type { NamespaceCaches } from './caches.js';
 import { CONFIG_FILE, parseEntries } from './config-file.js';
 import {
   failure,
@@ -28,7 +28,7 @@ export interface ProfilePassOptions {
   readonly runtime: Runtime;
   readonly shared: SharedConfig;
   readonly reporter: ProfileReporter;
-  readonly caches: NamespaceCaches;
+  readonly caches: CephCaches;
   readonly namespace: string;
   readonly inScope: (name: string) => boolean;
   readonly signal: AbortSignal;
@@ -96,10 +96,8 @@ export class ProfilePass {
     const errors = await writeEach(plan.connections, async ({ connection, owners }) => {
       // Existing clusters grant no patch on connections.
       const owned = withOwners(connection, owners);
-      caches.remember(
-        cephConnections,
-        await runtime.client.update(cephConnections, owned, { signal }),
-      );
+      const answer = await runtime.client.update(cephConnections, owned, { signal });
+      caches.remember(cephConnections, answer);
     });
     for (const [{ owners }, error] of errors) {
       if (isMissingPermission(error)) reporter.warnOfUnownedConnections();

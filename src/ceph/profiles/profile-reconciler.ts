@@ -2,14 +2,15 @@ import { sleep } from '../../base/clock.js';
 import type { Runnable } from '../../base/runnable.js';
 import type { CallOptions } from '../../kube/client.js';
 import type { ObjectRef } from '../../kube/object.js';
+import { configMaps } from '../../kube/resources.js';
 import { Controller } from '../../runtime/controller.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { Batcher } from '../batcher.js';
+import { CephCaches } from '../caches.js';
 import { cephConnections, clientProfileReplications, clientProfiles } from '../resources.js';
-import type { CephSettings } from '../settings.js';
+import { watchedNamespaceOf, type CephSettings } from '../settings.js';
 import { SharedConfig } from '../shared-config.js';
 import { STATUS_RECHECK_MS } from '../status-support.js';
-import { NamespaceCaches, watchedNamespaceOf } from './caches.js';
 import { ownerNames, planProfiles, type ProfilePlan } from './plan-profiles.js';
 import { ProfilePass } from './profile-pass.js';
 import { ProfileReporter } from './profile-reporter.js';
@@ -23,7 +24,7 @@ const BURST_PAUSE_MS = 250;
 const LONGEST_GATHERING_MS = 2000;
 /** Stands for every profile of a namespace; no object has this name. */
 const ALL = '*';
-const KINDS = [clientProfiles, cephConnections, clientProfileReplications];
+const KINDS = [clientProfiles, cephConnections, clientProfileReplications, configMaps];
 
 /**
  * Keeps each ClientProfile's entry in `ceph-csi-config`, its finalizer, its owner references and
@@ -31,9 +32,8 @@ const KINDS = [clientProfiles, cephConnections, clientProfileReplications];
  */
 export class ClientProfileReconciler implements Runnable {
   readonly #runtime: Runtime;
-  readonly #settings: CephSettings;
   readonly #shared: SharedConfig;
-  readonly #caches: NamespaceCaches;
+  readonly #caches: CephCaches;
   readonly #reporter: ProfileReporter;
   readonly #lastPassAt = new Map<string, number>();
   readonly #passes = new Batcher((namespace, names: readonly string[], signal) =>
@@ -42,16 +42,15 @@ export class ClientProfileReconciler implements Runnable {
 
   constructor(runtime: Runtime, settings: CephSettings) {
     this.#runtime = runtime;
-    this.#settings = settings;
-    this.#shared = new SharedConfig(runtime, settings);
-    this.#caches = new NamespaceCaches(runtime, settings, KINDS);
+    this.#caches = new CephCaches(runtime, settings, KINDS);
+    this.#shared = new SharedConfig(runtime.client, this.#caches);
     this.#reporter = new ProfileReporter(runtime, this.#caches);
   }
 
   run(signal: AbortSignal): Promise<void> {
     return new Controller(this.#runtime, {
       name: 'ceph-profiles',
-      sources: [...this.#caches.sources, ...this.#shared.sources((namespace) => [namespace])],
+      sources: this.#caches.namespaceSources(),
       reconcile: async (request) => {
         await this.#settle(request.key, request.signal);
         const isStored = await this.#reporter.storePending(request.key, request.signal);
@@ -67,11 +66,8 @@ export class ClientProfileReconciler implements Runnable {
    * such as a missing connection, goes to its status. A failed request is thrown.
    */
   async reconcile(ref: ObjectRef, { signal }: Pick<CallOptions, 'signal'> = {}): Promise<void> {
-    const errors = await this.#passes.add(
-      watchedNamespaceOf(ref, this.#settings),
-      ref.name,
-      signal,
-    );
+    const namespace = watchedNamespaceOf(ref, this.#caches.settings);
+    const errors = await this.#passes.add(namespace, ref.name, signal);
     if (errors.has(ref.name)) throw errors.get(ref.name);
   }
 

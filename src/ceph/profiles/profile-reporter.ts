@@ -1,23 +1,23 @@
 import { jsonEqual } from '../../base/json.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { hasStatus, patchStatus } from '../../runtime/status.js';
+import type { CephCaches } from '../caches.js';
 import { clientProfiles } from '../resources.js';
 import type { ClientProfile, PhaseStatus } from '../schema/profile.js';
 import { StatusSupport } from '../status-support.js';
-import type { NamespaceCaches } from './caches.js';
 import { throwAny, writeEach } from './writes.js';
 
 /** Tells of a profile's outcome in its status and, if it failed, in the log and in an Event. */
 export class ProfileReporter {
   readonly #runtime: Runtime;
-  readonly #caches: NamespaceCaches;
+  readonly #caches: CephCaches;
   readonly #support: StatusSupport;
   /** The statuses that could not be stored, by namespace and then by UID. */
   readonly #pending = new Map<string | undefined, Map<string | undefined, PhaseStatus>>();
 
   #hasWarnedOfConnections = false;
 
-  constructor(runtime: Runtime, caches: NamespaceCaches) {
+  constructor(runtime: Runtime, caches: CephCaches) {
     this.#runtime = runtime;
     this.#caches = caches;
     this.#support = new StatusSupport(runtime, clientProfiles, 'phase');

@@ -11,6 +11,7 @@ import {
   clientProfiles as profiles,
   SHARED_CONFIG,
 } from '../resources.js';
+import { CephCaches } from '../caches.js';
 import { plainOwner } from '../shared-config-owners.js';
 import { SharedConfig } from '../shared-config.js';
 
@@ -252,7 +253,10 @@ describe('the shared ConfigMap', () => {
     );
     await ns.remove(cephDrivers, 'p0.rbd.csi.ceph.com');
     const { runtime, writes } = await ns.operator();
-    const shared = new SharedConfig(runtime, ns.settings);
+    const shared = new SharedConfig(
+      runtime.client,
+      new CephCaches(runtime, ns.settings, [configMaps]),
+    );
     await Promise.all(
       drivers.map((it) => shared.addOwner(ns.namespace, plainOwner(cephDrivers, it))),
     );

@@ -5,10 +5,10 @@ import { Controller } from '../../runtime/controller.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { hasStatus, patchStatus } from '../../runtime/status.js';
 import { Batcher } from '../batcher.js';
+import { CephCaches } from '../caches.js';
 import { clientProfileReplications, clientProfiles } from '../resources.js';
 import type { ClientProfile, ClientProfileReplication } from '../schema/profile.js';
-import type { CephSettings } from '../settings.js';
-import { NamespaceCaches, watchedNamespaceOf } from './caches.js';
+import { watchedNamespaceOf, type CephSettings } from '../settings.js';
 import { planReplications } from './plan-replications.js';
 import { throwAny, untilUnraced, writeEach } from './writes.js';
 
@@ -18,25 +18,20 @@ import { throwAny, untilUnraced, writeEach } from './writes.js';
  */
 export class ClientProfileReplicationReconciler implements Runnable {
   readonly #runtime: Runtime;
-  readonly #settings: CephSettings;
-  readonly #caches: NamespaceCaches;
+  readonly #caches: CephCaches;
   readonly #passes = new Batcher<undefined, void>(async (namespace, _items, signal) => {
     throwAny(await untilUnraced(() => this.#pass(namespace, signal)));
   });
 
   constructor(runtime: Runtime, settings: CephSettings) {
     this.#runtime = runtime;
-    this.#settings = settings;
-    this.#caches = new NamespaceCaches(runtime, settings, [
-      clientProfileReplications,
-      clientProfiles,
-    ]);
+    this.#caches = new CephCaches(runtime, settings, [clientProfileReplications, clientProfiles]);
   }
 
   run(signal: AbortSignal): Promise<void> {
     return new Controller(this.#runtime, {
       name: 'ceph-replications',
-      sources: this.#caches.sources,
+      sources: this.#caches.namespaceSources(),
       reconcile: async ({ key, signal: attempt }) => {
         const profiles = this.#caches.listing(clientProfiles, key);
         if (!Array.isArray(profiles)) return;
@@ -51,7 +46,7 @@ export class ClientProfileReplicationReconciler implements Runnable {
    * outcome may hang on it. It need not exist.
    */
   async reconcile(ref: ObjectRef, { signal }: Pick<CallOptions, 'signal'> = {}): Promise<void> {
-    await this.#passes.add(watchedNamespaceOf(ref, this.#settings), undefined, signal);
+    await this.#passes.add(watchedNamespaceOf(ref, this.#caches.settings), undefined, signal);
   }
 
   async #pass(namespace: string, signal: AbortSignal): Promise<Map<unknown, unknown>> {
@@ -60,10 +55,10 @@ export class ClientProfileReplicationReconciler implements Runnable {
     const profiles = await client.list(clientProfiles, { namespace, signal });
     const due = dueStatuses(replications.items, profiles.items);
     const write = async ({ replication, status }: (typeof due)[number]): Promise<void> => {
-      this.#caches.remember(
-        clientProfileReplications,
-        await patchStatus(client, clientProfileReplications, replication, status, { signal }),
-      );
+      const answer = await patchStatus(client, clientProfileReplications, replication, status, {
+        signal,
+      });
+      this.#caches.remember(clientProfileReplications, answer);
     };
     // Rejections go first, and one that fails holds up its group, so that no two are Ready at once.
     const errors = await writeEach(
