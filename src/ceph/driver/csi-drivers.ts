@@ -23,10 +23,12 @@ export class CsiDrivers {
     return this.#caches.get(csiDrivers, { name }) ?? this.#owed.get(name);
   }
 
-  /** Sets our fields and leaves the others, also when that takes a new object. */
-  async write(desired: CSIDriver, call: CallOptions): Promise<void> {
+  /**
+   * Sets our fields and leaves the others, also when that takes a new object.
+   * @param live The one whose claim was checked. The cache may hold someone else's by now.
+   */
+  async write(desired: CSIDriver, live: CSIDriver | undefined, call: CallOptions): Promise<void> {
     const { name } = desired.metadata;
-    let live = this.#caches.get(csiDrivers, { name });
     const owed = this.#owed.get(name);
     if (!live && owed) {
       live = this.#remember(

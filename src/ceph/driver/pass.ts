@@ -51,6 +51,8 @@ export class DriverPass {
   readonly #deletedUids = new Set<string | undefined>();
   /** The optional kinds that RBAC did not let us write. */
   readonly #unwritable = new Map<string, DisabledFeature>();
+  /** The CSIDriver, after a `claim` step has changed it. */
+  #claimed: KubeObject | undefined;
   #conflict: Error | undefined;
   #isRetried = false;
 
@@ -151,7 +153,7 @@ export class DriverPass {
     for (const step of steps.filter(({ slot }) => slot.resource === csiDrivers)) {
       await carryOut(step);
       // Someone else may have taken the name just now. Without the claim, nothing may be written.
-      if (this.#conflict || (step.action === 'claim' && this.#isRetried)) return;
+      if (this.#conflict || (step.action === 'claim' && !this.#claimed)) return;
     }
 
     const owner = plainOwner(cephDrivers, this.#driver);
@@ -204,7 +206,7 @@ export class DriverPass {
         this.#troubles.push({ reason: step.reason, message: step.message });
         return;
       case 'claim':
-        await patchMetadata(step.live, {
+        this.#claimed = await patchMetadata(step.live, {
           annotations: { [CLAIM_ANNOTATION]: claimOf(this.#driver.metadata) },
         });
         return;
@@ -219,7 +221,8 @@ export class DriverPass {
       case 'apply': {
         const { desired, exclusive, tolerated, ownerReferences } = step;
         if (resource === csiDrivers) {
-          return this.#tools.csiDrivers.write(desired as CSIDriver, this.#call);
+          const checked = (this.#claimed ?? step.live) as CSIDriver | undefined;
+          return this.#tools.csiDrivers.write(desired as CSIDriver, checked, this.#call);
         }
         let { live } = step;
         if (live && ownerReferences) live = await patchMetadata(live, { ownerReferences });

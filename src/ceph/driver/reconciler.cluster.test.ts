@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { CEPH_NAMESPACE, createCephAccount, installCephCrds } from '../../../test/support/ceph.js';
 import {
   background,
@@ -77,6 +77,7 @@ async function operator({ connection = account.connection, ...settings } = {}) {
   const reconciler = new DriverReconciler(runtime, { operatorNamespace: namespace, ...settings });
   return {
     proxy,
+    runtime,
     reconciler,
     run: () => background(reconciler),
     pass: (name) => reconciler.reconcile(at(name)).finally(() => runtime.events.flush()),
@@ -218,6 +219,25 @@ describe('taking over', () => {
 });
 
 describe('the CSIDriver', () => {
+  it('is left to whoever creates it between the plan and the write', async () => {
+    const name = await createDriver();
+    const { pass, runtime } = await operator();
+    const { client, informers } = runtime;
+    const read = client.find.bind(client);
+    let theirs;
+    vi.spyOn(client, 'find')
+      .mockImplementationOnce(read)
+      // The second read of the Driver comes after the plan, and before the first write.
+      .mockImplementationOnce(async (...args) => {
+        theirs = await create(csiDrivers, { metadata: { name }, spec: { attachRequired: false } });
+        await vi.waitUntil(() => informers.get(csiDrivers).get(name), { timeout: 20_000 });
+        return read(...args);
+      });
+    await expect(pass(name)).rejects.toThrow('could not be created');
+    expect(await find(csiDrivers, name)).toEqual(theirs);
+    expect(await find(daemonSets, `${name}-nodeplugin`)).toBeUndefined();
+  });
+
   it("is created again for attachRequired, with others' fields, even if that first fails", async () => {
     const name = await createDriver();
     const { pass, proxy } = await operator();
