@@ -2,7 +2,7 @@ import type { Environment } from '../drivers/manifests/render.js';
 import { keyOf, type KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
 import { configMaps, csiDrivers, daemonSets } from '../kube/resources.js';
-import type { Cluster, ClusterSnapshot } from '../preview/cluster-snapshot.js';
+import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
 import { dryRun } from '../preview/dry-run.js';
 import type { Intent } from '../preview/intent.js';
 import { notesOf, type Trouble } from './driver/notes.js';
@@ -27,7 +27,6 @@ interface Scope {
   readonly namespaces: readonly string[] | undefined;
   /** What the Drivers so far would write, by name, so that a second Driver finds the name taken. */
   readonly plannedCsiDrivers: Map<string, KubeObject>;
-  readonly disabledByNamespace: Map<string, readonly DisabledFeature[]>;
 }
 
 /** What the Ceph kinds call for. Unless the environment names namespaces, all are looked at. */
@@ -54,7 +53,7 @@ export async function cephIntents(
     const title = `ConfigMap ${namespace}/${ceph.SHARED_CONFIG}`;
     const hasDriver = served.some(({ metadata }) => metadata.namespace === namespace);
     const intent = await snapshot.attempt(title, () =>
-      sharedConfigIntent(scope, namespace, hasDriver),
+      sharedConfigIntent(snapshot, namespace, hasDriver),
     );
     if (intent) intents.push(intent);
   }
@@ -84,13 +83,7 @@ async function scopeOf(snapshot: ClusterSnapshot, environment: Environment): Pro
       `OperatorConfig ${keyOf(other)} has no effect: OPERATOR_NAMESPACE and OPERATOR_CONFIG_NAME name ${configKey}`,
     );
   }
-  return {
-    snapshot,
-    settings,
-    namespaces,
-    plannedCsiDrivers: new Map(),
-    disabledByNamespace: new Map(),
-  };
+  return { snapshot, settings, namespaces, plannedCsiDrivers: new Map() };
 }
 
 async function listWatched<T extends KubeObject>(
@@ -115,34 +108,23 @@ async function driverIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
     snapshot.note(`${title}: ${remark}`);
   }
   snapshot.held.push(...held);
+  const { cluster } = snapshot;
   const intents: Intent[] = [];
+  const refused: KubeObject[] = [];
   for (const step of steps) {
     const intent = await snapshot.attempt(title, () =>
       Promise.resolve(intentOf(scope, driver, step)),
     );
-    if (intent) intents.push(intent);
+    if (!intent) continue;
+    const outcome =
+      cluster && (await snapshot.attempt(titleOf(step.slot), () => dryRun(cluster, intent)));
+    if (outcome || !cluster) intents.push({ ...intent, outcome });
+    else if (intent.live) refused.push(intent.live);
   }
-  return snapshot.cluster ? tryOut(snapshot, snapshot.cluster, intents) : intents;
-}
-
-/** Adds the server's answers, since a workload that it refuses keeps the ConfigMap that it mounts. */
-async function tryOut(
-  snapshot: ClusterSnapshot,
-  cluster: Cluster,
-  intents: readonly Intent[],
-): Promise<Intent[]> {
-  const accepted: Intent[] = [];
-  const unchanged: KubeObject[] = [];
-  for (const intent of intents) {
-    const { metadata } = intent.action === 'prune' ? intent.live : intent.desired;
-    const title = titleOf({ resource: intent.resource, ref: metadata });
-    const outcome = await snapshot.attempt(title, () => dryRun(cluster, intent));
-    if (outcome) accepted.push({ ...intent, outcome });
-    else if (intent.live) unchanged.push(intent.live);
-  }
-  return accepted.filter(
+  // A workload whose change the server refuses keeps the ConfigMap that it mounts.
+  return intents.filter(
     ({ action, resource, live }) =>
-      action !== 'prune' || !isMounted({ resource, ref: live.metadata }, unchanged),
+      action !== 'prune' || !isMounted({ resource, ref: live.metadata }, refused),
   );
 }
 
@@ -193,7 +175,7 @@ function readerOf(scope: Scope): DriverReader {
     input: (resource, ref) => snapshot.find(resource, ref),
     live: (resource, ref) => snapshot.live(resource, ref),
     nodeCount: () => snapshot.nodeCount(),
-    disabledIn: (namespace) => disabledIn(scope, namespace),
+    disabledIn: (namespace) => disabledIn(snapshot, namespace),
     csiDriver: (name) => plannedCsiDrivers.get(name) ?? snapshot.live(csiDrivers, { name }),
     watches: (namespace) => namespaces?.includes(namespace) ?? true,
     hasDriver: async (ref) => Boolean(await snapshot.find(ceph.cephDrivers, ref)),
@@ -214,11 +196,9 @@ async function renderUnedited(
 
 /** What the operator has noted as off. That holds for a whole namespace, and so for new objects too. */
 async function disabledIn(
-  { snapshot, disabledByNamespace }: Scope,
+  snapshot: ClusterSnapshot,
   namespace: string,
-): Promise<readonly DisabledFeature[]> {
-  const known = disabledByNamespace.get(namespace);
-  if (known) return known;
+): Promise<DisabledFeature[]> {
   const byKind = new Map<string, DisabledFeature>();
   for (const driver of await snapshot.listLive(ceph.cephDrivers, { namespace })) {
     const name = objectNames(driver.metadata.name).node;
@@ -226,19 +206,16 @@ async function disabledIn(
     for (const feature of notesOf(driver, [bearer]).disabledFeatures)
       byKind.set(feature.kind, feature);
   }
-  const disabled = [...byKind.values()];
-  disabledByNamespace.set(namespace, disabled);
-  return disabled;
+  return [...byKind.values()];
 }
 
 /** A Driver needs the ConfigMap even while it is empty. */
 async function sharedConfigIntent(
-  scope: Scope,
+  snapshot: ClusterSnapshot,
   namespace: string,
   hasDriver: boolean,
 ): Promise<Intent | undefined> {
-  const { snapshot } = scope;
-  const disabled = await disabledIn(scope, namespace);
+  const disabled = await disabledIn(snapshot, namespace);
   const reader: NamespaceReader = {
     sharedConfig: () => snapshot.live(configMaps, { namespace, name: ceph.SHARED_CONFIG }),
     list: async (resource) =>

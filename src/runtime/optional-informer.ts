@@ -57,14 +57,8 @@ export class OptionalInformer<T extends KubeObject> implements AnyInformer {
   #probedAt = -Infinity;
 
   constructor(runtime: Runtime, resource: Resource<T>, options: OptionalInformerOptions<T>) {
-    const {
-      versions = [resource.version],
-      namespace,
-      labelSelector,
-      fieldSelector,
-      trim,
-    } = options;
-    const selection = { namespace, labelSelector, fieldSelector, trim };
+    const { versions = [resource.version], namespace, labelSelector, fieldSelector } = options;
+    const selection = { namespace, labelSelector, fieldSelector, trim: options.trim };
     this.resource = resource;
     this.#runtime = runtime;
     this.#options = options;

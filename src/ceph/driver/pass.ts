@@ -22,6 +22,7 @@ import {
 } from '../optional-kinds.js';
 import { objectNames } from '../render/context.js';
 import { CLAIM_ANNOTATION, claimOf } from '../render/csi-driver.js';
+import type { Slot } from '../render/driver.js';
 import { cephDrivers, SHARED_CONFIG } from '../resources.js';
 import type { Driver } from '../schema/driver.js';
 import { plainOwner } from '../shared-config-owners.js';
@@ -149,7 +150,7 @@ export class DriverPass {
 
   async #write(steps: readonly DriverStep[]): Promise<void> {
     const carryOut = (step: DriverStep): Promise<void> =>
-      this.#attempt(titleOf(step.slot), () => this.#carryOutIfAllowed(step));
+      this.#attempt(step.slot, () => this.#carryOut(step));
     for (const step of steps.filter(({ slot }) => slot.resource === csiDrivers)) {
       await carryOut(step);
       // Someone else may have taken the name just now. Without the claim, nothing may be written.
@@ -157,7 +158,8 @@ export class DriverPass {
     }
 
     const owner = plainOwner(cephDrivers, this.#driver);
-    const shared = this.#attempt(`ConfigMap ${this.#namespace}/${SHARED_CONFIG}`, () =>
+    const ref = { namespace: this.#namespace, name: SHARED_CONFIG };
+    const shared = this.#attempt({ resource: configMaps, ref }, () =>
       this.#tools.sharedConfig.addOwner(this.#namespace, owner, this.#call.signal),
     );
     const own = steps.filter(({ slot }) => slot.resource.namespaced);
@@ -169,23 +171,19 @@ export class DriverPass {
   }
 
   /** One failure holds up no other object. */
-  async #attempt(title: string, write: () => Promise<void>): Promise<void> {
+  async #attempt(slot: Slot, write: () => Promise<void>): Promise<void> {
+    const { resource } = slot;
     try {
       await write();
     } catch (error) {
+      if (isOptional(resource) && isMissingPermission(error)) {
+        this.#unwritable.set(resource.kind, disabledFeature(resource, 'create, patch and delete'));
+        return;
+      }
+      const message = `${titleOf(slot)}: ${messageOf(error)}`;
       if (error instanceof Error && isConflict(error)) this.#conflict = error;
-      else this.#troubles.push({ reason: 'SyncError', message: `${title}: ${messageOf(error)}` });
+      else this.#troubles.push({ reason: 'SyncError', message });
       this.#isRetried = true;
-    }
-  }
-
-  async #carryOutIfAllowed(step: DriverStep): Promise<void> {
-    const { resource } = step.slot;
-    try {
-      await this.#carryOut(step);
-    } catch (error) {
-      if (!isOptional(resource) || !isMissingPermission(error)) throw error;
-      this.#unwritable.set(resource.kind, disabledFeature(resource, 'create, patch and delete'));
     }
   }
 

@@ -8,7 +8,7 @@ import { findCondition } from '../../runtime/conditions.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { ensureEvent } from '../../runtime/standing-events.js';
 import { hasStatus, patchStatus } from '../../runtime/status.js';
-import { WarnOnce, type Notice } from '../../runtime/warn-once.js';
+import { WarnOnce } from '../../runtime/warn-once.js';
 import type { CephCaches } from '../caches.js';
 import { cephDrivers } from '../resources.js';
 import type { Driver, DriverStatus } from '../schema/driver.js';
@@ -27,8 +27,8 @@ export class Reporter {
   readonly #runtime: Runtime;
   readonly #caches: CephCaches;
   readonly #support: StatusSupport;
-  readonly #warnings: WarnOnce<Notice>;
-  readonly #remarks: WarnOnce<Notice>;
+  /** What has no reason is a remark for the log, and no warning. */
+  readonly #said: WarnOnce<{ readonly message: string; readonly reason: string | undefined }>;
   /** Each Driver's last status, which a CRD without room for it would lose. */
   readonly #assessed = new Map<string, { uid: string | undefined; status: DriverStatus }>();
 
@@ -36,8 +36,7 @@ export class Reporter {
     this.#runtime = runtime;
     this.#caches = caches;
     this.#support = new StatusSupport(runtime, cephDrivers, 'conditions');
-    this.#warnings = new WarnOnce(runtime);
-    this.#remarks = new WarnOnce(runtime);
+    this.#said = new WarnOnce(runtime);
   }
 
   /** Resolves to false if the status cannot be stored. */
@@ -57,8 +56,7 @@ export class Reporter {
   }
 
   forget(key: string): void {
-    this.#warnings.forget(key);
-    this.#remarks.forget(key);
+    this.#said.forget(key);
     this.#assessed.delete(key);
   }
 
@@ -83,12 +81,8 @@ export class Reporter {
     const noted = notesOf(driver, workloads);
     if (!bearer || jsonEqual(noted, notes)) return;
     for (const message of held.filter((it) => !noted.held.includes(it))) {
-      await ensureEvent(
-        this.#runtime,
-        driver,
-        { type: 'Normal', reason: 'Held', message },
-        call.signal,
-      );
+      const report = { type: 'Normal', reason: 'Held', message } as const;
+      await ensureEvent(this.#runtime, driver, report, call.signal);
     }
     const { metadata } = bearer;
     const text = Object.values(notes).flat().length > 0 ? stableJson(notes) : null;
@@ -110,24 +104,22 @@ export class Reporter {
   async #announce(driver: Driver, findings: Findings, { signal }: CallOptions): Promise<void> {
     const { troubles, notices, missing, ignoredSettings } = findings;
     const { log, events } = this.#runtime;
-    const key = keyOf(driver);
     const remarks = [
       ...findings.held,
       ...findings.disabledFeatures.map(({ message }) => message),
       ...missing.map((title) => `${title} does not exist`),
       ...ignoredSettings.map((setting) => `ignored ${setting}`),
-    ].map((message) => ({ message }));
+    ].map((message) => ({ reason: undefined, message }));
     // What the status has already was told before a restart.
     const degraded = findCondition(driver.status?.conditions, 'Degraded')?.message ?? '';
-    for (const { reason, message } of this.#warnings.news(driver, [...troubles, ...notices])) {
-      log.warn({ driver: key, reason }, message);
-      if (degraded.includes(message)) continue;
+    const news = this.#said.news(driver, [...troubles, ...notices, ...remarks]);
+    for (const { reason, message } of news) {
+      log[reason ? 'warn' : 'info']({ driver: keyOf(driver), reason }, message);
+      if (!reason || degraded.includes(message)) continue;
       const report = { type: 'Warning', reason, message } as const;
       // A failed write may be worded anew at each try, and so needs the recorder's cap.
       if (reason === 'SyncError') events.record(driver, report);
       else await ensureEvent(this.#runtime, driver, report, signal);
     }
-    for (const { message } of this.#remarks.news(driver, remarks))
-      log.info({ driver: key }, message);
   }
 }

@@ -22,7 +22,7 @@ export interface Findings extends DriverNotes {
 /** The whole status after a pass. Pure: the same findings leave it as it is. */
 export function statusAfter(
   { metadata, status }: Driver,
-  findings: Findings,
+  findings: Omit<Findings, 'notices' | 'isRetried'>,
   nowMs: number,
 ): DriverStatus {
   const { troubles, workloads, missing } = findings;
@@ -44,13 +44,10 @@ export function statusAfter(
     ownTypes: /^(Held|FeaturesDisabled)$/,
     observedGeneration,
   };
+  const replaced = replaceConditions(status?.conditions, replacement, nowMs);
   return {
     observedGeneration,
-    conditions: replaceConditions(
-      status?.conditions,
-      replacement,
-      nowMs,
-    ) as DriverStatus['conditions'],
+    conditions: replaced as DriverStatus['conditions'],
     rollouts: unlessEmpty(records),
     missing: unlessEmpty(missing),
     ignoredSettings: unlessEmpty(findings.ignoredSettings),

@@ -15,14 +15,8 @@ export const cephExplainer: DriverExplainer = {
   versionOf: pluginTagOf,
   // ceph-csi-operator writes no status, and its CRDs drop the one that Stowage writes.
   inferConditions(driver, workloads) {
-    const findings = {
-      workloads: workloads as CephWorkload[],
-      notices: [],
-      missing: [],
-      ignoredSettings: [],
-      ...notesOf(driver, workloads),
-      isRetried: false,
-    };
+    const noted = { ...notesOf(driver, workloads), missing: [], ignoredSettings: [] };
+    const findings = { ...noted, workloads: workloads as CephWorkload[] };
     return statusAfter(driver as Driver, findings, 0).conditions ?? [];
   },
   detailsOf(driver, workloads) {
