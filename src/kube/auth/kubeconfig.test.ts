@@ -38,6 +38,11 @@ test.each([
   ['among empty documents', `---\n---\n${sample}---\n# The end.\n`],
   ['that was appended to another', sample.replace('007', '01').replace('s3cr3t', 'old') + sample],
   ['with a merge key', `x: &x {token: s3cr3t}\n${sample.replace('token: s3cr3t', '<<: *x')}`],
+  ['with a deeply nested field', `${sample}x: ${'['.repeat(400)}${']'.repeat(400)}`],
+  [
+    'with many aliases of a long text',
+    `${sample}x: [&a ${'a'.repeat(300_000)}${', *a'.repeat(20)}]`,
+  ],
 ])('reads a kubeconfig %s', async (_, content) => {
   const connection = await load(content);
   expect(connection).toMatchObject({

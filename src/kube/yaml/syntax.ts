@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import {
   Composer,
   Lexer,
@@ -122,14 +121,16 @@ function textOf(input: string | Uint8Array, source: string, limits: YamlLimits):
   if (Buffer.byteLength(input) > limits.bytes) {
     throw new YamlError({ source }, `larger than ${limits.bytes / 2 ** 20} MiB; split the file`);
   }
-  const text = (typeof input === 'string' ? input : decodeText(input))
-    .replace(/\r\n?/g, '\n')
-    // Not only at the start: files that were joined each bring their own byte order mark.
-    .replace(/^\uFEFF/gm, '');
-  const hasLostBytes = typeof input !== 'string' && text.includes('\uFFFD') && !isUtf8(input);
-  if (hasLostBytes || text.includes('\0')) {
-    throw new YamlError({ source }, 'not UTF-8 text; save it as UTF-8');
+  const notText = (): YamlError => new YamlError({ source }, 'not UTF-8 text; save it as UTF-8');
+  let text: string;
+  try {
+    text = typeof input === 'string' ? input : decodeText(input, { fatal: true });
+  } catch {
+    throw notText();
   }
+  if (text.includes('\0')) throw notText();
+  // A byte order mark is not only at the start: files that were joined each bring their own.
+  text = text.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, '');
   return text.endsWith('\n') ? text : `${text}\n`;
 }
 

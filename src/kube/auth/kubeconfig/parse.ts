@@ -7,8 +7,11 @@ import { Section } from './section.js';
 /** A kubeconfig may hold thousands of clusters, and a token may be a long row of digits. */
 const limits: YamlLimits = {
   ...documentLimits,
-  bytes: LARGEST_FILE_BYTES,
+  // The file's size has been checked. Its clusters may share one large bundle of authorities by alias.
+  bytes: 100 * LARGEST_FILE_BYTES,
   tokens: Infinity,
+  // The parser runs out of stack not far beyond.
+  depth: 500,
   values: LARGEST_FILE_BYTES,
   aliases: 1000,
   exactNumbers: false,
