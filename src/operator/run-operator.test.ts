@@ -19,6 +19,13 @@ test('two groups may not elect on one Lease', async () => {
   ).rejects.toThrow(/two groups of controllers elect on the Lease own\/demo/);
 });
 
+test('strict validation is refused where it would have no effect', async () => {
+  const options = { name: 'demo', controllers: [], signal: AbortSignal.abort() };
+  await expect(
+    runOperator({ ...context(), ...options, fieldValidation: 'Strict' }),
+  ).rejects.toThrow(/give fieldValidation to that client/);
+});
+
 test('a stop does not wait for a group whose set-up ignores it', async () => {
   const stop = new AbortController();
   const groups = [() => new Promise(() => stop.abort())];

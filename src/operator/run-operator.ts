@@ -30,6 +30,9 @@ import { listenForStop } from './stop-signal.js';
  */
 export async function runOperator(options: OperatorOptions): Promise<void> {
   const { name, httpEndpoint, fieldValidation, log = createLogger() } = options;
+  if (options.client && fieldValidation) {
+    throw new TypeError('with a client of your own, give fieldValidation to that client');
+  }
   const client =
     options.client ??
     new Client(await loadConnection(), { fieldManager: name, userAgent: name, fieldValidation });

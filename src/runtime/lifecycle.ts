@@ -24,7 +24,7 @@ export interface LifecycleOptions<T extends ObjectWithConditions> {
   /** Called for an object that lives, and for one whose deletion waits for our finalizer. */
   readonly pass: (object: T, request: ReconcileRequest) => Promise<PassOutcome>;
   /** Drops what is kept in memory for an object that needs no more work. */
-  readonly forget: (key: string) => Promise<void> | void;
+  readonly forget?: (key: string) => Promise<void> | void;
 }
 
 export interface StatusUpdate<T extends ObjectWithConditions> {
@@ -57,7 +57,7 @@ export class ObjectLifecycle<T extends ObjectWithConditions> {
     const isDeleted = object?.metadata.deletionTimestamp !== undefined;
     if (!object || (isDeleted && !(finalizer && hasFinalizer(object, finalizer)))) {
       this.#finalized.delete(key);
-      await forget(key);
+      await forget?.(key);
       return {};
     }
     if (this.#finalized.get(key) === object.metadata.uid) return {};

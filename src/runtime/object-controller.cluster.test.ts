@@ -1,12 +1,13 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { background, testClient, testRuntime, useCluster } from '../../test/support/cluster.js';
 import { whenAborted } from '../base/signals.js';
-import { apply, configMaps, Controller, events } from '../index.js';
+import { apply, configMaps, Controller, events, namespaces } from '../index.js';
 import { ObjectController, patchStatus, TerminalError, wakeOn } from '../index.js';
 import { conditionList, defineCustomKind, z } from '../kinds/index.js';
 import { installCrds } from '../testing/install-crds.js';
 import { waitForCondition } from '../testing/wait-for-condition.js';
 import { guardedWrite, withVersion } from './guarded-write.js';
+import { OwnedObjects } from './owned-objects.js';
 
 const cluster = useCluster({ auditLog: true });
 
@@ -42,10 +43,14 @@ async function keepCopy({ metadata: { name }, spec: { text } }, { applyOwned }) 
 }
 
 /** A namespace with the Note `a`, and an account with the rights that the manual names. */
-async function setUp() {
+async function setUp(granted = rules) {
   const { client, controlPlane } = cluster;
   const namespace = await cluster.createNamespace();
-  const { connection } = await controlPlane.createAccount({ namespace, name: 'notes', rules });
+  const { connection } = await controlPlane.createAccount({
+    namespace,
+    name: 'notes',
+    rules: granted,
+  });
   const ref = { namespace, name: 'a' };
   const create = (name) => client.create(notes, { metadata: { namespace, name }, spec: {} });
   return {
@@ -146,6 +151,16 @@ describe('an object controller', () => {
     expect(message).toContain('default/far');
   });
 
+  test('refuses to own an object that it would not watch', async () => {
+    const { namespace } = await setUp();
+    const runtime = testRuntime(cluster.controlPlane.connection);
+    const owned = new OwnedObjects(runtime, { owner: namespaces, owns: [configMaps], namespace });
+    const far = { metadata: { namespace: 'default', name: 'far' } };
+    await expect(
+      owned.apply({ metadata: { name: namespace } }, configMaps, far, {}),
+    ).rejects.toThrow(/default\/far is outside the namespace that this controller watches/);
+  });
+
   test('adds its finalizer before the first run, and removes it only once finalize is done', async () => {
     const { start, ref, ready } = await setUp();
     const { client } = cluster;
@@ -184,14 +199,17 @@ describe('an object controller', () => {
     await expect.poll(() => client.find(notes, ref)).toBeUndefined();
   });
 
-  test('shows a terminal error, and runs again only when the object changes', async () => {
-    const { start, namespace, ref, ready, edit } = await setUp();
+  test('shows a terminal error, does not retry it, and runs again when woken', async () => {
+    const { start, namespace, ref, ready, edit, create } = await setUp();
     const texts = [];
-    start({
-      resyncMs: 10,
-      async reconcile({ spec: { text } }) {
+    let isMended = false;
+    const { controller } = start({
+      workers: 1,
+      backoff: { initialMs: 0, maxMs: 0 },
+      async reconcile({ metadata: { name }, spec: { text } }) {
+        if (name === 'b') return;
         texts.push(text);
-        if (text === 'hello') throw new TerminalError('too plain', { reason: 'Plain' });
+        if (!isMended) throw new TerminalError('too plain', { reason: 'Plain' });
       },
     });
     const failed = { status: 'False', reason: 'Plain' };
@@ -199,10 +217,47 @@ describe('an object controller', () => {
     await expect
       .poll(async () => (await cluster.client.list(events, { namespace })).items)
       .toMatchObject([{ type: 'Warning', reason: 'Plain', message: 'too plain' }]);
+    await create('b');
+    await ready({}, 'b');
+    expect(texts).toEqual(['hello']);
+
     await cluster.client.patch(notes, ref, { status: null }, { subresource: 'status' });
     await ready(failed);
-    expect(texts).toEqual(['hello']);
     await edit('greetings');
+    expect(await ready(failed)).toMatchObject({ observedGeneration: 2 });
+    // The cause may lie outside the object, as in a ConfigMap that it names.
+    isMended = true;
+    controller.enqueue(`${namespace}/a`);
+    await ready();
+  });
+
+  test('restores a deleted child although the last run ended in a terminal error', async () => {
+    const { start, ref, ready, copy } = await setUp();
+    start({
+      async reconcile(note, context) {
+        await keepCopy(note, context);
+        throw new TerminalError('the rest cannot be done');
+      },
+    });
+    await ready({ status: 'False', reason: 'InvalidSpec' });
+    await cluster.client.delete(configMaps, ref);
+    await expect.poll(copy).toBeDefined();
+  });
+
+  test('shows that it may not write its finalizer, and does nothing without it', async () => {
+    const readOnly = { ...rules[0], verbs: ['get', 'list', 'watch'] };
+    const { start, ready, copy } = await setUp([readOnly, ...rules.slice(1)]);
+    start({ finalizer, finalize: async () => undefined });
+    expect((await ready({ status: 'False' })).message).toMatch(/cannot patch resource "notes"/);
+    expect(await copy()).toBeUndefined();
+  });
+
+  test('shows the timeout of a run that ignores it, and its success if that comes', async () => {
+    const { start, ready } = await setUp();
+    const release = new AbortController();
+    start({ timeoutMs: 100, reconcile: () => whenAborted(release.signal) });
+    const failure = await ready({ status: 'False' }).finally(() => release.abort());
+    expect(failure.message).toBe('timed out after 0.1 s');
     await ready();
   });
 

@@ -1,13 +1,15 @@
 import { messageOf } from '../base/errors.js';
 import type { Runnable } from '../base/runnable.js';
+import { onAbort } from '../base/signals.js';
 import { isConflict } from '../kube/api-error.js';
 import type { KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
 import { findCondition, setConditions, type Condition } from './conditions.js';
 import { Controller, type ControllerOptions, type ReconcileRequest } from './controller.js';
 import { ObjectLifecycle, type ObjectWithConditions, type PassOutcome } from './lifecycle.js';
+import type { Informer } from './informer.js';
 import { OwnedObjects, type ApplyOwnedOptions } from './owned-objects.js';
-import type { AddOptions } from './queue.js';
+import type { AddOptions, Outcome } from './queue.js';
 import type { Runtime } from './runtime.js';
 import { differsOnlyInStatus, wakeOn, type Source } from './source.js';
 import { TerminalError } from './terminal-error.js';
@@ -99,11 +101,10 @@ export interface ObjectControllerOptions<T extends ObjectWithConditions> extends
 export class ObjectController<T extends ObjectWithConditions> implements Runnable {
   readonly #runtime: Runtime;
   readonly #options: ObjectControllerOptions<T>;
+  readonly #informer: Informer<T>;
   readonly #owned: OwnedObjects;
   readonly #lifecycle: ObjectLifecycle<T>;
   readonly #controller: Controller;
-  /** By key: a terminal error, and the object that it was thrown for. */
-  readonly #terminal = new Map<string, { readonly object: T; readonly error: TerminalError }>();
 
   constructor(runtime: Runtime, options: ObjectControllerOptions<T>) {
     const { for: resource, owns = [], namespace, finalizer, finalize, sources = [] } = options;
@@ -114,22 +115,23 @@ export class ObjectController<T extends ObjectWithConditions> implements Runnabl
     const informer = runtime.informers.get(resource, { namespace });
     this.#runtime = runtime;
     this.#options = options;
+    this.#informer = informer;
     this.#owned = new OwnedObjects(runtime, { owner: resource, owns, namespace });
     this.#lifecycle = new ObjectLifecycle(runtime, {
       informer,
       finalizer,
       needsFinalizer: () => finalize !== undefined,
       pass: (object, request) => this.#pass(object, request),
-      forget: (key) => void this.#terminal.delete(key),
     });
     // Were its own status to wake an object, a status that holds a time would never rest.
+    const hasReady = (it: T): boolean => findCondition(it.status?.conditions, READY) !== undefined;
     const when = (object: T, previous: T): boolean =>
-      !differsOnlyInStatus(object, previous) || !findCondition(object.status?.conditions, READY);
+      !differsOnlyInStatus(object, previous) || (hasReady(previous) && !hasReady(object));
     this.#controller = new Controller(runtime, {
       ...options,
       name,
       sources: [wakeOn(informer, { when }), ...this.#owned.sources(), ...sources],
-      reconcile: (request) => this.#lifecycle.reconcile(request),
+      reconcile: (request) => this.#reconcile(request),
     });
   }
 
@@ -143,32 +145,31 @@ export class ObjectController<T extends ObjectWithConditions> implements Runnabl
     return this.#controller.run(signal);
   }
 
-  async #pass(object: T, request: ReconcileRequest): Promise<PassOutcome> {
-    const known = this.#terminal.get(request.key);
-    if (known && differsOnlyInStatus(object, known.object)) {
-      await this.#reportFailure(object, known.error, request);
-      return {};
-    }
-    this.#terminal.delete(request.key);
+  /** Shows every failure in `Ready`, also one to write the finalizer. */
+  async #reconcile(request: ReconcileRequest): Promise<Outcome> {
+    const { key, signal, log, keepsConflicting } = request;
+    const object = this.#informer.get(key);
+    if (!object) return this.#lifecycle.reconcile(request);
+    // The first error is the one to log and to retry.
+    const tryToReport = (error: unknown): Promise<void> =>
+      this.#reportFailure(object, error, request).catch((failure: unknown) =>
+        log.debug({ error: messageOf(failure) }, 'could not report the failure'),
+      );
+    // A run that ignores its timeout may never throw, and would leave an earlier `Ready` standing.
+    const unlink = onAbort(signal, () => void tryToReport(signal.reason));
     try {
-      return await this.#handle(object, request);
+      return await this.#lifecycle.reconcile(request).finally(unlink);
     } catch (error) {
       if (error instanceof TerminalError) {
-        this.#terminal.set(request.key, { object, error });
         await this.#reportFailure(object, error, request);
         return {};
       }
-      if (!isConflict(error) || request.keepsConflicting) {
-        // The first error is the one to log and to retry.
-        await this.#reportFailure(object, error, request).catch((failure: unknown) =>
-          request.log.debug({ error: messageOf(failure) }, 'could not report the failure'),
-        );
-      }
+      if (!isConflict(error) || keepsConflicting) await tryToReport(error);
       throw error;
     }
   }
 
-  async #handle(object: T, request: ReconcileRequest): Promise<PassOutcome> {
+  async #pass(object: T, request: ReconcileRequest): Promise<PassOutcome> {
     const { key, signal, log } = request;
     const isDeleted = object.metadata.deletionTimestamp !== undefined;
     const handler = isDeleted ? this.#options.finalize : this.#options.reconcile;

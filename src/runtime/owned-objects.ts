@@ -26,13 +26,13 @@ export interface OwnedObjectsOptions {
 export class OwnedObjects {
   readonly #client: Client;
   readonly #ownerKind: Resource;
-  readonly #owns: readonly Resource[];
+  readonly #namespace: string | undefined;
   readonly #caches = new Map<string, AnyInformer>();
 
   constructor({ client, informers }: Runtime, { owner, owns, namespace }: OwnedObjectsOptions) {
     this.#client = client;
     this.#ownerKind = owner;
-    this.#owns = owns;
+    this.#namespace = namespace;
     const labelSelector = `${CONTROLLED_BY}=${owner.kind}`;
     for (const resource of owns) {
       const cache = informers.get(resource, { namespace, labelSelector });
@@ -49,7 +49,9 @@ export class OwnedObjects {
       const namespace = namespaced ? object.metadata.namespace : undefined;
       return controller?.kind === kind ? [keyOf({ namespace, name: controller.name })] : [];
     };
-    return this.#owns.map((resource) => wakeOn(this.#cacheOf(resource), { keys }));
+    return [...this.#caches.values()].map(({ resource }) =>
+      wakeOn(this.#cacheOf(resource), { keys }),
+    );
   }
 
   list<T extends KubeObject>(owner: KubeObject, resource: Resource<T>): T[] {
@@ -96,6 +98,12 @@ export class OwnedObjects {
     if (namespaced && namespace !== owner.metadata.namespace) {
       throw new TerminalError(
         `a ${kind} cannot own the ${resource.kind} ${keyOf({ ...metadata, namespace })}, which is outside its namespace; use apply, and delete it in finalize`,
+        { reason: 'InvalidOwner' },
+      );
+    }
+    if (namespace && this.#namespace && namespace !== this.#namespace) {
+      throw new TerminalError(
+        `the ${resource.kind} ${keyOf(object)} is outside the namespace that this controller watches, so a change to it would go unnoticed`,
         { reason: 'InvalidOwner' },
       );
     }

@@ -7,7 +7,7 @@ export interface TerminalErrorOptions extends ErrorOptions {
 
 /**
  * A failure that trying again cannot mend. Throw it from `reconcile`: it is not retried, and an
- * `ObjectController` shows it in the status until the object changes.
+ * `ObjectController` shows it in the status. Whatever wakes the object still causes a new run.
  *
  * @example
  * ```ts
