@@ -1,6 +1,6 @@
 import type { Status, StatusCause } from 'kubernetes-types/meta/v1.js';
 import { errorCode, messageOf, UserError } from '../base/errors.js';
-import { isRecord, member } from '../base/json.js';
+import { isRecord, member, parseJson } from '../base/json.js';
 
 const LONGEST_FOREIGN_BODY = 200;
 const LONGEST_RETRY_AFTER_MS = 300_000;
@@ -110,12 +110,8 @@ export function isExpired(error: unknown): boolean {
 }
 
 function parseStatus(body: string): Status | undefined {
-  try {
-    const parsed: unknown = JSON.parse(body);
-    return isRecord(parsed) && parsed.kind === 'Status' ? parsed : undefined;
-  } catch {
-    return undefined;
-  }
+  const parsed = parseJson(body);
+  return isRecord(parsed) && parsed.kind === 'Status' ? parsed : undefined;
 }
 
 function textIn(status: Status, field: string): string {

@@ -2,6 +2,7 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { APIResourceList } from 'kubernetes-types/meta/v1.js';
 import { systemClock, type Clock } from '../base/clock.js';
 import { UserError } from '../base/errors.js';
+import { parseJson } from '../base/json.js';
 import type { Logger } from '../base/logger.js';
 import { Metrics } from '../base/metrics.js';
 import { version } from '../base/version.js';
@@ -272,15 +273,11 @@ export class Client {
 
   /** Any request whose answer is JSON. */
   async request<T>(options: RequestOptions): Promise<T> {
-    const text = await this.text(options);
-    try {
-      return JSON.parse(text) as T;
-    } catch {
-      // The parser's own message would quote the text, which may be a Secret.
-      throw new UserError(
-        `the answer of ${this.connection.server} is not JSON; check that it is a Kubernetes API server`,
-      );
-    }
+    const answer = parseJson(await this.text(options));
+    if (answer !== undefined) return answer as T;
+    throw new UserError(
+      `the answer of ${this.connection.server} is not JSON; check that it is a Kubernetes API server`,
+    );
   }
 
   /** Any request, with its answer as text. */

@@ -4,7 +4,7 @@ import { nearest } from '../base/text.js';
 import { DocumentError, type FieldPath, type Place } from './yaml/errors.js';
 import type { ManifestDocument } from './yaml/documents.js';
 import type { KubeObject } from './object.js';
-import { defineResource, type Resource } from './resource.js';
+import { defineResource, type Resource, type ResourceOptions } from './resource.js';
 
 type Schema = Record<string, unknown>;
 
@@ -19,12 +19,10 @@ export interface PrinterColumn {
   readonly priority?: number;
 }
 
-export interface CustomKindOptions<Spec extends z.ZodType, Status extends z.ZodType> {
-  readonly group: string;
-  readonly version: string;
-  readonly kind: string;
-  readonly plural: string;
-  readonly namespaced: boolean;
+export interface CustomKindOptions<
+  Spec extends z.ZodType,
+  Status extends z.ZodType,
+> extends ResourceOptions {
   /** For `kubectl explain`. Describe fields with zod's `describe`. */
   readonly description?: string;
   readonly shortNames?: readonly string[];

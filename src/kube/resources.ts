@@ -12,6 +12,9 @@ import { defineResource, type Resource } from './resource.js';
 /** An API type whose `metadata.name` is known to be there. */
 type Named<T> = Omit<T, 'metadata'> & { metadata: ObjectMeta };
 
+const RBAC = 'rbac.authorization.k8s.io';
+const STORAGE = 'storage.k8s.io';
+
 function namespaced<T extends KubeObject>(
   group: string,
   kind: string,
@@ -92,30 +95,18 @@ export const podDisruptionBudgets = namespaced<PodDisruptionBudget>(
   'PodDisruptionBudget',
   'poddisruptionbudgets',
 );
-export const clusterRoles = clusterWide<ClusterRole>(
-  'rbac.authorization.k8s.io',
-  'ClusterRole',
-  'clusterroles',
-);
+export const clusterRoles = clusterWide<ClusterRole>(RBAC, 'ClusterRole', 'clusterroles');
 export const clusterRoleBindings = clusterWide<ClusterRoleBinding>(
-  'rbac.authorization.k8s.io',
+  RBAC,
   'ClusterRoleBinding',
   'clusterrolebindings',
 );
-export const roles = namespaced<Role>('rbac.authorization.k8s.io', 'Role', 'roles');
-export const roleBindings = namespaced<RoleBinding>(
-  'rbac.authorization.k8s.io',
-  'RoleBinding',
-  'rolebindings',
-);
-export const csiDrivers = clusterWide<CSIDriver>('storage.k8s.io', 'CSIDriver', 'csidrivers');
-export const storageClasses = clusterWide<StorageClass>(
-  'storage.k8s.io',
-  'StorageClass',
-  'storageclasses',
-);
+export const roles = namespaced<Role>(RBAC, 'Role', 'roles');
+export const roleBindings = namespaced<RoleBinding>(RBAC, 'RoleBinding', 'rolebindings');
+export const csiDrivers = clusterWide<CSIDriver>(STORAGE, 'CSIDriver', 'csidrivers');
+export const storageClasses = clusterWide<StorageClass>(STORAGE, 'StorageClass', 'storageclasses');
 export const volumeAttachments = clusterWide<VolumeAttachment>(
-  'storage.k8s.io',
+  STORAGE,
   'VolumeAttachment',
   'volumeattachments',
 );
@@ -126,7 +117,7 @@ export interface VolumeAttributesClass extends KubeObject {
   parameters?: Record<string, string>;
 }
 export const volumeAttributesClasses = clusterWide<VolumeAttributesClass>(
-  'storage.k8s.io',
+  STORAGE,
   'VolumeAttributesClass',
   'volumeattributesclasses',
 );

@@ -11,14 +11,13 @@ import { MemberLease } from '../leases/member-lease.js';
 import { uniqueIdentity } from '../leases/record.js';
 import { Informers } from '../runtime/informers.js';
 import { ControllerGroupRunner } from './controller-group-runner.js';
-import type { Observed } from './observation.js';
 import type { ControllerGroup, MembershipSettings, OperatorOptions } from './options.js';
 import type { PendingGroup } from './options.js';
 import type { TermOptions } from './term.js';
 import { WarmCaches } from './warm-caches.js';
 
 /** The parts of an operator, put together but not started. */
-export class Manager implements Observed, Runnable {
+export class Manager implements Runnable {
   readonly client: Client;
   readonly informers: Informers;
   readonly elections: LeaderElection[] = [];
@@ -57,6 +56,7 @@ export class Manager implements Observed, Runnable {
     );
   }
 
+  /** Whether a group of controllers is still being set up. */
   get isStarting(): boolean {
     return this.#pendingGroups.size > 0;
   }

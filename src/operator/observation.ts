@@ -1,47 +1,34 @@
 import type { Metrics } from '../base/metrics.js';
-import type { Client } from '../kube/client.js';
 import { keyOf } from '../kube/object.js';
 import { resourceName } from '../kube/resource.js';
 import type { LeaderElection } from '../leases/election.js';
 import type { LiveMembers } from '../leases/live-members.js';
-import type { MemberLease } from '../leases/member-lease.js';
 import type { AnyInformer } from '../runtime/informer.js';
-import type { Informers } from '../runtime/informers.js';
 import { failingForMs, liveness, livenessDespiteOutage, readiness, type Check } from './health.js';
 import type { Answer, Route, Routes } from './http-endpoint.js';
-
-/** The parts of an operator whose state its health and its metrics tell. */
-export interface Observed {
-  readonly client: Client;
-  readonly informers: Informers;
-  readonly elections: readonly LeaderElection[];
-  /** Whether a group of controllers is still being set up. */
-  readonly isStarting: boolean;
-  readonly member: MemberLease | undefined;
-  readonly members: LiveMembers | undefined;
-}
+import type { Manager } from './manager.js';
 
 export async function scrape(metrics: Metrics): Promise<Answer> {
   return { status: 200, body: await metrics.render(), contentType: metrics.registry.contentType };
 }
 
-export function routesOf(observed: Observed, metricsPath: string | false = '/metrics'): Routes {
-  const { clock, metrics } = observed.client;
+export function routesOf(manager: Manager, metricsPath: string | false = '/metrics'): Routes {
+  const { clock, metrics } = manager.client;
   return new Map<string, Route>([
     ...(metricsPath ? [[metricsPath, () => scrape(metrics)] as const] : []),
-    ['/healthz', () => liveness(checksOf(observed), clock)],
+    ['/healthz', () => liveness(checksOf(manager), clock)],
     // The path that the CSI sidecars' manifests probe.
     [
       '/healthz/leader-election',
-      () => livenessDespiteOutage(observed.elections.map(electionCheck), clock),
+      () => livenessDespiteOutage(manager.elections.map(electionCheck), clock),
     ],
-    ['/readyz', () => readiness(checksOf(observed), clock)],
+    ['/readyz', () => readiness(checksOf(manager), clock)],
   ]);
 }
 
 /** Publishes gauges until the returned function is called. */
 export function publishGauges(
-  { client, informers, elections, members }: Observed,
+  { client, informers, elections, members }: Manager,
   isElectionNameless = false,
 ): () => void {
   const { clock, metrics } = client;
@@ -86,7 +73,7 @@ export function publishGauges(
   return () => withdrawals.forEach((withdraw) => withdraw());
 }
 
-function checksOf({ informers, elections, isStarting, member, members }: Observed): Check[] {
+function checksOf({ informers, elections, isStarting, member, members }: Manager): Check[] {
   const watchCheck = (what: string, { synced, failure }: AnyInformer | LiveMembers): Check => ({
     name: `watch of ${what}`,
     isStarting: !synced,

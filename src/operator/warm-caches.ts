@@ -1,5 +1,5 @@
 import type { Runnable } from '../base/runnable.js';
-import { onAbort } from '../base/signals.js';
+import { onAbort, whenAborted } from '../base/signals.js';
 import type { AnyInformer } from '../runtime/informer.js';
 import type { Informers } from '../runtime/informers.js';
 
@@ -8,7 +8,6 @@ export class WarmCaches implements Runnable {
   readonly #informers: Pick<Informers, 'all'>;
   readonly #running = new Map<AnyInformer, Promise<void>>();
   readonly #stop = new AbortController();
-  readonly #stopped = new Promise<void>((resolve) => onAbort(this.#stop.signal, resolve));
 
   constructor(informers: Pick<Informers, 'all'>) {
     this.#informers = informers;
@@ -27,7 +26,7 @@ export class WarmCaches implements Runnable {
 
   async run(signal: AbortSignal): Promise<void> {
     const unlink = onAbort(signal, () => this.#stop.abort());
-    await this.#stopped;
+    await whenAborted(this.#stop.signal);
     unlink();
     await Promise.all(this.#running.values());
   }

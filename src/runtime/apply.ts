@@ -61,7 +61,8 @@ export async function apply<T extends KubeObject>(
   { live, exclusive = [], tolerated = [], ...call }: ApplyOptions<NoInfer<T>>,
 ): Promise<Applied<T>> {
   const exclusiveFields = { manager: client.fieldManager, exclusive, tolerated };
-  const stamped = stamp(desired);
+  const annotations = { ...desired.metadata.annotations, [APPLIED_HASH]: hashOf(desired) };
+  const stamped = { ...desired, metadata: { ...desired.metadata, annotations } };
   if (!live) {
     // The server ignores a version when it creates, so this one fails only if the name is taken.
     const guarded = { ...stamped, metadata: { ...stamped.metadata, resourceVersion: '1' } };
@@ -76,104 +77,78 @@ export async function apply<T extends KubeObject>(
       );
     }
   }
-  if (isSettled(stamped, live, exclusiveFields)) return { action: 'unchanged', object: live };
+  const isSettled =
+    live.metadata.annotations?.[APPLIED_HASH] === annotations[APPLIED_HASH] &&
+    !hasDrifted(stamped, live, exclusiveFields);
+  if (isSettled) return { action: 'unchanged', object: live };
 
-  const writer = new Overwriter(client, resource, stamped, exclusiveFields, call);
-  let object = await writer.write(live);
+  const options = { exclusiveFields, call };
+  let object = await overwrite(client, resource, stamped, live, options);
   // The answer can show owners that `live` did not: it was stale, or had no record of them.
-  if (hasForeignFields(object, exclusiveFields)) object = await writer.write(object);
+  if (hasForeignFields(object, exclusiveFields)) {
+    object = await overwrite(client, resource, stamped, object, options);
+  }
   const isSame = object.metadata.resourceVersion === live.metadata.resourceVersion;
   return { action: isSame ? 'unchanged' : 'updated', object };
 }
 
-function stamp<T extends KubeObject>(desired: T): T {
-  const annotations = { ...desired.metadata.annotations, [APPLIED_HASH]: hashOf(desired) };
-  return { ...desired, metadata: { ...desired.metadata, annotations } };
-}
-
-function isSettled(
-  stamped: KubeObject,
-  live: KubeObject,
-  exclusiveFields: ExclusiveFields,
-): boolean {
-  return (
-    live.metadata.annotations?.[APPLIED_HASH] === stamped.metadata.annotations?.[APPLIED_HASH] &&
-    !hasDrifted(stamped, live, exclusiveFields)
-  );
-}
-
-/** The steps that bring an existing object to the desired state. */
-class Overwriter<T extends KubeObject> {
-  readonly #client: Client;
-  readonly #resource: Resource<T>;
-  readonly #desired: T;
-  readonly #exclusiveFields: ExclusiveFields;
-  readonly #call: CallOptions;
-
-  constructor(
-    client: Client,
-    resource: Resource<T>,
-    desired: T,
-    exclusiveFields: ExclusiveFields,
-    call: CallOptions,
-  ) {
-    this.#client = client;
-    this.#resource = resource;
-    this.#desired = desired;
-    this.#exclusiveFields = exclusiveFields;
-    this.#call = call;
-  }
-
-  async write(live: T): Promise<T> {
-    const claimed = await this.#claim(live);
-    try {
-      return await this.#force(claimed);
-    } catch (error) {
-      const isInvalid = error instanceof ApiError && error.code === 422;
-      if (!isInvalid) throw error;
-      const fields = error.causes.map(({ field = '' }) => field);
-      if (fields.includes('metadata.uid')) {
-        throw conflict(`${this.#resource.kind} "${live.metadata.name}" was replaced meanwhile`);
-      }
-      // A replacement leaves the metadata out, so it would write half of an invalid state.
-      const isMetadataInvalid = fields.some((field) => field.startsWith('metadata'));
-      if (isMetadataInvalid || this.#exclusiveFields.exclusive.length === 0) throw error;
-      // Apply cannot remove defaults, which nobody owns: a Deployment's `rollingUpdate` would
-      // forbid the strategy `Recreate` for ever.
-      return this.#force(await this.#claim(await this.#replace(claimed)));
-    }
-  }
-
-  async #claim(live: T): Promise<T> {
-    const managedFields = takeOverFields(live, this.#resource.apiVersion, this.#exclusiveFields);
-    if (!managedFields) return live;
-    const { resourceVersion } = live.metadata;
-    const patch = { metadata: { resourceVersion, managedFields } };
-    return this.#client.patch(this.#resource, live.metadata, patch, this.#call);
-  }
-
-  #force({ metadata: { uid } }: T): Promise<T> {
-    const { metadata } = this.#desired;
-    const guarded = { ...this.#desired, metadata: { ...metadata, uid } };
-    const options = { ...this.#call, type: 'apply', force: true } as const;
-    return this.#client.patch(this.#resource, metadata, guarded, options);
-  }
-
-  #replace(live: T): Promise<T> {
-    const { exclusive, tolerated } = this.#exclusiveFields;
-    const whole = tolerated.reduce<unknown>((all, path) => carry(all, live, path), this.#desired);
-    const replacements = exclusive.flatMap((name) => {
-      const value = member(this.#desired, name) === undefined ? undefined : member(whole, name);
-      return value === undefined ? [] : [{ op: 'add', path: `/${name}`, value }];
+/** Brings an existing object to the desired state. */
+async function overwrite<T extends KubeObject>(
+  client: Client,
+  resource: Resource<T>,
+  desired: T,
+  live: T,
+  { exclusiveFields, call }: { exclusiveFields: ExclusiveFields; call: CallOptions },
+): Promise<T> {
+  const claim = async (object: T): Promise<T> => {
+    const managedFields = takeOverFields(object, resource.apiVersion, exclusiveFields);
+    if (!managedFields) return object;
+    const patch = { metadata: { resourceVersion: object.metadata.resourceVersion, managedFields } };
+    return client.patch(resource, object.metadata, patch, call);
+  };
+  const force = ({ metadata: { uid } }: T): Promise<T> => {
+    const guarded = { ...desired, metadata: { ...desired.metadata, uid } };
+    return client.patch(resource, desired.metadata, guarded, {
+      ...call,
+      type: 'apply',
+      force: true,
     });
-    const guard = {
-      op: 'replace',
-      path: '/metadata/resourceVersion',
-      value: live.metadata.resourceVersion,
-    };
-    const options = { ...this.#call, type: 'json' } as const;
-    return this.#client.patch(this.#resource, live.metadata, [guard, ...replacements], options);
+  };
+
+  const claimed = await claim(live);
+  try {
+    return await force(claimed);
+  } catch (error) {
+    const isInvalid = error instanceof ApiError && error.code === 422;
+    if (!isInvalid) throw error;
+    const fields = error.causes.map(({ field = '' }) => field);
+    if (fields.includes('metadata.uid')) {
+      throw conflict(`${resource.kind} "${live.metadata.name}" was replaced meanwhile`);
+    }
+    // A replacement leaves the metadata out, so it would write half of an invalid state.
+    const isMetadataInvalid = fields.some((field) => field.startsWith('metadata'));
+    if (isMetadataInvalid || exclusiveFields.exclusive.length === 0) throw error;
+    // Apply cannot remove defaults, which nobody owns: a Deployment's `rollingUpdate` would
+    // forbid the strategy `Recreate` for ever.
+    const patch = replacementPatch(desired, claimed, exclusiveFields);
+    const replaced = await client.patch(resource, live.metadata, patch, { ...call, type: 'json' });
+    return force(await claim(replaced));
   }
+}
+
+/** A JSON patch that replaces each exclusive member whole, guarded by the version of `live`. */
+function replacementPatch(
+  desired: KubeObject,
+  live: KubeObject,
+  { exclusive, tolerated }: ExclusiveFields,
+): object[] {
+  const whole = tolerated.reduce<unknown>((all, path) => carry(all, live, path), desired);
+  const replacements = exclusive.flatMap((name) => {
+    const value = member(desired, name) === undefined ? undefined : member(whole, name);
+    return value === undefined ? [] : [{ op: 'add', path: `/${name}`, value }];
+  });
+  const value = live.metadata.resourceVersion;
+  return [{ op: 'replace', path: '/metadata/resourceVersion', value }, ...replacements];
 }
 
 /** `desired`, with what `live` has at `path` unless `desired` has something there itself. */

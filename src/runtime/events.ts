@@ -5,7 +5,7 @@ import { createLogger, type Logger } from '../base/logger.js';
 import { truncate } from '../base/text.js';
 import { isNotFound } from '../kube/api-error.js';
 import type { Client } from '../kube/client.js';
-import { keyOf, type KubeObject } from '../kube/object.js';
+import { keyOf, type KubeObject, type ObjectRef } from '../kube/object.js';
 import { events, type Event } from '../kube/resources.js';
 
 const BURST = 25;
@@ -27,13 +27,13 @@ export interface EventReport {
 
 /** One Event, and its repeats. */
 interface Series {
-  readonly subject: Event['involvedObject'];
+  readonly object: KubeObject;
   readonly report: EventReport;
   readonly firstAt: number;
   lastAt: number;
   count: number;
   /** Set once the Event exists. */
-  name?: string;
+  ref?: ObjectRef;
 }
 
 interface Allowance {
@@ -70,7 +70,7 @@ export class EventRecorder {
     const identity = `${topic} ${report.component ?? ''} ${message}`;
     const now = this.#client.clock.now();
     const series = this.#series.get(identity) ?? {
-      subject: { apiVersion, kind, name, namespace, uid },
+      object: { apiVersion, kind, metadata: { name, namespace, uid } },
       report: { ...report, message },
       firstAt: now,
       lastAt: now,
@@ -130,32 +130,23 @@ export class EventRecorder {
   }
 
   async #send(series: Series): Promise<void> {
-    const { subject, report, count } = series;
-    const namespace = subject.namespace ?? 'default';
+    const { object, report, count } = series;
+    const { component = this.#client.fieldManager } = report;
+    const suffix = randomBytes(8).toString('hex');
+    const event = eventAbout(object, { ...report, component }, suffix, series.firstAt);
     const call = { signal: this.#closed.signal };
     const progress = { count, lastTimestamp: timestamp(series.lastAt) };
-    if (series.name) {
+    if (series.ref) {
       try {
-        await this.#client.patch(events, { namespace, name: series.name }, progress, call);
+        await this.#client.patch(events, series.ref, progress, call);
         return;
       } catch (error) {
         // Events expire after an hour.
         if (!isNotFound(error)) throw error;
       }
     }
-    const { component = this.#client.fieldManager, ...text } = report;
-    const name = `${subject.name?.slice(0, 230) ?? ''}.${randomBytes(8).toString('hex')}`;
-    const event: Event = {
-      metadata: { namespace, name },
-      involvedObject: subject,
-      source: { component },
-      reportingComponent: component,
-      firstTimestamp: timestamp(series.firstAt),
-      ...text,
-      ...progress,
-    };
-    await this.#client.create(events, event, call);
-    series.name = name;
+    await this.#client.create(events, { ...event, ...progress }, call);
+    series.ref = event.metadata;
   }
 
   #complain(error: string): void {
@@ -163,6 +154,27 @@ export class EventRecorder {
     this.#lastError = error;
     this.#log.warn({ error }, 'could not record an Event');
   }
+}
+
+/** An Event that has happened once. Its name is the object's, with `suffix`. */
+export function eventAbout(
+  { apiVersion, kind, metadata: { name, namespace, uid } }: KubeObject,
+  { type, reason, message, component }: Required<EventReport>,
+  suffix: string,
+  atMs: number,
+): Event {
+  return {
+    metadata: { namespace: namespace ?? 'default', name: `${name.slice(0, 230)}.${suffix}` },
+    involvedObject: { apiVersion, kind, name, namespace, uid },
+    source: { component },
+    reportingComponent: component,
+    type,
+    reason,
+    message: truncate(message, LONGEST_MESSAGE),
+    count: 1,
+    firstTimestamp: timestamp(atMs),
+    lastTimestamp: timestamp(atMs),
+  };
 }
 
 /** Keeps the most recently used entries. It drops many at once, since finding the first is slow. */

@@ -1,4 +1,4 @@
-import { isRecord, member } from '../base/json.js';
+import { isRecord, member, parseJson } from '../base/json.js';
 
 /** The API server stores no object above a few MiB, so a longer line is not from it. */
 export const LONGEST_FRAME = 32 * 1024 * 1024;
@@ -38,12 +38,8 @@ function checkLength(line: string): void {
 }
 
 function parseFrame(line: string): Frame {
-  let parsed: unknown;
-  try {
-    parsed = JSON.parse(line);
-  } catch {
-    throw new FrameError('a watch event is not JSON');
-  }
+  const parsed = parseJson(line);
+  if (parsed === undefined) throw new FrameError('a watch event is not JSON');
   const type = frameTypes.find((known) => known === member(parsed, 'type'));
   const object = member(parsed, 'object');
   if (!type || !isRecord(object) || !isIdentified(type, object.metadata)) {

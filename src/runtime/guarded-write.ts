@@ -87,16 +87,14 @@ export function guardedWrite<T extends KubeObject>(
     if (live) cache?.remember(live);
     return live;
   };
-  if (!cache)
-    return retryOnConflict<T | undefined, Written<T> | undefined>(object, {
-      write: attempt,
-      reread,
-    });
+  const start = (first: T | undefined): Promise<Written<T> | undefined> =>
+    retryOnConflict(first, { write: attempt, reread });
+  if (!cache) return start(object);
 
   const key = keyOf(object);
   const mutex = mutexByCache.get(cache) ?? new KeyedMutex();
   mutexByCache.set(cache, mutex);
-  return mutex.run(key, () => retryOnConflict(cache.get(key), { write: attempt, reread }));
+  return mutex.run(key, () => start(cache.get(key)));
 }
 
 /** The server words a failed guard by UID as an invalid field, and one by version as a conflict. */

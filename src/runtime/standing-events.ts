@@ -1,14 +1,10 @@
-import { timestamp } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import { hashOf } from '../base/json.js';
-import { truncate } from '../base/text.js';
 import { isConflict, isForbidden } from '../kube/api-error.js';
 import type { KubeObject } from '../kube/object.js';
-import { events, type Event } from '../kube/resources.js';
-import type { EventReport } from './events.js';
+import { events } from '../kube/resources.js';
+import { eventAbout, type EventReport } from './events.js';
 import type { Runtime } from './runtime.js';
-
-const LONGEST_MESSAGE = 1024;
 
 /**
  * Tells of a lasting state that nothing else in the cluster records, unless its Event is still
@@ -17,25 +13,13 @@ const LONGEST_MESSAGE = 1024;
  */
 export async function ensureEvent(
   { client, clock, log }: Runtime,
-  { apiVersion, kind, metadata }: KubeObject,
+  object: KubeObject,
   { type, reason, message, component = client.fieldManager }: EventReport,
   signal: AbortSignal | undefined,
 ): Promise<void> {
-  const { uid, namespace = 'default' } = metadata;
-  const name = `${metadata.name.slice(0, 230)}.${hashOf([uid, reason, message]).slice(0, 16)}`;
-  const now = timestamp(clock.now());
-  const event: Event = {
-    metadata: { namespace, name },
-    involvedObject: { apiVersion, kind, name: metadata.name, namespace: metadata.namespace, uid },
-    source: { component },
-    reportingComponent: component,
-    type,
-    reason,
-    message: truncate(message, LONGEST_MESSAGE),
-    count: 1,
-    firstTimestamp: now,
-    lastTimestamp: now,
-  };
+  const suffix = hashOf([object.metadata.uid, reason, message]).slice(0, 16);
+  const event = eventAbout(object, { type, reason, message, component }, suffix, clock.now());
+  const { namespace, name } = event.metadata;
   try {
     // A list, because external-resizer's rights have no `get`.
     const found = await client

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { timestamp } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
 import { CsiClient } from '../../csi/client.js';
@@ -13,6 +13,7 @@ import {
   persistentVolumes,
   type PersistentVolumeClaim as Claim,
 } from '../../kube/resources.js';
+import { eventAbout, type EventReport } from '../../runtime/events.js';
 import type { FileSystemTraits } from '../file-system.js';
 
 const CALL_TIMEOUT_MS = 120_000;
@@ -137,22 +138,17 @@ export class NodeExpander {
     return client.patch(persistentVolumeClaims, metadata, patch, { subresource: 'status', signal });
   }
 
-  async #recordEvent(claim: Claim, type: string, reason: string, text: string): Promise<void> {
+  async #recordEvent(
+    claim: Claim,
+    type: EventReport['type'],
+    reason: string,
+    text: string,
+  ): Promise<void> {
     const { client, nodeName, signal } = this.#options;
-    const { name, namespace, uid } = claim.metadata;
-    const now = timestamp(client.clock.now());
-    const event = {
-      metadata: { name: randomUUID(), namespace },
-      involvedObject: { apiVersion: 'v1', kind: 'PersistentVolumeClaim', name, namespace, uid },
-      source: { component: 'simulated-kubelet', host: nodeName },
-      type,
-      reason,
-      message: `${text} (simulated node)`,
-      firstTimestamp: now,
-      lastTimestamp: now,
-      count: 1,
-    };
-    await client.create(events, event, { signal });
+    const component = 'simulated-kubelet';
+    const report = { type, reason, message: `${text} (simulated node)`, component };
+    const event = eventAbout(claim, report, randomBytes(8).toString('hex'), client.clock.now());
+    await client.create(events, { ...event, source: { component, host: nodeName } }, { signal });
   }
 }
 
