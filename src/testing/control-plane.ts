@@ -67,21 +67,13 @@ export interface ControlPlane extends Access {
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
   const programs = await ensureKubePrograms(options);
   const workspace = new Workspace();
-  try {
-    return await startIn(workspace, programs, options);
-  } catch (error) {
-    await workspace.close();
-    throw error;
-  }
-}
-
-async function startIn(
-  workspace: Workspace,
-  programs: KubePrograms,
-  options: ControlPlaneOptions,
-): Promise<ControlPlane> {
   const { directory } = workspace;
-  const { etcd, apiServer, extras, admin, ca } = await boot(workspace, programs, options);
+  const { etcd, apiServer, extras, admin, ca } = await boot(workspace, programs, options).catch(
+    async (error: unknown) => {
+      await workspace.close();
+      throw error;
+    },
+  );
   const api = apiServer.endpoint;
   const client = new Client(admin.connection);
   const stopping = new AbortController();

@@ -69,6 +69,7 @@ export interface ScriptScope {
 }
 
 interface Script<M extends CsiMethod> {
+  readonly method: M;
   readonly handler: CsiHandler<M>;
   readonly volumeId: string | undefined;
   remaining: number;
@@ -90,105 +91,58 @@ interface Script<M extends CsiMethod> {
  */
 export async function startTestDriver(options: TestDriverOptions = {}): Promise<TestDriver> {
   const directory = options.directory ?? (await mkdtemp(join(tmpdir(), 'stowage-csi-')));
+  const removeTemporary = async (): Promise<void> => {
+    if (options.directory === undefined) await rm(directory, { recursive: true, force: true });
+  };
   try {
     await mkdir(directory, { recursive: true });
-    const driver = new FileDriver(directory, options);
+    const driver = fileDriver(directory, options, removeTemporary);
     await driver.restart();
     return driver;
   } catch (error) {
-    if (options.directory === undefined) await rm(directory, { recursive: true, force: true });
+    await removeTemporary();
     throw error;
   }
 }
 
-class FileDriver implements TestDriver {
-  readonly name: string;
-  readonly address: string;
-  readonly calls: CsiCall[] = [];
-  readonly #temporaryDirectory: string | undefined;
-  readonly #volumes: VolumeFiles;
-  readonly #behaviour: Behaviour;
-  readonly #scripts = new Map<CsiMethod, unknown[]>();
-  #closeListener: (() => void) | undefined;
+function fileDriver(
+  directory: string,
+  options: TestDriverOptions,
+  afterStop: () => Promise<void>,
+): TestDriver {
+  const { name = 'test.stowage.dev', socketPath = join(directory, 'csi.sock') } = options;
+  const address = socketPathOf(socketPath);
+  const volumes = new VolumeFiles(directory, options);
+  const behaviour = defaultBehaviour(name, volumes, options);
+  const calls: CsiCall[] = [];
+  const scripts: unknown[] = [];
+  let closeListener: (() => void) | undefined;
 
-  constructor(directory: string, options: TestDriverOptions) {
-    this.name = options.name ?? 'test.stowage.dev';
-    this.address = socketPathOf(options.socketPath ?? join(directory, 'csi.sock'));
-    this.#temporaryDirectory = options.directory === undefined ? directory : undefined;
-    this.#volumes = new VolumeFiles(directory, options);
-    this.#behaviour = defaultBehaviour(this.name, this.#volumes, options);
-  }
-
-  callsTo<M extends CsiMethod>(method: M, volumeId?: string): CsiCall<M>[] {
-    return this.calls.filter(
-      (call) => call.method === method && concerns(call.request, volumeId),
-    ) as CsiCall<M>[];
-  }
-
-  createVolume(id: string, bytes: bigint, traits?: VolumeTraits): void {
-    this.#volumes.create(id, bytes, traits);
-  }
-
-  traitsOf(id: string): VolumeTraits | undefined {
-    return this.#volumes.traitsOf(id);
-  }
-
-  volumePath(id: string): string {
-    return this.#volumes.pathOf(id);
-  }
-
-  sizeOf(id: string): bigint {
-    return this.#volumes.sizeOf(id);
-  }
-
-  script<M extends CsiMethod>(
+  async function answer<M extends CsiMethod>(
     method: M,
-    handler: CsiHandler<M>,
-    { volumeId, times = Infinity }: ScriptScope = {},
-  ): () => void {
-    const script = { handler, volumeId, remaining: times };
-    this.#scripts.set(method, [script, ...this.#scriptsOf(method)]);
-    return () => {
-      script.remaining = 0;
-    };
+    request: CsiRequest<M>,
+  ): Promise<CsiAnswer<M>> {
+    const proceed = (): CsiAnswer<M> => behaviour[method](request);
+    const script = (scripts as Script<M>[]).findLast(
+      (it) => it.method === method && it.remaining > 0 && concerns(request, it.volumeId),
+    );
+    if (!script) return proceed();
+    script.remaining--;
+    return script.handler(request, proceed);
   }
 
-  async restart(whileDown?: () => unknown): Promise<void> {
-    this.#shutDown();
-    await whileDown?.();
-    const server = new Server({ 'grpc.enable_channelz': 0 });
-    for (const method of Object.keys(methods) as CsiMethod[]) this.#serve(server, method);
-    this.#closeListener = await listen(server, this.address);
-  }
-
-  async stop(): Promise<void> {
-    this.#shutDown();
-    if (this.#temporaryDirectory) {
-      await rm(this.#temporaryDirectory, { recursive: true, force: true });
-    }
-  }
-
-  #shutDown(): void {
-    this.#closeListener?.();
-    this.#closeListener = undefined;
-  }
-
-  #scriptsOf<M extends CsiMethod>(method: M): Script<M>[] {
-    return (this.#scripts.get(method) ?? []) as Script<M>[];
-  }
-
-  #serve(server: Server, method: CsiMethod): void {
+  function serve(server: Server, method: CsiMethod): void {
     const { input, output } = methods[method];
     const handle: handleUnaryCall<CsiRequest<CsiMethod>, CsiAnswer<CsiMethod>> = (
       { request },
       respond,
     ) => {
       const call = { method, request, outcome: 'pending' as CodeName | 'pending' };
-      this.calls.push(call);
-      this.#answer(method, request).then(
-        (answer) => {
+      calls.push(call);
+      answer(method, request).then(
+        (message) => {
           call.outcome = 'OK';
-          respond(null, answer);
+          respond(null, message);
         },
         (error: unknown) => {
           const { code, codeName, details } =
@@ -202,21 +156,44 @@ class FileDriver implements TestDriver {
     server.register(
       pathOf(methods[method]),
       handle,
-      (answer) => encode(output, answer),
+      (message) => encode(output, message),
       (bytes) => decode(input, bytes),
       'unary',
     );
   }
 
-  async #answer<M extends CsiMethod>(method: M, request: CsiRequest<M>): Promise<CsiAnswer<M>> {
-    const proceed = (): CsiAnswer<M> => this.#behaviour[method](request);
-    const script = this.#scriptsOf(method).find(
-      ({ remaining, volumeId }) => remaining > 0 && concerns(request, volumeId),
-    );
-    if (!script) return proceed();
-    script.remaining--;
-    return script.handler(request, proceed);
+  function shutDown(): void {
+    closeListener?.();
+    closeListener = undefined;
   }
+
+  return {
+    name,
+    address,
+    calls,
+    callsTo: <M extends CsiMethod>(method: M, volumeId?: string) =>
+      calls.filter((it) => it.method === method && concerns(it.request, volumeId)) as CsiCall<M>[],
+    createVolume: (id, bytes, traits) => volumes.create(id, bytes, traits),
+    traitsOf: (id) => volumes.traitsOf(id),
+    volumePath: (id) => volumes.pathOf(id),
+    sizeOf: (id) => volumes.sizeOf(id),
+    script(method, handler, { volumeId, times = Infinity } = {}) {
+      const script = { method, handler, volumeId, remaining: times };
+      scripts.push(script);
+      return () => void (script.remaining = 0);
+    },
+    async restart(whileDown) {
+      shutDown();
+      await whileDown?.();
+      const server = new Server({ 'grpc.enable_channelz': 0 });
+      for (const method of Object.keys(methods) as CsiMethod[]) serve(server, method);
+      closeListener = await listen(server, address);
+    },
+    stop() {
+      shutDown();
+      return afterStop();
+    },
+  };
 }
 
 function concerns(request: object, volumeId: string | undefined): boolean {

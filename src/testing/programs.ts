@@ -56,12 +56,10 @@ export async function ensureKubePrograms(options: KubeProgramsOptions = {}): Pro
   const entry = cacheEntry(env, version, platform, arch);
   if (await isFilled(entry)) return programsIn(join(entry, 'bin'));
 
-  const installers = await condaSources({ version, env, onProgress, signal });
+  const wanted = { version, platform, arch, env, onProgress, signal };
+  const installers = await condaSources(wanted);
   const failures: string[] = [];
-  for (const source of [
-    ...installers,
-    releaseSource({ version, platform, arch, env, onProgress, signal }),
-  ]) {
+  for (const source of [...installers, releaseSource(wanted)]) {
     try {
       await fill(entry, source);
       onProgress(`The programs are cached in ${entry}`);

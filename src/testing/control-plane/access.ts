@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { stringify } from 'yaml';
+import { fixedCredentials } from '../../kube/auth/credentials.js';
 import type { Connection, Credentials } from '../../kube/connection.js';
 import type { Identity } from '../../base/certificates.js';
 
@@ -44,7 +45,7 @@ export async function writeAccess(path: string, options: AccessOptions): Promise
     'token' in user
       ? { headers: { authorization: `Bearer ${user.token}` } }
       : { cert: user.cert, key: user.key };
-  const credentials = { get: () => Promise.resolve(fixed), reject: () => undefined };
+  const credentials = fixedCredentials(fixed);
   return { kubeconfig: path, connection: { server, ca, namespace, credentials } };
 }
 

@@ -1,19 +1,12 @@
 import { delimiter, isAbsolute, join } from 'node:path';
 import { lastLines, runProgram } from '../run-program.js';
-import { isExecutable, type ProgramSource } from './layout.js';
+import { isExecutable, type InstallOptions, type ProgramSource } from './layout.js';
 
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 const PROGRESS_INTERVAL_MS = 10_000;
 
-interface CondaOptions {
-  readonly version: string;
-  readonly env: NodeJS.ProcessEnv;
-  readonly onProgress: (message: string) => void;
-  readonly signal?: AbortSignal;
-}
-
 /** A source for each installer of conda-forge's packages that this machine has, quickest first. */
-export async function condaSources(options: CondaOptions): Promise<ProgramSource[]> {
+export async function condaSources(options: InstallOptions): Promise<ProgramSource[]> {
   const sources: ProgramSource[] = [];
   for (const name of INSTALLERS) {
     const path = await findOnPath(name, options.env);
@@ -32,7 +25,7 @@ async function findOnPath(name: string, env: NodeJS.ProcessEnv): Promise<string 
   return undefined;
 }
 
-async function install(installer: string, prefix: string, options: CondaOptions): Promise<void> {
+async function install(installer: string, prefix: string, options: InstallOptions): Promise<void> {
   const { version, onProgress, signal } = options;
   const packages = [`kubernetes-server=${version}`, `kubernetes-client=${version}`, 'etcd'];
   onProgress(`Installing Kubernetes ${version} and etcd from conda-forge (${installer})`);

@@ -20,6 +20,16 @@ export interface KubePrograms {
   readonly etcdctl?: string;
 }
 
+/** What to install, and for whom. */
+export interface InstallOptions {
+  readonly version: string;
+  readonly platform: string;
+  readonly arch: string;
+  readonly env: NodeJS.ProcessEnv;
+  readonly onProgress: (message: string) => void;
+  readonly signal?: AbortSignal;
+}
+
 /** One way to get the programs. */
 export interface ProgramSource {
   readonly name: string;

@@ -2,7 +2,7 @@ import { chmod, mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { extract } from 'tar';
 import { download } from './download.js';
-import { KUBERNETES_PROGRAMS, type ProgramSource } from './layout.js';
+import { KUBERNETES_PROGRAMS, type InstallOptions, type ProgramSource } from './layout.js';
 
 export const ETCD_VERSION = '3.6.5';
 
@@ -17,21 +17,12 @@ const ARCHITECTURES: Partial<Record<string, string>> = {
   s390x: 's390x',
 };
 
-interface ReleaseOptions {
-  readonly version: string;
-  readonly platform: string;
-  readonly arch: string;
-  readonly env: NodeJS.ProcessEnv;
-  readonly onProgress: (message: string) => void;
-  readonly signal?: AbortSignal;
-}
-
 /** The Kubernetes and etcd projects' own builds. */
-export function releaseSource(options: ReleaseOptions): ProgramSource {
+export function releaseSource(options: InstallOptions): ProgramSource {
   return { name: 'release download', install: (prefix) => install(prefix, options) };
 }
 
-async function install(prefix: string, options: ReleaseOptions): Promise<void> {
+async function install(prefix: string, options: InstallOptions): Promise<void> {
   const { version, platform, arch, env, onProgress, signal } = options;
   const goArch = ARCHITECTURES[arch];
   if (platform !== 'linux' || !goArch) {

@@ -16,11 +16,6 @@ export interface KubeletEndpoint {
   readonly ca: string;
 }
 
-interface Answer {
-  readonly status: number;
-  readonly body: string;
-}
-
 interface KubeletOptions {
   readonly client: Client;
   readonly nodeName: string;
@@ -53,31 +48,16 @@ export async function serveKubelet(
 }
 
 async function answerTo(
-  { url = '', headers }: IncomingMessage,
-  options: KubeletOptions,
-): Promise<Answer> {
-  const refusal = await refusalOf(headers.authorization, options);
-  if (refusal) return refusal;
-  if (url.split('?')[0] !== '/stats/summary') return { status: 404, body: 'Not found' };
-  const summary = { node: { nodeName: options.nodeName }, pods: options.podStats() };
-  return { status: 200, body: JSON.stringify(summary) };
-}
-
-async function refusalOf(
-  authorization: string | undefined,
-  { client, nodeName, signal }: KubeletOptions,
-): Promise<Answer | undefined> {
-  const resourceAttributes = {
-    verb: 'get',
-    resource: 'nodes',
-    subresource: 'stats',
-    name: nodeName,
-  };
+  { url = '', headers: { authorization } }: IncomingMessage,
+  { client, nodeName: name, podStats, signal }: KubeletOptions,
+): Promise<{ status: number; body: string }> {
+  const resourceAttributes = { verb: 'get', resource: 'nodes', subresource: 'stats', name };
   const caller = await reviewAccess(client, { authorization, resourceAttributes, signal });
   if (!caller) return { status: 401, body: 'Unauthorized' };
-  if (caller.isAllowed) return undefined;
-  return {
-    status: 403,
-    body: `Forbidden (user=${caller.user ?? ''}, verb=get, resource=nodes, subresource=stats)`,
-  };
+  if (!caller.isAllowed) {
+    const body = `Forbidden (user=${caller.user ?? ''}, verb=get, resource=nodes, subresource=stats)`;
+    return { status: 403, body };
+  }
+  if (url.split('?')[0] !== '/stats/summary') return { status: 404, body: 'Not found' };
+  return { status: 200, body: JSON.stringify({ node: { nodeName: name }, pods: podStats() }) };
 }
