@@ -5,6 +5,9 @@ import { isRecord, member, parseJson } from '../base/json.js';
 const LONGEST_FOREIGN_BODY = 200;
 const LONGEST_RETRY_AFTER_MS = 300_000;
 
+/** A refused patch is quoted as the whole patched object, which may be a Secret and buries the cause. */
+const PATCHED_OBJECT = /^(?:\s*"" is invalid: patch: )?Invalid value: "[^"\\]*(?:\\.[^"\\]*)*": /;
+
 const cures: Readonly<Record<number, string>> = {
   401: 'the API server did not accept the credentials; log in again or check the kubeconfig',
   403: 'grant this right to the account with a Role or ClusterRole',
@@ -24,14 +27,18 @@ export class ApiError extends Error {
   constructor(status: Status, retryAfterMs?: number) {
     // A proxy or an aggregated server may have written it, so no field's type is taken on trust.
     const code = typeof status.code === 'number' ? status.code : 500;
-    const text = oneLine(textIn(status, 'message')) || `HTTP ${code}`;
+    const text = oneLine(withoutPatchedObject(textIn(status, 'message'))) || `HTTP ${code}`;
     // Quota and admission refuse with 403 too, and no role mends that.
     const cure = code === 403 && !/ cannot \w+ (resource|path) /.test(text) ? '' : cures[code];
     super(cure ? `${text}: ${cure}` : text);
     this.code = code;
     this.reason = textIn(status, 'reason');
     const causes = member(status.details, 'causes');
-    this.causes = Array.isArray(causes) ? causes.filter(isCause) : [];
+    this.causes = (Array.isArray(causes) ? causes.filter(isCause) : []).map((it) =>
+      it.field === 'patch' && it.message
+        ? { ...it, message: withoutPatchedObject(it.message) }
+        : it,
+    );
     const seconds = member(status.details, 'retryAfterSeconds');
     const waitMs = retryAfterMs ?? (typeof seconds === 'number' ? seconds * 1000 : undefined);
     this.retryAfterMs = waitMs && Math.min(Math.max(waitMs, 0), LONGEST_RETRY_AFTER_MS);
@@ -125,6 +132,10 @@ function isCause(value: unknown): value is StatusCause {
     isRecord(value) &&
     fields.every((it) => value[it] === undefined || typeof value[it] === 'string')
   );
+}
+
+function withoutPatchedObject(text: string): string {
+  return text.replace(PATCHED_OBJECT, 'the patch is invalid: ');
 }
 
 function oneLine(text: string): string {

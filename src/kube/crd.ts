@@ -283,6 +283,9 @@ function structuralSchema(schema: z.ZodType): Schema {
 
 function toStructural(node: Schema, path: readonly string[]): Schema {
   const { anyOf, oneOf, allOf, $ref, properties, additionalProperties, items, ...result } = node;
+  // From zod's `readonly` and `base64`. A CRD has no such keywords, and they check nothing.
+  delete result.readOnly;
+  delete result.contentEncoding;
   if (result['x-kubernetes-int-or-string']) return result;
   if (anyOf ?? oneOf ?? allOf ?? $ref ?? node[TRANSFORM]) {
     throw new Error(

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { background, testClient, testRuntime, useCluster } from '../../test/support/cluster.js';
 import { whenAborted } from '../base/signals.js';
-import { apply, configMaps, Controller, events, namespaces } from '../index.js';
+import { apply, configMaps, Controller, events, namespaces, secrets } from '../index.js';
 import { ObjectController, patchStatus, TerminalError, wakeOn } from '../index.js';
 import { conditionList, defineCustomKind, z } from '../kinds/index.js';
 import { installCrds } from '../testing/install-crds.js';
@@ -337,6 +337,21 @@ describe('strict field validation', () => {
     await fenced.patch(notes, ref, misspelt, { fieldValidation: 'Ignore' });
   });
 
+  test.each(['merge', 'strategic'])(
+    'names the field of a %s patch, and quotes no object',
+    async (type) => {
+      const { ref } = await setUp();
+      const { client } = cluster;
+      await client.create(secrets, { metadata: ref, data: { key: 'c2VjcmV0' } });
+      const options = { type, fieldValidation: 'Strict' };
+      const error = await client.patch(secrets, ref, { dta: {} }, options).catch((it) => it);
+      expect(error.message).toBe(
+        'the patch is invalid: strict decoding error: unknown field "dta"',
+      );
+      expect(JSON.stringify(error.causes)).not.toContain('c2VjcmV0');
+    },
+  );
+
   test('is passed on by apply, which refuses a misspelt field in any case', async () => {
     const { ref, connection, writes } = await setUp();
     const client = testClient(connection);
@@ -349,6 +364,12 @@ describe('strict field validation', () => {
       .poll(async () => (await writes()).map(({ uri }) => /fieldValidation=(\w+)/.exec(uri)[1]))
       .toEqual(['Ignore', 'Strict']);
   });
+});
+
+test('the API server takes the CRD of a schema with read-only and base64 fields', async () => {
+  const spec = z.object({ keys: z.array(z.base64()).readonly() });
+  const rings = defineCustomKind({ ...notes, kind: 'Ring', plural: 'rings', spec, status: spec });
+  await expect(installCrds(cluster.client, [rings.crd])).resolves.toBeUndefined();
 });
 
 describe('a status patch', () => {
