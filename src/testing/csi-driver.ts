@@ -8,11 +8,7 @@ import { messageOf } from '../base/errors.js';
 import { socketPathOf } from '../csi/address.js';
 import { CsiError, type CodeName } from '../csi/errors.js';
 import { decode, encode, pathOf } from '../csi/wire.js';
-import {
-  defaultBehaviour,
-  type Behaviour,
-  type TestDriverCapabilities,
-} from './csi-driver/behaviour.js';
+import { defaultBehaviour, type TestDriverCapabilities } from './csi-driver/behaviour.js';
 import {
   methods,
   type CsiAnswer,

@@ -22,7 +22,7 @@ export interface TestDriverCapabilities {
   readonly nodeExpansionRequired?: boolean;
 }
 
-export type Behaviour = { [M in CsiMethod]: (request: CsiRequest<M>) => CsiAnswer<M> };
+type Behaviour = { [M in CsiMethod]: (request: CsiRequest<M>) => CsiAnswer<M> };
 
 /** What the test driver does with a call that no script takes. */
 export function defaultBehaviour(
