@@ -6,9 +6,10 @@ import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
 import { dryRun } from '../preview/dry-run.js';
 import type { Intent } from '../preview/intent.js';
 import { notesOf, type Trouble } from './driver/notes.js';
-import { isMounted, planCephDriver } from './driver/plan-driver.js';
+import { isMounted, planCephDriver, unwrittenAmong } from './driver/plan-driver.js';
 import { titleOf, type DriverStep } from './driver/plan-slot.js';
-import { readDriverState, readRenderFacts, type DriverReader } from './driver/state.js';
+import { readRenderFacts } from './driver/render-facts.js';
+import { readDriverState, type DriverReader } from './driver/state.js';
 import type { DisabledFeature } from './optional-kinds.js';
 import { withMappings } from './profiles/plan-mappings.js';
 import { planProfiles, PROFILE_FINALIZER, withProfiles } from './profiles/plan-profiles.js';
@@ -102,7 +103,10 @@ async function driverIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
   const { obstacles, steps, held } = planCephDriver(state);
   if (obstacles[0]) throw mistakeOf(snapshot, driver, obstacles[0]);
 
-  const { warnings, ignoredSettings } = state.rendered;
+  const { slots, warnings, ignoredSettings } = state.rendered;
+  for (const { message } of unwrittenAmong(slots, state.disabled)) {
+    snapshot.problems.add(`${title}: ${message}`);
+  }
   const disabled = state.disabled.map(({ message }) => message);
   for (const remark of [...warnings, ...ignoredSettings, ...disabled]) {
     snapshot.note(`${title}: ${remark}`);

@@ -29,7 +29,7 @@ import { plainOwner } from '../shared-config-owners.js';
 import type { SharedConfig } from '../shared-config.js';
 import type { CsiDrivers } from './csi-drivers.js';
 import type { Trouble } from './notes.js';
-import { isMounted, planCephDriver } from './plan-driver.js';
+import { isMounted, planCephDriver, unwrittenAmong } from './plan-driver.js';
 import { accountOf, isOwnedBy, titleOf, type CephWorkload, type DriverStep } from './plan-slot.js';
 import { readDriverState, type DriverReader } from './state.js';
 import type { Findings } from './status.js';
@@ -83,11 +83,7 @@ export class DriverPass {
 
     const { slots, warnings, ignoredSettings } = state.rendered;
     const disabled = [...state.disabled, ...this.#unwritable.values()];
-    for (const slot of slots.filter(({ isAskedFor }) => isAskedFor)) {
-      const cause = disabled.find(({ kind }) => kind === slot.resource.kind)?.message;
-      const message = `${titleOf(slot)} is not written. ${cause ?? ''}`;
-      if (cause) this.#troubles.push({ reason: 'FeatureDisabled', message });
-    }
+    this.#troubles.push(...unwrittenAmong(slots, disabled));
     const namespace = this.#namespace;
     const existing = this.#tools.caches.of(serviceAccounts, namespace);
     const accounts = new Set(slots.flatMap(({ object }) => accountOf(object) ?? []));

@@ -4,7 +4,7 @@ import { whyDefaultsAreUnknown, type DisabledFeature } from '../optional-kinds.j
 import { CLAIM_ANNOTATION, claimOf } from '../render/csi-driver.js';
 import type { Slot } from '../render/driver.js';
 import type { Trouble } from './notes.js';
-import { isOwnedBy, isWorkload, planSlot, type DriverStep } from './plan-slot.js';
+import { isOwnedBy, isWorkload, planSlot, titleOf, type DriverStep } from './plan-slot.js';
 import { Takeover, type TakeoverFacts } from './takeover.js';
 
 /** Who has the CSIDriver of a Driver's name. An abandoned one names a Driver that is gone. */
@@ -67,6 +67,21 @@ export function dryRunsFor(state: DriverState): { slot: Slot; patch: object[] }[
     const step = planSlot(slot, live, state.driver);
     const patch = step?.action === 'apply' ? takeover.dryRunPatch(slot, step.desired) : [];
     return patch.length > 0 ? { slot, patch } : [];
+  });
+}
+
+/** The objects that the Driver's spec asks for, and whose kind is turned off. */
+export function unwrittenAmong(
+  slots: readonly Slot[],
+  disabled: readonly DisabledFeature[],
+): Trouble[] {
+  return slots.flatMap((slot) => {
+    const cause = slot.isAskedFor && disabled.find(({ kind }) => kind === slot.resource.kind);
+    if (!cause) return [];
+    return {
+      reason: 'FeatureDisabled',
+      message: `${titleOf(slot)} is not written. ${cause.message}`,
+    };
   });
 }
 

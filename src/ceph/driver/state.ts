@@ -1,23 +1,17 @@
 import { ApiError } from '../../kube/api-error.js';
 import { keyOf, type KubeObject, type ObjectRef } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
-import { configMaps, deployments, nodes } from '../../kube/resources.js';
+import { deployments, nodes } from '../../kube/resources.js';
 import type { DisabledFeature } from '../optional-kinds.js';
-import { objectNames, type DriverFacts } from '../render/context.js';
+import { objectNames } from '../render/context.js';
 import { claimantOf } from '../render/csi-driver.js';
 import { renderCephDriver, type Slot } from '../render/driver.js';
-import { operatorConfigs } from '../resources.js';
 import type { Driver } from '../schema/driver.js';
-import { configRefOf, type CephSettings } from '../settings.js';
 import { dryRunsFor, type Claim, type DriverState } from './plan-driver.js';
-
-type Answer<T> = T | Promise<T>;
+import { readRenderFacts, type Answer, type InputReader } from './render-facts.js';
 
 /** Where a Driver's state comes from: the operator's caches, or a preview's files and cluster. */
-export interface DriverReader {
-  readonly settings: CephSettings;
-  /** An object that users write. A preview takes it from its files first. */
-  input<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Answer<T | undefined>;
+export interface DriverReader extends InputReader {
   /** An object that the operator writes. */
   live<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Answer<T | undefined>;
   nodeCount(): Answer<number | undefined>;
@@ -73,27 +67,6 @@ export async function readDriverState(
     }
   }
   return state;
-}
-
-/** Reads the defaults and the image sets that a Driver is rendered with. */
-export async function readRenderFacts(
-  reader: Pick<DriverReader, 'settings' | 'input'>,
-  driver: Driver,
-): Promise<{ facts: DriverFacts; missingImageSets: ObjectRef[] }> {
-  const { operatorNamespace, serviceAccountPrefix } = reader.settings;
-  const config = await reader.input(operatorConfigs, configRefOf(reader.settings));
-  const defaults = config?.spec?.driverSpecDefaults;
-  const missingImageSets: ObjectRef[] = [];
-  const imageSet = async (namespace?: string, name?: string): Promise<DriverFacts['images']> => {
-    if (!name) return undefined;
-    const found = await reader.input(configMaps, { namespace, name });
-    if (!found) missingImageSets.push({ namespace, name });
-    return found?.data;
-  };
-  const defaultImages = await imageSet(operatorNamespace, defaults?.imageSet?.name);
-  const images = await imageSet(driver.metadata.namespace, driver.spec?.imageSet?.name);
-  const facts = { driver, defaults, defaultImages, images, serviceAccountPrefix };
-  return { facts, missingImageSets };
 }
 
 async function readClaim(reader: DriverReader, { metadata }: Driver): Promise<Claim> {

@@ -1,9 +1,10 @@
+import { readRenderFacts } from '../driver/render-facts.js';
 import { renderCephDriver } from '../render/driver.js';
 import { operatorConfigs } from '../resources.js';
 import type { Driver, OperatorConfig } from '../schema/driver.js';
 import { DEFAULT_CONFIG_NAME } from '../settings.js';
-import { keyOf } from '../../kube/object.js';
-import { configMaps } from '../../kube/resources.js';
+import { keyOf, type KubeObject, type ObjectRef } from '../../kube/object.js';
+import type { Resource } from '../../kube/resource.js';
 import type { DriverFindings } from '../../inspect/driver/explainer.js';
 import type { GapReader } from '../../inspect/reader.js';
 import { cephSettingsOf } from './settings.js';
@@ -14,21 +15,18 @@ export async function readCephDriver(reader: GapReader, driver: Driver): Promise
   const gapsBefore = reader.gaps.length;
   const configs = await reader.listAnywhere(operatorConfigs, namespace);
   const config = likeliest(configs, namespace);
-  const defaults = config?.spec?.driverSpecDefaults;
-  const absent: string[] = [];
-  const imageSet = async (namespace?: string, name?: string): Promise<Record<string, string>> => {
-    if (!name) return {};
-    const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
-    const found = await reader.list(configMaps, { namespace, fieldSelector });
-    if (found?.length === 0) absent.push(keyOf({ namespace, name }));
-    return found?.[0]?.data ?? {};
+  const input = async <T extends KubeObject>(
+    resource: Resource<T>,
+    ref: ObjectRef,
+  ): Promise<T | undefined> => {
+    if (resource.kind === operatorConfigs.kind) return config as T | undefined;
+    const fieldSelector = `metadata.name=${ref.name.replace(/[\\,=]/g, '\\$&')}`;
+    const found = await reader.list(resource, { namespace: ref.namespace, fieldSelector });
+    // One that cannot be read counts as empty, since it is not known to be missing.
+    return found ? found[0] : ({ metadata: ref } as T);
   };
-  const facts = {
-    driver,
-    defaults,
-    defaultImages: await imageSet(config?.metadata.namespace, defaults?.imageSet?.name),
-    images: await imageSet(namespace, driver.spec?.imageSet?.name),
-  };
+  const settings = { operatorNamespace: config?.metadata.namespace ?? '' };
+  const { facts, missingImageSets } = await readRenderFacts({ settings, input }, driver);
   const { slots, warnings, ignoredSettings } = renderCephDriver(facts);
   const mistakes = [...slots.flatMap(({ problem }) => problem ?? []), ...warnings];
 
@@ -49,9 +47,9 @@ export async function readCephDriver(reader: GapReader, driver: Driver): Promise
       ...cephSettingsOf(facts).map(({ name, value, source }) => `${name} = ${value} [${source}]`),
     ],
     troubles: [
-      ...absent.map((key) => ({
+      ...missingImageSets.map((ref) => ({
         reason: 'ImageSetMissing',
-        message: `The image set ConfigMap ${key} does not exist; create it, or remove imageSet`,
+        message: `The image set ConfigMap ${keyOf(ref)} does not exist; create it, or remove imageSet`,
       })),
       ...[...new Set(mistakes)].map((message) => ({ reason: 'InvalidSetting', message })),
     ],

@@ -69,6 +69,10 @@ test('Drivers work without any other kind or optional right, and each feature co
     expect(message).toContain(sentence);
     await logged(program, sentence);
   }
+  expect(await site.command(['diff'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining((await site.condition('Degraded')).message),
+  });
 
   await site.allow(
     networkPolicies,
