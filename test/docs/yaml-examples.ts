@@ -15,7 +15,11 @@ export async function examplesIn(page, text) {
 
 export async function allExamples() {
   const pages = documentationFiles(/\.md$/).map((page) => examplesIn(page, read(page)));
-  const files = documentationFiles(/\.ya?ml$/).map((place) => ({ place, text: read(place) }));
+  // An example's operator fills in the driver's name, where the API server takes no placeholder.
+  const files = documentationFiles(/\.ya?ml$/).map((place) => ({
+    place,
+    text: read(place).replaceAll('${DRIVER_NAME}', 'disk.example.com'),
+  }));
   return [...(await Promise.all(pages)).flat(), ...files];
 }
 
