@@ -119,21 +119,30 @@ async function overwrite<T extends KubeObject>(
   try {
     return await force(claimed);
   } catch (error) {
-    const isInvalid = error instanceof ApiError && error.code === 422;
-    if (!isInvalid) throw error;
-    const fields = error.causes.map(({ field = '' }) => field);
-    if (fields.includes('metadata.uid')) {
+    if (invalidFieldsIn(error)?.includes('metadata.uid')) {
       throw conflict(`${resource.kind} "${live.metadata.name}" was replaced meanwhile`);
     }
-    // A replacement leaves the metadata out, so it would write half of an invalid state.
-    const isMetadataInvalid = fields.some((field) => field.startsWith('metadata'));
-    if (isMetadataInvalid || exclusiveFields.exclusive.length === 0) throw error;
+    if (!mayNeedReplacement(error, exclusiveFields)) throw error;
     // Apply cannot remove defaults, which nobody owns: a Deployment's `rollingUpdate` would
     // forbid the strategy `Recreate` for ever.
     const patch = replacementPatch(desired, claimed, exclusiveFields);
     const replaced = await client.patch(resource, live.metadata, patch, { ...call, type: 'json' });
     return force(await claim(replaced));
   }
+}
+
+/** Whether an apply that failed with `error` may succeed once the exclusive members are replaced whole. */
+export function mayNeedReplacement(error: unknown, { exclusive }: ExclusiveFields): boolean {
+  const fields = invalidFieldsIn(error);
+  if (!fields || exclusive.length === 0) return false;
+  // A replacement leaves the metadata out, so it would write half of an invalid state.
+  return !fields.some((field) => field.startsWith('metadata'));
+}
+
+/** `undefined` unless the server refused an object as invalid. */
+function invalidFieldsIn(error: unknown): string[] | undefined {
+  if (!(error instanceof ApiError) || error.code !== 422) return undefined;
+  return error.causes.map(({ field = '' }) => field);
 }
 
 /** A JSON patch that replaces each exclusive member whole, guarded by the version of `live`. */

@@ -1,9 +1,8 @@
 import { hashOf, member } from '../../base/json.js';
-import { ApiError } from '../../kube/api-error.js';
 import type { Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
-import { APPLIED_HASH, carry } from '../../runtime/apply.js';
+import { APPLIED_HASH, carry, mayNeedReplacement } from '../../runtime/apply.js';
 import { hasDrifted, hasForeignFields } from '../../runtime/managed-fields.js';
 import { defaultMarksOf, withDefaultMarks } from './default-class.js';
 import type { ObjectPlan } from './plan-object.js';
@@ -34,9 +33,7 @@ export async function dryRunApply(cluster: Cluster, intent: Application): Promis
   const applied = await client
     .patch(resource, live.metadata, marked, { ...options, force: true })
     .catch((error: unknown) => {
-      const isInvalid = error instanceof ApiError && error.code === 422;
-      if (!isInvalid || exclusive.length === 0) throw error;
-      if (error.causes.some(({ field }) => field?.startsWith('metadata'))) throw error;
+      if (!mayNeedReplacement(error, exclusiveFields)) throw error;
       return undefined;
     });
   const isComplete = applied && !hasForeignFields(applied, exclusiveFields);
