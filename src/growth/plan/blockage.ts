@@ -7,13 +7,23 @@ const BLOCKED_UID = `${GROWTH_BLOCKED}-uid`;
 
 export const blockReasons = [
   'AtLimit',
+  'BackendFull',
   'BadSetting',
   'BudgetSpent',
+  'CapacityUnknown',
   'ClassForbids',
+  'GroupBlocked',
+  'HeadroomUnknown',
   'InodesFixed',
+  'LowHeadroom',
+  'OwnerGrowsItself',
+  'OwnerReverted',
+  'OwnerUnwritable',
+  'OwnerWouldBreak',
   'Refused',
   'ResizeStuck',
   'SharedFileSystem',
+  'TotalReached',
   'UsageConflict',
   'UsageInDoubt',
 ] as const;

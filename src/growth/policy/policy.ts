@@ -12,6 +12,11 @@ import { MOST_RECORDED_RESIZES } from '../plan/record.js';
 // Stricter than Kubernetes' quantities: a bare number or "500m" is a slip here, and a costly one.
 const SIZE = String.raw`(0\.\d{0,8}[1-9]\d{0,8}|[1-9]\d{0,17}(\.\d{1,9})?)([KMGTPE]i|[kMGTPE])`;
 
+const LABEL_KEY =
+  /^([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?[/])?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$/;
+
+export const MOST_RECOMMENDATIONS = 20;
+
 const size = z.string().regex(new RegExp(`^${SIZE}$`), 'must be a size with a unit, such as 100Gi');
 const share = z
   .string()
@@ -66,6 +71,9 @@ const spec = z.strictObject({
     )
     .optional()
     .describe("The step: a share of the volume's size, or a size. Default: 20%."),
+  minIncrease: size
+    .optional()
+    .describe('No step is smaller than this, unless a cap is in the way.'),
   roundTo: size
     .optional()
     .describe('A new request is rounded up to a multiple of this. Default: 1Gi.'),
@@ -78,6 +86,38 @@ const spec = z.strictObject({
     .describe(
       'At most so many resizes of one claim in any such period. Default: 4 per 24h on EBS, else no bound.',
     ),
+  owners: z
+    .enum(['Respect', 'Update'])
+    .optional()
+    .describe(
+      'For claims that an operator owns. Respect leaves alone those that it could not bear to see grown. Update also raises the size in its resource. Default: Respect.',
+    ),
+  groupBy: z
+    .string()
+    .max(317)
+    .regex(LABEL_KEY, 'must be the key of a label, such as cnpg.io/cluster')
+    .optional()
+    .describe('Claims of one namespace with the same value of this label keep the same size.'),
+  totalLimit: size
+    .optional()
+    .describe("No request is raised so far that the sum of the policy's claims passes this."),
+  ceiling: z
+    .boolean()
+    .optional()
+    .describe(
+      'Whether limit, totalLimit and budget also bind matching claims that something else drives. Default: false.',
+    ),
+  headroom: z
+    .strictObject({
+      query: z
+        .string()
+        .min(1)
+        .max(4096)
+        .describe('PromQL for the free bytes of the backend. It is asked at --prometheus-url.'),
+      keepFree: size.describe('Growth leaves at least this much of them.'),
+    })
+    .optional()
+    .describe('Holds growth back when the backend runs short.'),
 });
 
 const count = (description: string): z.ZodOptional<z.ZodInt> =>
@@ -89,6 +129,39 @@ const status = z.object({
   growing: count('Of those, the claims with a resize in flight.'),
   atLimit: count('Of those, the claims that have reached their limit.'),
   blocked: count('Of those, the claims that need to grow and cannot.'),
+  requested: z.string().optional().describe('The sum of the requests that totalLimit bounds.'),
+  recommended: count('Under Recommend, the claims that would grow now.'),
+  recommendations: z
+    .array(
+      z.object({
+        namespace: z.string(),
+        name: z.string(),
+        from: z.string().describe('The present request.'),
+        to: z.string().describe('The request that the claim would get.'),
+      }),
+    )
+    .optional()
+    .describe(`The first ${MOST_RECOMMENDATIONS} of them, the fullest first.`),
+  reservations: z
+    .object({
+      policyUID: z.string().describe('The policy that they were made on.'),
+      settledAt: z
+        .string()
+        .optional()
+        .describe('The resourceVersion of claims up to which earlier reservations have ended.'),
+      claims: z
+        .array(
+          z.object({
+            namespace: z.string(),
+            name: z.string(),
+            resourceVersion: z.string().describe('The reservation ends when the claim changes.'),
+            size: z.string().describe('The request that the claim is about to get.'),
+          }),
+        )
+        .optional(),
+    })
+    .optional()
+    .describe('Room that a replica has set aside, so that no other spends it too.'),
   conditions: conditionList.optional(),
 });
 
@@ -110,5 +183,6 @@ export const growthPolicyKind = defineCustomKind({
     { name: 'Growing', type: 'integer', jsonPath: '.status.growing' },
     { name: 'At limit', type: 'integer', jsonPath: '.status.atLimit' },
     { name: 'Blocked', type: 'integer', jsonPath: '.status.blocked' },
+    { name: 'Requested', type: 'string', jsonPath: '.status.requested' },
   ],
 });

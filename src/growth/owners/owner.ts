@@ -1,0 +1,41 @@
+import type { KubeObject } from '../../kube/object.js';
+import type { Resource } from '../../kube/resource.js';
+
+/** What a claim's labels say of the operator that owns it. Knowing this takes no permission. */
+export interface Ownership {
+  /** The table's row, which is the name that `--owners` takes. */
+  readonly row: string;
+  /** The operator's name, for messages. */
+  readonly operator: string;
+  readonly resource: Resource;
+  readonly namespace: string;
+  readonly name: string;
+  /** Where the size is, for messages, such as `spec.storage.volumes[id=0].size`. */
+  readonly field: string;
+  /** Equal for the claims that take their size from one field of one resource. */
+  readonly setKey: string;
+  /** Empty for the main data, else what the claim holds, such as `wal`. A group never mixes them. */
+  readonly holds: string;
+  /** What `owners: Update` writes. With `Owner`, the operator breaks if its claim is raised. */
+  readonly writes: 'Claims' | 'Owner' | 'Both';
+  /** Whether only the cluster can tell if the operator grows this claim by itself. */
+  readonly mayGrowItself: boolean;
+}
+
+/** What was read of an owner. */
+export interface OwnerState {
+  /** The resource as it was read. */
+  readonly object?: KubeObject | undefined;
+  /** The size in its field. Without one, the owner cannot be raised. */
+  readonly sizeBytes?: bigint | undefined;
+  /** Why it cannot be raised, or why raising it would grow no claim: whole sentences, with the cure. */
+  readonly obstacle?: string | undefined;
+  /** The setting by which the operator grows these claims itself, such as `spec.x.enabled is true`. */
+  readonly growsItself?: string | undefined;
+  /** Set if a permission is missing to tell `growsItself`: whole sentences, with the cure. */
+  readonly doubt?: string | undefined;
+  /** The ordinals of its present replicas, if it lists them. Claims with other ordinals were left behind. */
+  readonly ordinals?: readonly number[] | undefined;
+}
+
+export interface Owner extends Ownership, OwnerState {}
