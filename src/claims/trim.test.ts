@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { boundPair } from '../../test/support/volumes.js';
 import { claimsUsedBy } from './pods.js';
-import { trimClaim, trimPodToClaims, trimVolume } from './trim.js';
+import { trimClaim, trimPodToClaims, trimVolume, trimVolumeToSize } from './trim.js';
 
 function bloat(object, spec) {
   const lastApplied = { 'kubectl.kubernetes.io/last-applied-configuration': '{}' };
@@ -18,7 +18,19 @@ test('claims and volumes lose their bulk and nothing that expansion reads', () =
   });
   claim.metadata.annotations = { owner: 'shop' };
   expect(trimClaim(bloat(claim, { selector: {} }))).toEqual(claim);
-  expect(trimVolume(bloat(volume, { nodeAffinity: {} }))).toEqual(volume);
+  expect(trimVolume(bloat(volume, {}))).toEqual(volume);
+});
+
+test.each([trimVolume, trimVolumeToSize])('volumes of one place share their affinity', (trim) => {
+  const inZone = (zone) => {
+    const matchExpressions = [{ key: 'zone', operator: 'In', values: [zone] }];
+    return { required: { nodeSelectorTerms: [{ matchExpressions }] } };
+  };
+  const [first, other, second] = ['a', 'b', 'a'].map(
+    (zone) => trim({ metadata: {}, spec: { nodeAffinity: inZone(zone) } }).spec.nodeAffinity,
+  );
+  expect([first, other]).toEqual([inZone('a'), inZone('b')]);
+  expect(second).toBe(first);
 });
 
 test('a pod keeps its phase and its claims', () => {

@@ -1,4 +1,5 @@
 import type { PersistentVolume, PersistentVolumeClaim, Pod } from '../kube/resources.js';
+import { sharedAffinity } from './shared-affinity.js';
 
 // Informers share a cache only if they trim with the same function, so these serve every
 // controller. A controller that needs another field adds it here.
@@ -34,7 +35,7 @@ export function trimClaim(claim: PersistentVolumeClaim): PersistentVolumeClaim {
   };
 }
 
-/** Keeps what a plugin may need: the labels, the annotations, and the spec without its affinity. */
+/** Keeps what a plugin may need: the labels, the annotations, and the spec. */
 export function trimVolume(volume: PersistentVolume): PersistentVolume {
   const { apiVersion, kind, metadata } = volume;
   const { name, uid, resourceVersion, labels } = metadata;
@@ -45,6 +46,7 @@ export function trimVolume(volume: PersistentVolume): PersistentVolume {
     metadata: { name, uid, resourceVersion, labels, annotations: annotationsOf(volume) },
     spec: {
       ...spec,
+      nodeAffinity: sharedAffinity(nodeAffinity),
       claimRef: claimRef && {
         namespace: claimRef.namespace,
         name: claimRef.name,
@@ -54,16 +56,17 @@ export function trimVolume(volume: PersistentVolume): PersistentVolume {
   };
 }
 
-/** Keeps a volume's size, its handle and its claim, in about half of what `trimVolume` needs. */
+/** Keeps a volume's size, handle, place and claim, in about half of what `trimVolume` needs. */
 export function trimVolumeToSize({ metadata, spec = {} }: PersistentVolume): PersistentVolume {
   const { name, uid, resourceVersion } = metadata;
-  const { capacity, csi, awsElasticBlockStore, claimRef } = spec;
+  const { capacity, csi, awsElasticBlockStore, nodeAffinity, claimRef } = spec;
   return {
     metadata: { name, uid, resourceVersion },
     spec: {
       capacity,
       csi: csi && { driver: csi.driver, volumeHandle: csi.volumeHandle },
       awsElasticBlockStore,
+      nodeAffinity: sharedAffinity(nodeAffinity),
       claimRef: claimRef && { namespace: claimRef.namespace, name: claimRef.name },
     },
   };

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { testRuntime } from '../../test/support/cluster.js';
 import { fixedCredentials } from '../kube/auth/credentials.js';
-import { prepareUsageSource } from '../growth/usage/source.js';
+import { preparePrometheus, prepareUsageSource } from '../growth/usage/source.js';
 import { withUsageFlags } from './usage-flags.js';
 
 /** The source is built, but never asked. */
@@ -15,6 +15,7 @@ async function sourceFor(line, defaultSource = 'kubelet') {
     namespace: 'a',
     credentials: fixedCredentials(),
   };
+  await preparePrometheus(command.opts());
   return (await prepareUsageSource(command.opts()))(testRuntime(connection));
 }
 
@@ -23,6 +24,7 @@ const prometheus = '--usage-source=prometheus --prometheus-url=';
 test.each([
   ['', 'kubelet', 'kubelet'],
   ['', 'proxy', 'proxy'],
+  ['--prometheus-url=http://localhost', 'kubelet', 'kubelet'],
   ['--usage-source=kubelet --kubelet-insecure-tls', 'proxy', 'kubelet'],
   [`${prometheus}http://localhost/prom`, 'proxy', 'prometheus'],
 ])('"%s" with the default %s gives %s', async (line, defaultSource, name) => {
@@ -32,14 +34,16 @@ test.each([
 test.each([
   ['--kubelet-ca=a --kubelet-insecure-tls', /contradict each other; drop one$/],
   ['--usage-source=proxy --kubelet-service-account=a', /give --usage-source kubelet, or drop it$/],
-  ['--prometheus-url=http://localhost', /give --usage-source prometheus, or drop it$/],
+  ['--prometheus-url=localhost:9090', /not a URL/],
+  ['--prometheus-url=http://localhost --prometheus-token-file=/nonexistent', /does not exist/],
+  ['--prometheus-url=http://localhost --prometheus-selector=a=b', /give --usage-source prometheus/],
   ['--usage-source=prometheus', /give --prometheus-url$/],
   ['--kubelet-service-account=', /bare name/],
   ['--kubelet-service-account=ns/name', /bare name/],
   ['--kubelet-ca=/nonexistent', /--kubelet-ca \/nonexistent does not exist/],
   ['--kubelet-ca=package.json', /not a PEM certificate/],
   ['--prometheus-selector=a=b', /give --usage-source prometheus, or drop it$/],
-  ['--prometheus-headers-file=a', /give --usage-source prometheus, or drop it$/],
+  ['--prometheus-headers-file=a', /give --prometheus-url, or drop it$/],
   [`${prometheus}http://localhost --prometheus-selector=`, /not a list of label matchers/],
   [`${prometheus}http://localhost --prometheus-headers-file=/nonexistent`, /does not exist/],
   [`${prometheus}http://localhost --prometheus-headers-file=X-Key:secret`, /^(?!.*secret).*path/],

@@ -9,11 +9,13 @@ const SOURCE_FLAGS = [
   ['kubeletCa', '--kubelet-ca', 'kubelet'],
   ['kubeletInsecureTls', '--kubelet-insecure-tls', 'kubelet'],
   ['kubeletServiceAccount', '--kubelet-service-account', 'kubelet'],
-  ['prometheusUrl', '--prometheus-url', 'prometheus'],
   ['prometheusSelector', '--prometheus-selector', 'prometheus'],
-  ['prometheusTokenFile', '--prometheus-token-file', 'prometheus'],
-  ['prometheusHeadersFile', '--prometheus-headers-file', 'prometheus'],
-  ['prometheusCa', '--prometheus-ca', 'prometheus'],
+] as const;
+
+const LOGIN_FLAGS = [
+  ['prometheusTokenFile', '--prometheus-token-file'],
+  ['prometheusHeadersFile', '--prometheus-headers-file'],
+  ['prometheusCa', '--prometheus-ca'],
 ] as const;
 
 /** Adds the flags, and refuses malformed or contradicting ones before the command's action. */
@@ -31,7 +33,10 @@ export function withUsageFlags(command: Command, defaultSource: UsageSourceName)
       'show kubelets only short-lived tokens of this account (default: Stowage’s own credentials)',
       argument(checkAccountName),
     )
-    .option('--prometheus-url <url>', 'such as http://prometheus:9090, with a path if it has one')
+    .option(
+      '--prometheus-url <url>',
+      'for usage and for headroom, such as http://prometheus:9090, with a path if it has one',
+    )
     .option(
       '--prometheus-selector <matchers>',
       'picks this cluster’s series, such as cluster="prod"',
@@ -61,6 +66,12 @@ function checkUsageFlags(flags: UsageSettings): void {
   }
   if (usageSource === 'prometheus' && flags.prometheusUrl === undefined) {
     throw new UserError('--usage-source prometheus needs an address; give --prometheus-url');
+  }
+  for (const [key, flag] of LOGIN_FLAGS) {
+    if (flags[key] === undefined || flags.prometheusUrl !== undefined) continue;
+    throw new UserError(
+      `${flag} has no effect without an address; give --prometheus-url, or drop it`,
+    );
   }
   if (flags.prometheusSelector !== undefined) parsePrometheusSelector(flags.prometheusSelector);
 }

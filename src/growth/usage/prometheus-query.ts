@@ -25,17 +25,27 @@ export function usageQuery(selector: string | undefined): string {
 
 /** The claims in an answer to the query. Figures of different nodes or scrapers are never mixed. */
 export function parseQueryAnswer(text: string, nowMs: number): UsageByClaim {
-  const { status, data } = fieldsOf(parseJson(text));
-  const { resultType, result } = fieldsOf(data);
-  if (status !== 'success' || resultType !== 'vector') {
-    throw new UserError('the answer is not that of a Prometheus query; check --prometheus-url');
-  }
+  const { result } = resultOf(text, ['vector']);
   const usages: UsageByClaim = new Map();
   for (const [key, places] of soundReadings(readingsIn(itemsOf(result)), nowMs)) {
     const placed = places.map(({ usage, reading }) => ({ usage, labels: reading.labels }));
     usages.set(key, reconcilePlaces(placed, nowMs));
   }
   return usages;
+}
+
+/** The result in the answer to an instant query, which must be of one of these types. */
+export function resultOf<T extends string>(
+  text: string,
+  types: readonly T[],
+): { resultType: T; result: unknown } {
+  const { status, data } = fieldsOf(parseJson(text));
+  const { resultType: given, result } = fieldsOf(data);
+  const resultType = types.find((type) => type === given);
+  if (status !== 'success' || resultType === undefined) {
+    throw new UserError('the answer is not that of a Prometheus query; check --prometheus-url');
+  }
+  return { resultType, result };
 }
 
 type PlacedReading = Reading & Pick<PlacedUsage, 'labels'>;

@@ -1,4 +1,5 @@
 import { UserError } from '../../base/errors.js';
+import type { PrometheusOptions } from './prometheus-client.js';
 import type { UsageSource } from './usage.js';
 import { rereadingAuthorities } from '../../kube/auth/authorities.js';
 import { isPastedContent, readMaterial } from '../../kube/auth/credentials-files.js';
@@ -8,17 +9,21 @@ export const SOURCE_NAMES = ['kubelet', 'proxy', 'prometheus', 'agent'] as const
 
 export type UsageSourceName = (typeof SOURCE_NAMES)[number];
 
+/** Where Prometheus is, for usage and for policies' headroom. Each is a flag of the same name. */
+export interface PrometheusSettings {
+  readonly prometheusUrl?: string;
+  readonly prometheusTokenFile?: string;
+  readonly prometheusHeadersFile?: string;
+  readonly prometheusCa?: string;
+}
+
 /** Where to read how full volumes are. Each is a flag of the same name. */
-export interface UsageSettings {
+export interface UsageSettings extends PrometheusSettings {
   readonly usageSource: UsageSourceName;
   readonly kubeletCa?: string;
   readonly kubeletInsecureTls?: boolean;
   readonly kubeletServiceAccount?: string;
-  readonly prometheusUrl?: string;
   readonly prometheusSelector?: string;
-  readonly prometheusTokenFile?: string;
-  readonly prometheusHeadersFile?: string;
-  readonly prometheusCa?: string;
 }
 
 /** Reads and checks the files now. Whoever then makes the source runs its `informers`, and closes it. */
@@ -47,29 +52,38 @@ export async function prepareUsageSource(
       return (runtime) => new ProxyUsageSource(runtime);
     }
     case 'prometheus': {
-      const { parsePrometheusUrl, PrometheusUsageSource } = await import('./prometheus.js');
-      const { prometheusCredentials } = await import('./prometheus-credentials.js');
-      const { prometheusUrl: url = '', prometheusSelector: selector, prometheusCa } = flags;
-      const files = {
-        tokenFile: flags.prometheusTokenFile,
-        headersFile: flags.prometheusHeadersFile,
-      };
-      if (parsePrometheusUrl(url).protocol === 'http:' && prometheusCa !== undefined) {
-        throw new UserError('--prometheus-ca has no effect on http; give an https URL, or drop it');
-      }
-      await prometheusCredentials(files).get();
-      const readCa = await followAuthorities('--prometheus-ca', prometheusCa);
-      const options = {
-        url,
-        selector,
-        ...files,
-        get ca() {
-          return readCa();
-        },
-      };
+      const { PrometheusUsageSource } = await import('./prometheus.js');
+      const prometheus = await prometheusAt(flags.prometheusUrl ?? '', flags);
+      // A spread would read `ca` once and for all.
+      const options = Object.assign(prometheus, { selector: flags.prometheusSelector });
       return (runtime) => new PrometheusUsageSource(runtime, options);
     }
   }
+}
+
+/** Reads and checks the files now. `undefined` without `--prometheus-url`. */
+export async function preparePrometheus(
+  flags: PrometheusSettings,
+): Promise<PrometheusOptions | undefined> {
+  return flags.prometheusUrl === undefined ? undefined : prometheusAt(flags.prometheusUrl, flags);
+}
+
+async function prometheusAt(url: string, flags: PrometheusSettings): Promise<PrometheusOptions> {
+  const { parsePrometheusUrl } = await import('./prometheus-client.js');
+  const { prometheusCredentials } = await import('./prometheus-credentials.js');
+  const files = { tokenFile: flags.prometheusTokenFile, headersFile: flags.prometheusHeadersFile };
+  if (parsePrometheusUrl(url).protocol === 'http:' && flags.prometheusCa !== undefined) {
+    throw new UserError('--prometheus-ca has no effect on http; give an https URL, or drop it');
+  }
+  await prometheusCredentials(files).get();
+  const readCa = await followAuthorities('--prometheus-ca', flags.prometheusCa);
+  return {
+    url,
+    ...files,
+    get ca() {
+      return readCa();
+    },
+  };
 }
 
 async function followAuthorities(

@@ -1,0 +1,75 @@
+import type {
+  NodeSelector,
+  NodeSelectorRequirement,
+  NodeSelectorTerm,
+} from 'kubernetes-types/core/v1.js';
+import type { Node } from '../../kube/resources.js';
+import { matchesSelector } from '../../kube/selectors.js';
+
+/** Finds the Nodes that can reach a volume, without a look at each Node for each volume. */
+export class NodeIndex {
+  readonly #nodes: readonly Node[];
+  readonly #byLabel = new Map<string, Map<string | undefined, Node[]>>();
+  #byName: Map<string, Node> | undefined;
+
+  constructor(nodes: readonly Node[]) {
+    this.#nodes = nodes;
+  }
+
+  named(name: string): Node | undefined {
+    this.#byName ??= new Map(this.#nodes.map((node) => [node.metadata.name, node]));
+    return this.#byName.get(name);
+  }
+
+  /** A Node that several terms select comes several times. */
+  selectedBy(affinity: NodeSelector | undefined): readonly Node[] {
+    if (!affinity) return this.#nodes;
+    return affinity.nodeSelectorTerms.flatMap((term) =>
+      this.#candidatesFor(term).filter((node) => meetsTerm(node, term)),
+    );
+  }
+
+  #candidatesFor({ matchExpressions = [] }: NodeSelectorTerm): readonly Node[] {
+    let fewest = this.#nodes;
+    for (const { key, operator, values = [] } of matchExpressions) {
+      if (operator !== 'In') continue;
+      const lists = values.map((value) => this.#byValueOf(key).get(value) ?? []);
+      const nodes = lists.length === 1 ? (lists[0] ?? []) : lists.flat();
+      if (nodes.length < fewest.length) fewest = nodes;
+    }
+    return fewest;
+  }
+
+  #byValueOf(key: string): Map<string | undefined, Node[]> {
+    const known = this.#byLabel.get(key);
+    if (known) return known;
+    const byValue = new Map<string | undefined, Node[]>();
+    for (const node of this.#nodes) {
+      const value = node.metadata.labels?.[key];
+      if (!byValue.get(value)?.push(node)) byValue.set(value, [node]);
+    }
+    this.#byLabel.set(key, byValue);
+    return byValue;
+  }
+}
+
+/** A volume without an affinity can be reached from every Node. */
+export function selects(affinity: NodeSelector | undefined, node: Node): boolean {
+  return affinity?.nodeSelectorTerms.some((term) => meetsTerm(node, term)) ?? true;
+}
+
+function meetsTerm({ metadata }: Node, term: NodeSelectorTerm): boolean {
+  const { matchExpressions = [], matchFields = [] } = term;
+  return (
+    matchExpressions.length + matchFields.length > 0 &&
+    matchExpressions.every((it) => meets(it, metadata.labels)) &&
+    matchFields.every((it) => meets(it, { 'metadata.name': metadata.name }))
+  );
+}
+
+function meets(requirement: NodeSelectorRequirement, labels: Record<string, string> = {}): boolean {
+  const { key, operator, values } = requirement;
+  if (operator === 'Gt') return parseInt(labels[key] ?? '') > Number(values?.[0]);
+  if (operator === 'Lt') return parseInt(labels[key] ?? '') < Number(values?.[0]);
+  return matchesSelector({ matchExpressions: [requirement] }, labels);
+}
