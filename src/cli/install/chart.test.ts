@@ -50,6 +50,11 @@ describe('the chart', () => {
   test.for([
     { name: 'the defaults', values: {}, args: [] },
     {
+      name: 'a Prometheus for headroom, beside another source',
+      values: { extraArgs: ['--prometheus-url=http://p', '--prometheus-token-file=/etc/token'] },
+      args: ['--', '--prometheus-url=http://p', '--prometheus-token-file=/etc/token'],
+    },
+    {
       name: 'every controller, in a namespace that looks like a number',
       namespace: '123',
       values: { controllers: ['growth', 'drivers', 'ebs', 'ceph'], usageSource: 'proxy' },
