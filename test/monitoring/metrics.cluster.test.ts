@@ -4,6 +4,7 @@ import { cephCrds } from '../../src/ceph/schema/kinds.js';
 import { storageDriverCrd, storageDrivers } from '../../src/drivers/storage-driver.js';
 import { ebsDriverCrd } from '../../src/ebs/ebs-driver.js';
 import { growthPolicyKind } from '../../src/growth/policy/policy.js';
+import { growthPolicies } from '../../src/growth/resources.js';
 import { nodes, persistentVolumeClaims, storageClasses } from '../../src/kube/resources.js';
 import { startTestDriver } from '../../src/testing/csi-driver.js';
 import { useCluster } from '../support/cluster.js';
@@ -48,6 +49,10 @@ test('`stowage run` serves what the alerts and the dashboard ask for', async () 
   const annotations = { 'resize.topolvm.io/storage_limit': '10Gi' };
   await client.patch(persistentVolumeClaims, claim, { metadata: { annotations } });
   await claim.request('2Gi');
+  await client.create(growthPolicies, {
+    metadata: { name: 'capped' },
+    spec: { storageClassNames: ['other'], limit: '1Ti', totalLimit: '5Ti' },
+  });
   await client.create(storageDrivers, {
     metadata: { name: 'broken.example.com' },
     spec: { manifests: { configMap: 'absent' } },

@@ -26,6 +26,26 @@ const up = (pod) => `up{job="stowage-metrics",pod="${pod}"}`;
 const wakes = (result) => `stowage_kubelet_wakes_total{result="${result}"}`;
 const stale = 'stowage_watch_stale_seconds{resource="nodes"}';
 const growth = 'stowage_growth_oldest_resize_seconds';
+const total = (requested) => ({
+  'stowage_growth_requested_bytes{policy="db"}': `${requested}x20`,
+  'stowage_growth_requested_bytes{policy="unbounded"}': '900x20',
+  'stowage_growth_total_limit_bytes{policy="db"}': '100x20',
+});
+
+const alertOfReason = {
+  AtLimit: 'StowageVolumeAtLimit',
+  BackendFull: 'StowageBackendFull',
+  BudgetSpent: 'StowageVolumeOutOfBudget',
+  CapacityUnknown: 'StowageBackendRoomUnknown',
+  GroupBlocked: 'StowageGroupBlocked',
+  HeadroomUnknown: 'StowageBackendRoomUnknown',
+  LowHeadroom: 'StowageBackendFull',
+  OwnerGrowsItself: 'StowageOwnerNotGrowing',
+  OwnerReverted: 'StowageOwnerMustGrow',
+  OwnerUnwritable: 'StowageOwnerMustGrow',
+  OwnerWouldBreak: 'StowageOwnerMustGrow',
+  TotalReached: 'StowageTotalReached',
+};
 
 // One sample a minute. Each case gives all that fires in the twentieth.
 const cases = [
@@ -38,19 +58,14 @@ const cases = [
   ['waiting for a pod', { [resize('node-pending')]: '9000x20', [resize('in-use')]: '9000x20' }],
   ['young resizes', { [resize('in-progress')]: '0+60x20', [growth]: '0+60x20' }],
   ['old growth', { [growth]: '3600+60x20' }, 'StowageGrowthResizeStuck'],
-  [
-    'full at the limit',
-    { [blocked('AtLimit')]: '1x20', [blocked('BudgetSpent')]: '0x20' },
-    'StowageVolumeAtLimit',
-  ],
-  [
-    'out of budget',
-    { [blocked('AtLimit')]: '0x20', [blocked('BudgetSpent')]: '2x20' },
-    'StowageVolumeOutOfBudget',
-  ],
-  ...blockReasons
-    .filter((reason) => !['AtLimit', 'BudgetSpent'].includes(reason))
-    .map((reason) => [`blocked: ${reason}`, { [blocked(reason)]: '1x20' }, 'StowageGrowthBlocked']),
+  ...blockReasons.map((reason) => [
+    `blocked: ${reason}`,
+    Object.fromEntries(blockReasons.map((it) => [blocked(it), it === reason ? '1x20' : '0x20'])),
+    alertOfReason[reason] ?? 'StowageGrowthBlocked',
+  ]),
+  ['an owner that grows a volume in time', { [blocked('OwnerGrowsItself')]: '0x9 1x10' }],
+  ['a total that is near', total(90), 'StowageTotalNearlyReached'],
+  ['a total that is far', total(89)],
   ...usageFaultReasons.map((reason) => [reason, { [fault(reason)]: '1x20' }, 'StowageNoUsage']),
   ...writeFaultReasons.map((it) => [it, { [fault(it)]: '1x20' }, 'StowageCannotWriteClaims']),
   ['faults that passed', { [fault('NoUsage')]: '1x18 0x2', [fault('Forbidden')]: '1x18 0x2' }],

@@ -38,8 +38,65 @@ groups:
         annotations:
           summary: '{{ $value }} volume(s) are nearly full and have no resize left in their budget.'
           description: Find the claims whose stowage.dev/growth-blocked annotation says BudgetSpent, and until when. Free space until then, and set a larger increase.
+      - alert: StowageTotalNearlyReached
+        expr: max by (policy) (stowage_growth_requested_bytes) / max by (policy) (stowage_growth_total_limit_bytes) >= 0.9
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The claims of the GrowthPolicy {{ $labels.policy }} request {{ $value | humanizePercentage }} of its totalLimit.
+          description: None of them grows once it is reached. Raise the policy's totalLimit, or delete claims that nobody needs.
+      - alert: StowageTotalReached
+        expr: max(stowage_growth_blocked_claims{reason="TotalReached"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value }} volume(s) are nearly full, and a policy has reached its totalLimit.'
+          description: Find the claims whose stowage.dev/growth-blocked annotation says TotalReached. Raise the totalLimit of the policy that it names, delete claims that nobody needs, or free space.
+      - alert: StowageBackendFull
+        expr: max by (reason) (stowage_growth_blocked_claims{reason=~"BackendFull|LowHeadroom"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value }} volume(s) are nearly full, and their backend has no room for more: {{ $labels.reason }}.'
+          description: Find the claims whose stowage.dev/growth-blocked annotation gives this reason. Add storage to their backend, or free some. Growth then goes on by itself.
+      - alert: StowageBackendRoomUnknown
+        expr: max by (reason) (stowage_growth_blocked_claims{reason=~"CapacityUnknown|HeadroomUnknown"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value }} volume(s) are nearly full, and the room in their backend is unknown: {{ $labels.reason }}.'
+          description: >-
+            {{ if eq $labels.reason "CapacityUnknown" }}No CSIStorageCapacity has a figure for their class and place. Check that the driver and its provisioner run there.
+            {{- else }}A policy's headroom query gives no figure. Try the query in Prometheus, and check --prometheus-url and the login.
+            {{- end }} The claims' stowage.dev/growth-blocked annotation names the cause.
+      - alert: StowageOwnerMustGrow
+        expr: max by (reason) (stowage_growth_blocked_claims{reason=~"OwnerReverted|OwnerUnwritable|OwnerWouldBreak"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value }} volume(s) wait for a larger size in the resource that owns them: {{ $labels.reason }}.'
+          description: >-
+            Their stowage.dev/growth-blocked annotation names the resource, the field and the size to set.
+            {{ if eq $labels.reason "OwnerReverted" }}Something has put the old size back, so set it in git.
+            {{- else if eq $labels.reason "OwnerUnwritable" }}Set it by hand, or mend what the annotation says keeps Stowage from setting it.
+            {{- else }}Set it by hand, or let Stowage do so: set owners to Update in the policy, and install with --owners.
+            {{- end }}
+      - alert: StowageOwnerNotGrowing
+        expr: max(stowage_growth_blocked_claims{reason="OwnerGrowsItself"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} volume(s) are nearly full, and are left to an operator that has not grown them.'
+          description: Find the claims whose stowage.dev/growth-blocked annotation says OwnerGrowsItself. Check their operator's own threshold and limit, or turn off the setting that the annotation names, so that Stowage grows them.
+      - alert: StowageGroupBlocked
+        expr: max(stowage_growth_blocked_claims{reason="GroupBlocked"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} volume(s) cannot grow, because another member of their group cannot.'
+          description: Find the claims whose stowage.dev/growth-blocked annotation says GroupBlocked. It names the member and its cause. Mend that, or take the member out of the group.
       - alert: StowageGrowthBlocked
-        expr: max by (reason) (stowage_growth_blocked_claims{reason!~"AtLimit|BudgetSpent"}) > 0
+        expr: max by (reason) (stowage_growth_blocked_claims{reason!~"AtLimit|BudgetSpent|TotalReached|BackendFull|LowHeadroom|CapacityUnknown|HeadroomUnknown|OwnerReverted|OwnerUnwritable|OwnerWouldBreak|OwnerGrowsItself|GroupBlocked"}) > 0
         for: 5m
         labels: { severity: warning }
         annotations:
