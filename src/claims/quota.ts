@@ -19,7 +19,15 @@ export function tightestRoom(
   claim: PersistentVolumeClaim,
   quotas: readonly ResourceQuota[] = [],
 ): QuotaRoom | undefined {
-  return roomsIn(quotas).find((room) => isChargedTo(claim, room));
+  return quotaRoomsOf(claim, quotas)[0];
+}
+
+/** What each quota leaves this claim, the tightest first. */
+export function quotaRoomsOf(
+  claim: PersistentVolumeClaim,
+  quotas: readonly ResourceQuota[],
+): QuotaRoom[] {
+  return roomsIn(quotas).filter((room) => isChargedTo(claim, room));
 }
 
 /** The tightest quota that these requests exceed together, and what they need of it. */
@@ -35,13 +43,16 @@ export function quotaShortfall(
     .find(({ neededBytes, freeBytes }) => neededBytes > freeBytes);
 }
 
-/** Keeps a quota's identity, and what its status says about storage. */
-export function trimQuota({ metadata, status }: ResourceQuota): ResourceQuota {
+/** Keeps a quota's identity, its scopes, and what its status says about storage. */
+export function trimQuota({ metadata, spec, status }: ResourceQuota): ResourceQuota {
   const { name, namespace, uid, resourceVersion } = metadata;
   const storage = (amounts: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(amounts).filter(([resource]) => resource.endsWith(STORAGE)));
   return {
     metadata: { name, namespace, uid, resourceVersion },
+    ...((spec?.scopes ?? spec?.scopeSelector) && {
+      spec: { scopes: spec.scopes, scopeSelector: spec.scopeSelector },
+    }),
     status: { hard: storage(status?.hard), used: storage(status?.used) },
   };
 }
@@ -68,8 +79,12 @@ function isChargedTo(claim: PersistentVolumeClaim, { resource }: QuotaRoom): boo
 }
 
 /** Quota charges a claim the larger of its request and its allocation. */
-function extraChargeOf({ claim, bytes }: Raise): bigint {
+export function quotaChargeOf(claim: PersistentVolumeClaim): bigint {
   const [request, allocated] = [requestOf(claim).bytes, allocatedOf(claim)?.bytes ?? 0n];
-  const charged = request > allocated ? request : allocated;
+  return request > allocated ? request : allocated;
+}
+
+function extraChargeOf({ claim, bytes }: Raise): bigint {
+  const charged = quotaChargeOf(claim);
   return bytes > charged ? bytes - charged : 0n;
 }

@@ -19,6 +19,11 @@ export class Cache<T extends KubeObject> {
   #dueInList = new Set<string>();
   #version: string | undefined;
 
+  /** Every change up to this version has been seen. */
+  get version(): string | undefined {
+    return this.#version;
+  }
+
   /** Says that the next list has not started yet. */
   expectList(): void {
     this.#dueInList = new Set(this.#behind.keys());

@@ -70,6 +70,16 @@ export class Informer<T extends KubeObject> implements AnyInformer {
     return this.#cache.store.size;
   }
 
+  /** @internal Differs whenever what the cache holds does. */
+  get revision(): number {
+    return this.#cache.store.revision;
+  }
+
+  /** @internal The cache holds every change up to this resourceVersion. */
+  get version(): string | undefined {
+    return this.#cache.version;
+  }
+
   /** Whether the first list is in and has been followed. */
   get synced(): boolean {
     return this.#synced;

@@ -9,6 +9,8 @@ interface Index<T> {
 export class Store<T> {
   readonly #objects = new Map<string, T>();
   readonly #indexes = new Map<string, Index<T>>();
+  /** Rises with every change, so that what is derived from the objects can be kept until then. */
+  revision = 0;
 
   get size(): number {
     return this.#objects.size;
@@ -29,6 +31,7 @@ export class Store<T> {
   /** `undefined` removes the key. */
   set(key: string, object: T | undefined): void {
     const previous = this.#objects.get(key);
+    this.revision++;
     if (object) this.#objects.set(key, object);
     else this.#objects.delete(key);
     for (const index of this.#indexes.values()) {
@@ -38,6 +41,7 @@ export class Store<T> {
   }
 
   clear(): void {
+    this.revision++;
     this.#objects.clear();
     for (const index of this.#indexes.values()) index.keysByValue.clear();
   }

@@ -18,6 +18,7 @@ export const blockReasons = [
   'LowHeadroom',
   'OwnerGrowsItself',
   'OwnerReverted',
+  'OwnerStalled',
   'OwnerUnwritable',
   'OwnerWouldBreak',
   'Refused',

@@ -6,7 +6,7 @@ import type { PersistentVolumeClaim, StorageClass } from '../../kube/resources.j
 import type { Blockage } from './blockage.js';
 import { STUCK_AFTER_MS } from './in-flight.js';
 import type { GrowthRecord } from './record.js';
-import type { GrowthRules } from '../policy/rules.js';
+import { AUTORESIZER, type Budget, type Caps } from '../policy/rules.js';
 
 export const RESIZE_STUCK: Blockage = {
   reason: 'ResizeStuck',
@@ -39,9 +39,12 @@ export function sharedFileSystem({ metadata }: PersistentVolumeClaim, cureBytes:
   };
 }
 
-export function atLimit({ limitBytes }: GrowthRules): Blockage {
+export function atLimit({ limitBytes, limitPolicy }: Caps): Blockage {
   const message = `The volume is filling, and has reached its limit of ${formatQuantity(limitBytes)}. Raise the limit, or free space.`;
-  return { reason: 'AtLimit', message };
+  const source = limitPolicy
+    ? `the GrowthPolicy ${limitPolicy}`
+    : `the annotation ${AUTORESIZER}storage_limit`;
+  return { reason: 'AtLimit', message, detail: ` The limit is that of ${source}.` };
 }
 
 export function classForbids(storageClass: StorageClass | undefined): Blockage | undefined {
@@ -53,13 +56,17 @@ export function classForbids(storageClass: StorageClass | undefined): Blockage |
 }
 
 export function budgetSpent(
-  { budget }: GrowthRules,
+  { budgets }: Caps,
   { resizes }: GrowthRecord,
   nowMs: number,
 ): Blockage | undefined {
   const times = resizes.map(({ atMs }) => atMs).sort((a, b) => b - a);
-  const freeAtMs = budget ? (times[budget.resizes - 1] ?? -Infinity) + budget.perMs : -Infinity;
+  const freeAtOf = ({ resizes, perMs }: Budget): number =>
+    (times[resizes - 1] ?? -Infinity) + perMs;
+  const [budget] = [...budgets].sort((a, b) => freeAtOf(b) - freeAtOf(a) || 0);
+  const freeAtMs = budget ? freeAtOf(budget) : -Infinity;
   if (!budget || nowMs >= freeAtMs) return undefined;
   const message = `The budget of ${budget.resizes} resizes per ${formatDuration(budget.perMs)} is spent until ${timestamp(freeAtMs)}. A larger increase makes it last.`;
-  return { reason: 'BudgetSpent', message };
+  const detail = budget.policy && ` The budget is that of the GrowthPolicy ${budget.policy}.`;
+  return { reason: 'BudgetSpent', message, ...(detail && { detail }) };
 }

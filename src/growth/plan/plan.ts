@@ -3,7 +3,7 @@ import { UserError } from '../../base/errors.js';
 import { capacityOf } from '../../claims/claim.js';
 import type { Raise } from '../../claims/raise.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
-import { amountOf, larger, roundUp, smaller } from '../policy/amount.js';
+import { larger, roundUp, smaller } from '../policy/amount.js';
 import { blockageAnnotations, type Blockage } from './blockage.js';
 import { isResizing } from '../../claims/phase.js';
 import { resizingSinceMs, STUCK_AFTER_MS } from './in-flight.js';
@@ -16,7 +16,8 @@ import { atLimit, budgetSpent, classForbids, INODES_FIXED } from './obstacles.js
 import { NO_INCREASE, NO_ROOM, RESIZE_STUCK, sharedFileSystem } from './obstacles.js';
 import { createdAtMs, GROWTH_RECORD, PRE_CAPACITY, recordWith } from './record.js';
 import type { GrowthRecord } from './record.js';
-import { AUTORESIZER, rulesFor, type GrowthRules, type RuleFacts } from '../policy/rules.js';
+import { AUTORESIZER, increaseOf, rulesFor } from '../policy/rules.js';
+import type { GrowthRules, RuleFacts } from '../policy/rules.js';
 import type { Usage } from '../usage/usage.js';
 
 /** Everything that a plan depends on. */
@@ -26,7 +27,8 @@ export interface GrowthFacts extends RuleFacts, Observed {
 
 export interface GrowPlan {
   readonly action: 'grow' | 'recommend';
-  readonly reason: Need;
+  /** `Group` if it follows other claims. */
+  readonly reason: Need | 'Group';
   /** The reason, as a clause. */
   readonly because: string;
   readonly targetBytes: bigint;
@@ -44,7 +46,7 @@ export type GrowthPlan =
   /** Nothing can be decided yet. */
   | {
       readonly action: 'wait';
-      readonly reason: 'ResizeInFlight' | 'NoUsage' | 'AwaitingUsage';
+      readonly reason: 'ResizeInFlight' | 'NoUsage' | 'AwaitingUsage' | 'AwaitingOwner';
       readonly message: string;
     }
   /** It should grow, or may have to, and cannot. */
@@ -97,16 +99,20 @@ function planByRules(facts: GrowthFacts, rules: GrowthRules, record: GrowthRecor
       'There is no measurement. Only a mounted volume has one, and only if its driver reports usage.',
     );
   }
+  const flaw = flawOf(facts, usage);
+  return flaw ? noUsage(flaw) : planByUsage(facts, usage, rules, record);
+}
+
+/** Why a measurement cannot be used. */
+export function flawOf({ claim, nowMs }: GrowthFacts, usage: Usage): string | undefined {
   const { capacityBytes, availableBytes, measuredAtMs } = usage;
   if (capacityBytes <= 0n || availableBytes < 0n || availableBytes > capacityBytes) {
-    return noUsage('The driver reports impossible figures for the file system.');
+    return 'The driver reports impossible figures for the file system.';
   }
   if (nowMs - measuredAtMs > OLDEST_USAGE_MS || measuredAtMs < createdAtMs(claim)) {
-    return noUsage(
-      `The last measurement is older than the claim, or than ${formatDuration(OLDEST_USAGE_MS)}. Check that a pod mounts the claim, and its node's clock.`,
-    );
+    return `The last measurement is older than the claim, or than ${formatDuration(OLDEST_USAGE_MS)}. Check that a pod mounts the claim, and its node's clock.`;
   }
-  return planByUsage(facts, usage, rules, record);
+  return undefined;
 }
 
 function planByUsage(
@@ -130,7 +136,7 @@ function planByUsage(
   const volumeBytes = volumeBytesOf(usage, stated);
   // The file system is a little smaller than its volume.
   const step =
-    amountOf(rules.increase, volumeBytes) + (shortfallBytes * volumeBytes) / usage.capacityBytes;
+    increaseOf(rules, volumeBytes) + (shortfallBytes * volumeBytes) / usage.capacityBytes;
   const leastStep = larger(
     outcome === 'TooSmall' ? SMALLEST_VISIBLE_BYTES : 0n,
     inodes === 'TooSmall' ? INODE_GROUP_BYTES : 0n,
@@ -146,21 +152,33 @@ function planByUsage(
   if (wantedBytes <= volumeBytes) return block(NO_INCREASE);
 
   const targetBytes = smaller(wantedBytes, rules.limitBytes);
-  const cause =
-    outcome !== 'Kept' && record.cause?.volumeBytes ? record.cause : { ...usage, volumeBytes };
   const isUnderstated = volumeBytes > capacityOf(claim).bytes;
   return {
     action: rules.onlyRecommends ? 'recommend' : 'grow',
     reason: need,
     because: `${describeNeed(need, rules)}${isUnderstated ? ', and the volume already has more than the claim says' : ''}`,
     targetBytes,
-    annotations: {
-      [GROWTH_RECORD]: recordWith(record, { atMs: nowMs, toBytes: targetBytes }, cause),
-      // So that pvc-autoresizer, should it come back, does not grow on the same measurement.
-      ...(claim.metadata.annotations?.[`${AUTORESIZER}storage_limit`] && {
-        [PRE_CAPACITY]: String(usage.capacityBytes),
-      }),
-    },
+    annotations: booksFor(facts, targetBytes),
+  };
+}
+
+/** The annotations that record a resize. Without a measurement, it is judged together with the last. */
+export function booksFor(facts: GrowthFacts, toBytes: bigint): Record<string, string> {
+  const { claim, nowMs } = facts;
+  const record = recordFor(facts);
+  const usage = facts.usage && !flawOf(facts, facts.usage) ? facts.usage : undefined;
+  const isOpen =
+    usage && record.cause?.volumeBytes && outcomeOfLastResize(facts, usage, record) !== 'Kept';
+  const cause =
+    usage && !isOpen
+      ? { ...usage, volumeBytes: volumeBytesOf(usage, statedBytes(facts)) }
+      : record.cause;
+  const resize = { atMs: nowMs, fromBytes: capacityOf(claim).bytes, toBytes };
+  const isAutoresizers = claim.metadata.annotations?.[`${AUTORESIZER}storage_limit`];
+  return {
+    [GROWTH_RECORD]: recordWith(record, resize, cause),
+    // So that pvc-autoresizer, should it come back, does not grow on the same measurement.
+    ...(usage && isAutoresizers && { [PRE_CAPACITY]: String(usage.capacityBytes) }),
   };
 }
 

@@ -1,5 +1,5 @@
 import { timestamp } from '../../base/clock.js';
-import { UserError } from '../../base/errors.js';
+import { unlessMalformed, UserError } from '../../base/errors.js';
 import { member } from '../../base/json.js';
 import { formatQuantity, parseQuantity } from '../../kube/quantity.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
@@ -16,6 +16,8 @@ export const MOST_RECORDED_RESIZES = 50;
 
 export interface RecordedResize {
   readonly atMs: number;
+  /** The claim's capacity before. A record may lack it. */
+  readonly fromBytes?: bigint | undefined;
   readonly toBytes: bigint;
 }
 
@@ -44,7 +46,8 @@ export function recordOf({ metadata }: PersistentVolumeClaim): GrowthRecord {
     const cause = member(stored, 'cause');
     const resizes = (member(stored, 'resizes') as unknown[]).map((resize) => ({
       atMs: timeIn(resize, 'at'),
-      toBytes: parseQuantity(textIn(resize, 'to', /^\d[\d.]{0,30}[A-Za-z]{0,2}$/)),
+      fromBytes: member(resize, 'from') === undefined ? undefined : sizeIn(resize, 'from'),
+      toBytes: sizeIn(resize, 'to'),
     }));
     return { resizes, cause: cause === undefined ? undefined : readCause(cause) };
   } catch {
@@ -54,16 +57,30 @@ export function recordOf({ metadata }: PersistentVolumeClaim): GrowthRecord {
   }
 }
 
+/** The capacity that the claim had before the resizes that were recorded after this time, if any were. */
+export function sizeBefore(claim: PersistentVolumeClaim, afterMs: number): bigint | undefined {
+  const since = Math.max(afterMs, createdAtMs(claim) - 1);
+  const { resizes = [], cause } = unlessMalformed(() => recordOf(claim)) ?? {};
+  const at = resizes.findIndex(({ atMs }) => atMs > since);
+  if (at < 0) return undefined;
+  return resizes[at]?.fromBytes ?? resizes[at - 1]?.toBytes ?? cause?.volumeBytes;
+}
+
 /** The annotation's value after one more resize. */
-export function recordWith(record: GrowthRecord, resize: RecordedResize, cause: Cause): string {
+export function recordWith(
+  record: GrowthRecord,
+  resize: RecordedResize,
+  cause: Cause | undefined,
+): string {
   const resizes = [...record.resizes, resize].slice(-MOST_RECORDED_RESIZES);
   return JSON.stringify({
     // Rounded up to the second, so that a budget never ends early.
-    resizes: resizes.map(({ atMs, toBytes }) => ({
+    resizes: resizes.map(({ atMs, fromBytes, toBytes }) => ({
       at: timestamp(Math.ceil(atMs / 1000) * 1000),
+      from: fromBytes === undefined ? undefined : formatQuantity(fromBytes),
       to: formatQuantity(toBytes),
     })),
-    cause: {
+    cause: cause && {
       // A node's clock that runs ahead must not make all later measurements look old.
       at: new Date(Math.min(cause.measuredAtMs, resize.atMs)).toISOString(),
       capacity: String(cause.capacityBytes),
@@ -95,6 +112,10 @@ function textIn(stored: unknown, name: string, shape: RegExp): string {
   const text = member(stored, name);
   if (typeof text !== 'string' || !shape.test(text)) throw new RangeError(`${name} is malformed`);
   return text;
+}
+
+function sizeIn(stored: unknown, name: string): bigint {
+  return parseQuantity(textIn(stored, name, /^\d[\d.]{0,30}[A-Za-z]{0,2}$/));
 }
 
 function timeIn(stored: unknown, name: string): number {

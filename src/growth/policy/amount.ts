@@ -2,6 +2,8 @@ import { UserError } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
 import { parseQuantity } from '../../kube/quantity.js';
 
+export const GIBIBYTE = 1n << 30n;
+
 /** An exact share of something. */
 export interface Share {
   readonly numerator: bigint;
@@ -43,6 +45,14 @@ export function roundUp(bytes: bigint, step: bigint): bigint {
 
 export function smaller(a: bigint, b: bigint): bigint {
   return a < b ? a : b;
+}
+
+export function sum(sizes: readonly bigint[]): bigint {
+  return sizes.reduce((total, bytes) => total + bytes, 0n);
+}
+
+export function largest(sizes: readonly bigint[]): bigint {
+  return sizes.reduce(larger, 0n);
 }
 
 export function larger(a: bigint, b: bigint): bigint {

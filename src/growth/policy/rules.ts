@@ -6,13 +6,14 @@ import type {
   PersistentVolumeClaim,
   StorageClass,
 } from '../../kube/resources.js';
-import { parseAmount, parseShare, parseSize, smaller, type Amount, type Share } from './amount.js';
+import { amountOf, GIBIBYTE, larger, parseAmount, parseShare, parseSize } from './amount.js';
+import type { Amount, Share } from './amount.js';
 import type { GrowthPolicy } from './policy.js';
 
 /** The prefix of pvc-autoresizer's annotations. */
 export const AUTORESIZER = 'resize.topolvm.io/';
 
-const GIBIBYTE = 1n << 30n;
+const UNBOUNDED: Caps = { limitBytes: 2n ** 63n - 1n, budgets: [] };
 const TEN_PERCENT = parseShare('10%');
 const EBS = ['ebs.csi.aws.com', 'ebs.csi.eks.amazonaws.com', 'kubernetes.io/aws-ebs'];
 const EBS_BUDGET = { resizes: 4, perMs: 24 * 3_600_000 };
@@ -20,16 +21,33 @@ const EBS_BUDGET = { resizes: 4, perMs: 24 * 3_600_000 };
 /** When there is too little left of something: in a policy's terms, or in pvc-autoresizer's. */
 export type Trigger = { readonly usedAbove: Share } | { readonly freeBelow: Amount };
 
-/** How one claim grows. */
-export interface GrowthRules {
-  readonly onlyRecommends: boolean;
+export interface Budget {
+  readonly resizes: number;
+  readonly perMs: number;
+  /** The policy that sets it, unless it is a default. */
+  readonly policy?: string | undefined;
+}
+
+/** What bounds one claim, whatever drives it. */
+export interface Caps {
   readonly limitBytes: bigint;
+  /** The policy that sets the limit, unless the claim's annotation is lower. */
+  readonly limitPolicy?: string | undefined;
+  readonly budgets: readonly Budget[];
+}
+
+/** How one claim grows. */
+export interface GrowthRules extends Caps {
+  readonly onlyRecommends: boolean;
   readonly space: Trigger;
   readonly inodes: Trigger;
   readonly increase: Amount;
+  readonly minIncreaseBytes?: bigint | undefined;
   readonly roundToBytes: bigint;
   readonly lookaheadMs?: number | undefined;
-  readonly budget?: { readonly resizes: number; readonly perMs: number } | undefined;
+  readonly groupBy?: string | undefined;
+  readonly updatesOwners?: boolean;
+  readonly totalLimitBytes?: bigint | undefined;
 }
 
 export interface RuleFacts {
@@ -38,18 +56,24 @@ export interface RuleFacts {
   readonly volume?: PersistentVolume | undefined;
   /** The one that wins among those that match. */
   readonly policy?: GrowthPolicy | undefined;
+  /** All with `ceiling: true` that match, which may include `policy`. */
+  readonly ceilings?: readonly GrowthPolicy[] | undefined;
 }
 
 /**
- * The claim's annotations laid over its policy, whose limit, budget and `Recommend` still bind.
+ * The claim's annotations laid over its policy, whose limit, budget and `Recommend` still bind, as
+ * do the caps of its ceilings.
  *
+ * @param isAskedByClaim Whether the annotations count even if the StorageClass does not enable them.
  * @throws UserError naming the annotation or the field that cannot be read.
  */
-export function rulesFor(facts: RuleFacts): GrowthRules | 'NotManaged' | 'OptedOut' {
-  const { claim, storageClass, policy } = facts;
-  if (!policy && storageClass?.metadata.annotations?.[`${AUTORESIZER}enabled`] !== 'true') {
-    return 'NotManaged';
-  }
+export function rulesFor(
+  facts: RuleFacts,
+  isAskedByClaim = false,
+): GrowthRules | 'NotManaged' | 'OptedOut' {
+  const { claim, storageClass, policy, ceilings } = facts;
+  const isEnabled = storageClass?.metadata.annotations?.[`${AUTORESIZER}enabled`] === 'true';
+  if (!policy && !isEnabled && !isAskedByClaim) return 'NotManaged';
   const annotated = <T>(name: string, parse: (text: string) => T): T | undefined => {
     const text = claim.metadata.annotations?.[AUTORESIZER + name];
     return text ? named(`the annotation ${AUTORESIZER}${name}`, text, parse) : undefined;
@@ -63,14 +87,32 @@ export function rulesFor(facts: RuleFacts): GrowthRules | 'NotManaged' | 'OptedO
 
   const space = annotated('threshold', parseAmount);
   const inodes = annotated('inodes-threshold', parseShare);
+  const own: Caps = {
+    ...(limit && limit < base.limitBytes
+      ? { limitBytes: limit, limitPolicy: undefined }
+      : { limitBytes: base.limitBytes, limitPolicy: base.limitPolicy }),
+    budgets: base.budgets.length === 0 && isOnEbs(facts) ? [EBS_BUDGET] : base.budgets,
+  };
   return {
     ...base,
-    limitBytes: smaller(base.limitBytes, limit ?? base.limitBytes),
+    ...underCeilings(ceilings, own),
     space: space ? { freeBelow: space } : base.space,
     inodes: inodes ? { freeBelow: inodes } : base.inodes,
     increase: annotated('increase', parseAmount) ?? base.increase,
-    budget: base.budget ?? (isOnEbs(facts) ? EBS_BUDGET : undefined),
   };
+}
+
+/** @throws UserError naming the field that cannot be read. */
+export function underCeilings(ceilings: readonly GrowthPolicy[] = [], caps = UNBOUNDED): Caps {
+  return ceilings.map(policyRules).reduce<Caps>((held, ceiling) => {
+    const { limitBytes, limitPolicy } = ceiling.limitBytes <= held.limitBytes ? ceiling : held;
+    return { limitBytes, limitPolicy, budgets: [...held.budgets, ...ceiling.budgets] };
+  }, caps);
+}
+
+/** The usual step for a volume of this size. */
+export function increaseOf({ increase, minIncreaseBytes }: GrowthRules, bytes: bigint): bigint {
+  return larger(amountOf(increase, bytes), minIncreaseBytes ?? 0n);
 }
 
 const parsedPolicies = new WeakMap<GrowthPolicy, GrowthRules>();
@@ -79,7 +121,7 @@ const parsedPolicies = new WeakMap<GrowthPolicy, GrowthRules>();
 export function policyRules(policy: GrowthPolicy): GrowthRules {
   const known = parsedPolicies.get(policy);
   if (known) return known;
-  const { limit, mode, lookahead, budget } = policy.spec;
+  const { limit, mode, lookahead, budget, minIncrease, totalLimit, groupBy, owners } = policy.spec;
   const {
     usedAbove = '80%',
     inodesUsedAbove = '90%',
@@ -91,15 +133,21 @@ export function policyRules(policy: GrowthPolicy): GrowthRules {
   const rules = {
     onlyRecommends: mode === 'Recommend',
     limitBytes: field('limit', limit, parseSize),
+    limitPolicy: policy.metadata.name,
     space: { usedAbove: field('usedAbove', usedAbove, parseShare) },
     inodes: { usedAbove: field('inodesUsedAbove', inodesUsedAbove, parseShare) },
     increase: field('increase', increase, (text) => parseAmount(text, 1000n)),
     roundToBytes: field('roundTo', roundTo, parseSize),
     lookaheadMs: lookahead === undefined ? undefined : field('lookahead', lookahead, parseDuration),
-    budget: budget && {
-      resizes: budget.resizes,
-      perMs: field('budget.per', budget.per, parseDuration),
-    },
+    minIncreaseBytes: minIncrease ? field('minIncrease', minIncrease, parseSize) : undefined,
+    totalLimitBytes: totalLimit ? field('totalLimit', totalLimit, parseSize) : undefined,
+    budgets: (budget ? [budget] : []).map(({ resizes, per }) => ({
+      resizes,
+      perMs: field('budget.per', per, parseDuration),
+      policy: policy.metadata.name,
+    })),
+    groupBy,
+    updatesOwners: owners === 'Update',
   };
   // Cached objects are frozen; any other might still be edited.
   if (Object.isFrozen(policy)) parsedPolicies.set(policy, rules);
@@ -111,6 +159,7 @@ function autoresizerRules(limitBytes: bigint): GrowthRules {
   return {
     onlyRecommends: false,
     limitBytes,
+    budgets: [],
     space: trigger,
     inodes: trigger,
     increase: TEN_PERCENT,

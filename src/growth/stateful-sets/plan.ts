@@ -91,6 +91,18 @@ function templateByName(set: StatefulSet, { metadata }: PersistentVolumeClaim): 
   return templatesOf(set).find((template) => `${template}-${set.metadata.name}` === stem);
 }
 
+/** Whether one of the sets made this claim for a replica that it no longer has. */
+export function isLeftByScaleDown(
+  claim: PersistentVolumeClaim,
+  sets: readonly StatefulSet[],
+): boolean {
+  const stem = stemOf(claim.metadata.name);
+  const makers = sets.filter((set) =>
+    templatesOf(set).some((template) => `${template}-${set.metadata.name}` === stem),
+  );
+  return makers.length > 0 && !makers.some((set) => templateByName(set, claim));
+}
+
 /** Whether to raise the request now: the claim is bound, smaller, and has no resize in flight. */
 export function shouldRaise(claim: PersistentVolumeClaim, bytes: bigint): boolean {
   const isInUse = claim.status?.phase === 'Bound' && !claim.metadata.deletionTimestamp;
