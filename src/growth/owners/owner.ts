@@ -1,5 +1,7 @@
 import type { KubeObject } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
+import type { FieldPath } from './field-path.js';
+import type { Autoscaler } from './kind.js';
 
 /** What a claim's labels say of the operator that owns it. Knowing this takes no permission. */
 export interface Ownership {
@@ -20,10 +22,27 @@ export interface Ownership {
   readonly writes: 'Claims' | 'Owner' | 'Both';
   /** Whether only the cluster can tell if the operator grows this claim by itself. */
   readonly mayGrowItself: boolean;
+  /** Absent if the claim's labels and name do not lead to a field. */
+  readonly lookup?: OwnerLookup | undefined;
 }
 
-/** What was read of an owner. */
+/** The paths of a row, filled in for one claim. `ClaimOwner`'s schema says what each means. */
+export interface OwnerLookup {
+  readonly versions: readonly string[];
+  readonly sizeFields: readonly FieldPath[];
+  readonly growsItselfIf: readonly FieldPath[];
+  readonly needsOneOf: readonly FieldPath[];
+  readonly claimsOnlyIf: readonly FieldPath[];
+  readonly ordinalsField: FieldPath | undefined;
+  readonly autoscaler: Autoscaler | undefined;
+}
+
+/** What was read of an owner. Spread it over the `Ownership`, since it may correct that. */
 export interface OwnerState {
+  /** Which of the row's fields holds the size. */
+  readonly field?: string;
+  /** `Claims` if a setting makes the operator leave its claims to others, also under `Respect`. */
+  readonly writes?: Ownership['writes'];
   /** The resource as it was read. */
   readonly object?: KubeObject | undefined;
   /** The size in its field. Without one, the owner cannot be raised. */
@@ -38,4 +57,4 @@ export interface OwnerState {
   readonly ordinals?: readonly number[] | undefined;
 }
 
-export interface Owner extends Ownership, OwnerState {}
+export interface Owner extends Ownership, Omit<OwnerState, 'field' | 'writes'> {}

@@ -1,0 +1,127 @@
+import { UserError } from '../../base/errors.js';
+import { member } from '../../base/json.js';
+import { defineResource, resourceName, type Resource } from '../../kube/resource.js';
+import type { PersistentVolumeClaim } from '../../kube/resources.js';
+import { fillPath, formatPath, parsePath, SIZE_PATH, type FieldPath } from './field-path.js';
+import type { ClaimOwnerSpec, OwnerResource, OwnerVolume } from './kind.js';
+import type { OwnerLookup, Ownership } from './owner.js';
+import { fill, partsOfName, type Values } from './template.js';
+
+const OBJECT_NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
+
+type Labels = Values['labels'];
+type LabelList = readonly (readonly [string, string])[];
+
+interface Volume extends Pick<OwnerVolume, 'claimName' | 'holds'> {
+  readonly labels: LabelList;
+  readonly sizeFields: readonly FieldPath[];
+  readonly growsItselfIf: readonly FieldPath[];
+}
+
+export function resourceAt(
+  resource: OwnerResource,
+  version = resource.versions[0] ?? '',
+): Resource {
+  return defineResource({ ...resource, version, namespaced: true });
+}
+
+/** One row of the table, with its paths parsed. */
+export class Row {
+  readonly #about: Pick<Ownership, 'row' | 'operator' | 'resource' | 'writes'>;
+  readonly #nameLabel: string;
+  readonly #labels: LabelList;
+  readonly #withoutLabels: readonly string[];
+  readonly #volumes: readonly Volume[];
+  readonly #lookup: Omit<OwnerLookup, 'sizeFields' | 'growsItselfIf'>;
+
+  /** @throws UserError for what the CRD's schema refuses too. */
+  constructor(row: string, spec: ClaimOwnerSpec) {
+    const { operator = row, resource, nameLabel, writes, volumes, autoscaler } = spec;
+    if (!resource?.versions.length || !nameLabel || !writes || !volumes?.length) {
+      throw new UserError('it needs resource, nameLabel, writes and volumes');
+    }
+    this.#about = { row, operator, resource: resourceAt(resource), writes };
+    this.#nameLabel = nameLabel;
+    this.#labels = Object.entries(spec.matchLabels ?? {});
+    this.#withoutLabels = [...(spec.withoutLabels ?? [])];
+    this.#volumes = volumes.map((volume) => ({
+      ...volume,
+      labels: Object.entries(volume.matchLabels ?? {}),
+      sizeFields: volume.sizeFields.map((text) => parsePath(text, SIZE_PATH)),
+      growsItselfIf: parseAll(volume.growsItselfIf),
+    }));
+    if (autoscaler) parseAll([autoscaler.nameField, autoscaler.growsIf]);
+    this.#lookup = {
+      versions: resource.versions,
+      needsOneOf: parseAll(spec.needsOneOf),
+      claimsOnlyIf: parseAll(spec.claimsOnlyIf),
+      ordinalsField: spec.ordinalsField === undefined ? undefined : parsePath(spec.ordinalsField),
+      autoscaler,
+    };
+  }
+
+  ownershipOf({ metadata }: PersistentVolumeClaim): Ownership | undefined {
+    const { labels = {}, namespace = '' } = metadata;
+    const label = member(labels, this.#nameLabel);
+    if (typeof label !== 'string' || !hasAll(labels, this.#labels)) return undefined;
+    if (this.#withoutLabels.some((key) => Object.hasOwn(labels, key))) return undefined;
+    // Whoever may edit the claim wrote the label, and the name goes into the path of a request.
+    const name = OBJECT_NAME.test(label) ? label : '';
+    const found = name ? this.#volumeOf(metadata.name, labels) : undefined;
+    // An operator that would break keeps its claim, even if the field is unknown.
+    if (!found && this.#about.writes !== 'Owner') return undefined;
+    const { holds = '', lookup } = found ?? {};
+    const [first] = lookup?.sizeFields ?? [];
+    const field = first ? formatPath(first) : 'the size of this volume';
+    const owner = `${resourceName(this.#about.resource)}/${namespace}/${name}`;
+    return {
+      ...this.#about,
+      namespace,
+      name,
+      field,
+      setKey: `${owner}/${first ? field : metadata.name}`,
+      holds,
+      mayGrowItself: lookup !== undefined && hasSettings(lookup),
+      lookup,
+    };
+  }
+
+  #volumeOf(claimName: string, labels: Labels): { holds: string; lookup: OwnerLookup } | undefined {
+    for (const volume of this.#volumes) {
+      if (!hasAll(labels, volume.labels)) continue;
+      const parts = volume.claimName
+        ? partsOfName(volume.claimName, claimName, { labels })
+        : new Map<string, string>();
+      if (!parts) continue;
+      const values = { labels, parts };
+      const filled = (paths: readonly FieldPath[]): FieldPath[] =>
+        paths.map((path) => fillPath(path, values)).filter((path) => path !== undefined);
+      const sizeFields = filled(volume.sizeFields);
+      const holds = fill(volume.holds ?? '', values);
+      if (sizeFields.length === 0 || holds === undefined) continue;
+      const { needsOneOf, claimsOnlyIf, ordinalsField } = this.#lookup;
+      const lookup = {
+        ...this.#lookup,
+        sizeFields,
+        growsItselfIf: filled(volume.growsItselfIf),
+        needsOneOf: filled(needsOneOf),
+        claimsOnlyIf: filled(claimsOnlyIf),
+        ordinalsField: ordinalsField && fillPath(ordinalsField, values),
+      };
+      return { holds, lookup };
+    }
+    return undefined;
+  }
+}
+
+function hasSettings({ growsItselfIf, claimsOnlyIf, autoscaler }: OwnerLookup): boolean {
+  return growsItselfIf.length + claimsOnlyIf.length > 0 || autoscaler !== undefined;
+}
+
+function hasAll(labels: Labels, wanted: LabelList): boolean {
+  return wanted.every(([key, value]) => labels[key] === value);
+}
+
+function parseAll(texts: readonly string[] = []): FieldPath[] {
+  return texts.map((text) => parsePath(text));
+}
