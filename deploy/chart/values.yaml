@@ -14,6 +14,9 @@ imagePullSecrets: []
 controllers: [growth]
 # Where growth reads how full volumes are: agent, kubelet, proxy or prometheus.
 usageSource: kubelet
+# The operators whose resources a policy with `owners: Update` may raise, such as [strimzi], or
+# PLURAL.GROUP for a ClaimOwner of your own. docs/owners.md has the names.
+owners: []
 # Has kubelet do each resize's node step at once. null means on with the source agent, and its policies.
 wakeKubelet: null
 # Limit the rights of waking and of the agents. Kubernetes 1.29 has no such policies: see docs/install.md.

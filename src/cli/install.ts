@@ -11,6 +11,7 @@ import { argument } from './options.js';
 
 interface InstallFlags extends Pick<InstallOptions, 'image' | 'namespace' | 'usageSource'> {
   readonly controllers?: readonly Feature[];
+  readonly owners?: readonly string[];
   readonly agentNamespace?: string;
   readonly kubeletDir?: string;
   readonly wakeKubelet?: boolean;
@@ -26,6 +27,7 @@ const EXAMPLES = `
 Examples:
   stowage install --image IMAGE | kubectl apply -f -
   stowage install --image IMAGE --usage-source agent | kubectl apply -f -
+  stowage install --image IMAGE --owners strimzi,cloudnative-pg | kubectl apply -f -
   stowage install --image IMAGE --controllers growth,ebs -- --kubelet-insecure-tls | kubectl apply -f -
   stowage install --image IMAGE --removable | kubectl delete -f -`;
 
@@ -49,6 +51,11 @@ export function installCommand(): Command {
       new Option('--usage-source <source>', 'where growth reads usage')
         .choices(SOURCE_NAMES)
         .default('kubelet'),
+    )
+    .option(
+      '--owners <names>',
+      'the operators whose resources a policy with owners: Update may raise, such as strimzi,cloudnative-pg, or PLURAL.GROUP for your own (default: none)',
+      argument(parseNames),
     )
     .option(
       '--agent-namespace <name>',
@@ -97,6 +104,10 @@ async function install(extraArgs: string[], flags: InstallFlags): Promise<void> 
   if (hasCephChoice && !namesOf(features).includes('ceph')) {
     throw new UserError('the --ceph-… flags have no effect without ceph; add it to --controllers');
   }
+  const { owners = [] } = flags;
+  if (owners.length > 0 && !namesOf(features).includes('growth')) {
+    throw new UserError('--owners has no effect without growth; add it to --controllers');
+  }
   const hasAgent = usageSource === 'agent';
   if (hasAgent && !namesOf(features).includes('growth')) {
     throw new UserError('the source agent has no effect without growth; add it to --controllers');
@@ -124,6 +135,7 @@ async function install(extraArgs: string[], flags: InstallFlags): Promise<void> 
     namespace,
     features,
     usageSource,
+    owners,
     wakeKubelet,
     admissionPolicies,
     agent,
@@ -156,6 +168,10 @@ function notesOn({ usageSource, wakeKubelet, admissionPolicies }: InstallOptions
 function parseImage(text: string): string {
   if (/^[\w][\w.:/@-]*$/.test(text)) return text;
   throw new Error('It must be an image, such as registry.example.com/stowage:0.1.0.');
+}
+
+function parseNames(text: string): string[] {
+  return [...new Set(text.split(',').map((name) => name.trim()))].filter(Boolean);
 }
 
 function parsePrefix(text: string): string {

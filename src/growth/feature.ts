@@ -4,7 +4,10 @@ import { growthPolicies } from './resources.js';
 export const feature: Feature = {
   name: 'growth',
   resource: growthPolicies,
-  kinds: async () => [(await import('./policy/policy.js')).growthPolicyKind],
+  kinds: async () => [
+    (await import('./policy/policy.js')).growthPolicyKind,
+    (await import('./owners/kind.js')).claimOwnerKind,
+  ],
   optionalKinds: async () => [(await import('../reports/kind.js')).usageReportKind],
   rules: async () => (await import('./rbac.js')).growthRules,
   async controllers({ flags }) {

@@ -2,6 +2,7 @@ import { renderAgent } from '../agent/installation.js';
 import { UserError } from '../base/errors.js';
 import type { FeatureInstallation, InstallOptions } from '../install/options.js';
 import { usageReportKind } from '../reports/kind.js';
+import { ownerWriteRules } from './owners/rbac.js';
 import {
   agentSourceRules,
   kubeletReaderRules,
@@ -14,6 +15,13 @@ import {
 export const KUBELET_READER = 'stowage-kubelet-reader';
 
 export function growthInstallation(options: InstallOptions): FeatureInstallation {
+  const { grants = [], ...source } = sourceInstallation(options);
+  const rules = ownerWriteRules(options.owners);
+  const owners = rules.length > 0 ? [{ name: 'stowage-owners', rules }] : [];
+  return { ...source, grants: [...grants, ...owners] };
+}
+
+function sourceInstallation(options: InstallOptions): FeatureInstallation {
   const { usageSource, namespace } = options;
   const runFlags = [`--usage-source=${usageSource}`];
   switch (usageSource) {

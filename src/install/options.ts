@@ -13,6 +13,8 @@ export interface InstallOptions {
   readonly namespace: string;
   readonly features: readonly Feature[];
   readonly usageSource: UsageSourceName;
+  /** The owners that growth may raise: built-in rows, or `PLURAL.GROUP`. */
+  readonly owners: readonly string[];
   readonly wakeKubelet: boolean;
   /** Whether ValidatingAdmissionPolicies limit the rights of waking and of the agents. */
   readonly admissionPolicies: boolean;

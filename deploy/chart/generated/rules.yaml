@@ -719,6 +719,112 @@ agentSource:
     verbs:
       - list
       - watch
+owners:
+  cloudnative-pg:
+    - apiGroups:
+        - postgresql.cnpg.io
+      resources:
+        - clusters
+      verbs:
+        - get
+        - patch
+  strimzi:
+    - apiGroups:
+        - kafka.strimzi.io
+      resources:
+        - kafkanodepools
+      verbs:
+        - get
+        - patch
+  strimzi-kafka:
+    - apiGroups:
+        - kafka.strimzi.io
+      resources:
+        - kafkas
+      verbs:
+        - get
+        - patch
+  prometheus: []
+  alertmanager: []
+  thanos-ruler: []
+  elasticsearch:
+    - apiGroups:
+        - elasticsearch.k8s.elastic.co
+      resources:
+        - elasticsearches
+      verbs:
+        - get
+        - patch
+  zalando-postgres:
+    - apiGroups:
+        - acid.zalan.do
+      resources:
+        - postgresqls
+      verbs:
+        - get
+        - patch
+  percona-postgres:
+    - apiGroups:
+        - pgv2.percona.com
+      resources:
+        - perconapgclusters
+      verbs:
+        - get
+        - patch
+  crunchy-postgres:
+    - apiGroups:
+        - postgres-operator.crunchydata.com
+      resources:
+        - postgresclusters
+      verbs:
+        - get
+        - patch
+  percona-xtradb:
+    - apiGroups:
+        - pxc.percona.com
+      resources:
+        - perconaxtradbclusters
+      verbs:
+        - get
+        - patch
+  percona-mongodb:
+    - apiGroups:
+        - psmdb.percona.com
+      resources:
+        - perconaservermongodbs
+      verbs:
+        - get
+        - patch
+  vmcluster:
+    - apiGroups:
+        - operator.victoriametrics.com
+      resources:
+        - vmclusters
+      verbs:
+        - get
+        - patch
+  vmsingle:
+    - apiGroups:
+        - operator.victoriametrics.com
+      resources:
+        - vmsingles
+      verbs:
+        - get
+        - patch
+  mariadb:
+    - apiGroups:
+        - k8s.mariadb.com
+      resources:
+        - mariadbs
+      verbs:
+        - get
+        - patch
+  rabbitmq: []
+  clickhouse: []
+ownerPattern: ^([a-z][a-z0-9-]*)\.([a-z0-9]([a-z0-9.-]*[a-z0-9])?)$
+ownerVerbs:
+  - get
+  - patch
 wake:
   - apiGroups:
       - ""

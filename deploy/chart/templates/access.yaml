@@ -22,6 +22,23 @@
 {{- include "stowage.grant" (dict "subject" $operator "name" "stowage-usage-agent" "rules" $rules.agentSource) }}
 {{- end }}
 
+{{- $ownerRules := list }}
+{{- range .Values.owners | default list | uniq }}
+{{- if not (has "growth" $.Values.controllers) }}
+{{- fail "owners has no effect without growth; add it to controllers" }}
+{{- else if hasKey $rules.owners . }}
+{{- $ownerRules = concat $ownerRules (get $rules.owners .) }}
+{{- else if regexMatch $rules.ownerPattern . }}
+{{- $parts := splitn "." 2 . }}
+{{- $ownerRules = append $ownerRules (dict "apiGroups" (list $parts._1) "resources" (list $parts._0) "verbs" $rules.ownerVerbs) }}
+{{- else }}
+{{- fail (printf "there is no owner %q; give PLURAL.GROUP for a ClaimOwner's resource, or one of %s" . (keys $rules.owners | sortAlpha | join ", ")) }}
+{{- end }}
+{{- end }}
+{{- if $ownerRules }}
+{{- include "stowage.grant" (dict "subject" $operator "name" "stowage-owners" "rules" $ownerRules) }}
+{{- end }}
+
 {{- if include "stowage.wakes" . }}
 {{- $wakeRules := $rules.wake }}
 {{- if include "stowage.hasPolicies" . }}

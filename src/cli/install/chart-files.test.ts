@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { renderCephDriverAccess } from '../../ceph/rbac/drivers.js';
+import { builtInOwners } from '../../growth/owners/built-in.js';
+import { ownerWriteRules, RESOURCE_NAME, WRITE_VERBS } from '../../growth/owners/rbac.js';
 import * as sources from '../../growth/usage/rbac.js';
 import { leaseRules } from '../../leases/rbac.js';
 import { features, namesOf } from '../../features.js';
@@ -44,6 +46,9 @@ test('the chart has the operator’s rules', async () =>
     kubeletReader: sources.kubeletReaderRules,
     proxySource: sources.proxySourceRules,
     agentSource: sources.agentSourceRules,
+    owners: Object.fromEntries([...builtInOwners.keys()].map((it) => [it, ownerWriteRules([it])])),
+    ownerPattern: RESOURCE_NAME.source,
+    ownerVerbs: WRITE_VERBS,
     wake: wakeRules,
     wakePods: wakePodRules,
     wakeGuard: wakeGuardRules,

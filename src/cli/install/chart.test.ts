@@ -78,10 +78,26 @@ describe('the chart', () => {
       values: { controllers: ['ceph'], ceph: { accountPrefix: '', accounts: false } },
       args: ['--controllers=ceph', '--ceph-account-prefix=', '--no-ceph-accounts'],
     },
+    {
+      name: 'owners, built in and not',
+      values: { owners: ['strimzi', 'prometheus', 'dbs.db.example.com', 'strimzi', 'mariadb'] },
+      args: ['--owners=strimzi,prometheus,dbs.db.example.com, strimzi,mariadb'],
+    },
+    {
+      name: 'an owner that is never written',
+      values: { owners: ['rabbitmq'] },
+      args: ['--owners=rabbitmq'],
+    },
     { name: 'the agent', values: { usageSource: 'agent' }, args: ['--usage-source=agent'] },
     {
       name: 'the agent, with the reused values of an older release',
-      values: { usageSource: 'agent', admissionPolicies: null, wakeKubelet: null, agent: null },
+      values: {
+        usageSource: 'agent',
+        admissionPolicies: null,
+        wakeKubelet: null,
+        agent: null,
+        owners: null,
+      },
       args: ['--usage-source=agent'],
     },
     {
@@ -188,6 +204,9 @@ describe('the chart', () => {
     [{ image: { repository: 'stowage:1' } }, /give that as image.tag/],
     [{ image: { ...image, tag: 1.1 } }, /image.tag/],
     [{ controllers: ['grow'] }, /controllers.*growth/s],
+    [{ owners: ['kafka'] }, /there is no owner "kafka"; give PLURAL.GROUP.*strimzi/],
+    [{ owners: ['*.example.com'] }, /there is no owner/],
+    [{ owners: ['strimzi'], controllers: ['ebs'] }, /add it to controllers/],
     [{ controllers: [] }, /controllers/],
     [{ controlers: ['ebs'] }, /controlers/],
     [{ ceph: { crd: false } }, /crd/],
@@ -210,6 +229,10 @@ test.for([
   [['--controllers=ceph', '--ceph-account-prefix=A_'], /lower-case/],
   [['--usage-source=agent', '--controllers=ebs'], /add it to --controllers/],
   [['--usage-source=agent', '-n', 'a'.repeat(50)], /give --agent-namespace/],
+  [['--owners=strimzy'], /there is no owner "strimzy"; did you mean "strimzi"/],
+  [['--owners=secrets'], /give PLURAL.GROUP.*cloudnative-pg, strimzi/],
+  [['--owners=*.example.com'], /there is no owner/],
+  [['--owners=strimzi', '--controllers=ebs'], /add it to --controllers/],
   [['--kubelet-dir=/k'], /give --usage-source agent/],
   [['--', '--wake-kubelet'], /choose waking when you install/],
   [['--usage-source=prometheus'], /give --prometheus-url/],
@@ -232,6 +255,18 @@ test('the default installation has no right to pods or reports', async () => {
   expect(resources).toContain('persistentvolumeclaims');
   expect(resources.filter((name) => /^(pods|usagereports)/.test(name))).toEqual([]);
   expect(notes).toEqual([]);
+});
+
+test.for([
+  [[], []],
+  [['--owners=prometheus'], []],
+  [['--owners=strimzi,dbs.example.com'], ['kafkanodepools get,patch', 'dbs get,patch']],
+])('with %j, the rights to write other projects’ kinds are %j', async ([args, expected]) => {
+  const written = (await fromCommand(args))
+    .flatMap(({ rules = [] }) => rules)
+    .filter(({ apiGroups }) => !['', 'stowage.dev', 'coordination.k8s.io'].includes(apiGroups[0]))
+    .filter(({ verbs }) => verbs.some((verb) => !['get', 'list', 'watch'].includes(verb)));
+  expect(written.map(({ resources, verbs }) => `${resources} ${verbs}`)).toEqual(expected);
 });
 
 test.for(['stowage-wake-pods', 'stowage-agent'])(

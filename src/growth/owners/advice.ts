@@ -1,10 +1,12 @@
 // What to tell the user of a claim that an operator owns.
+import { jsonEqual } from '../../base/json.js';
 import { formatQuantity } from '../../kube/quantity.js';
 import { resourceName } from '../../kube/resource.js';
 import type { Blockage } from '../plan/blockage.js';
 import { builtInOwners } from './built-in.js';
 import { crossesList, firstOn, formatPath } from './field-path.js';
 import type { Owner, Ownership } from './owner.js';
+import { ownerWriteRules } from './rbac.js';
 import { sizePatch } from './size.js';
 
 export function describeOwner({ resource, name }: Ownership): string {
@@ -13,7 +15,7 @@ export function describeOwner({ resource, name }: Ownership): string {
 
 export function wouldBreak(owner: Owner, bytes: bigint): Blockage {
   const setting = missingSetting(owner);
-  const also = setting ? `${setting} to true and ` : '';
+  const also = setting ? `${setting} to true, and ` : '';
   return {
     reason: 'OwnerWouldBreak',
     message: `${owner.operator} fails on a claim that is larger than it asks for, so only its resource may be raised. A GrowthPolicy with owners: Update does that. By hand, `,
@@ -79,14 +81,16 @@ export function raiseOwnerCommand(owner: Owner, bytes: bigint): string[] {
 /** The setting without which raising the owner grows no claim, unless it was read and is on. */
 export function missingSetting({ lookup, object }: Owner): string | undefined {
   const { needsOneOf = [] } = lookup ?? {};
-  return needsOneOf[0] && !firstOn(object, needsOneOf) ? formatPath(needsOneOf[0]) : undefined;
+  if (needsOneOf.length === 0 || firstOn(object, needsOneOf)) return undefined;
+  // Releases of one operator differ in which of them they have.
+  return needsOneOf.map(formatPath).join(' or ');
 }
 
 /** How to give Stowage the right to read and raise such owners. */
 export function grantAdvice({ row, resource }: Ownership): string {
   const name = resourceName(resource);
-  const builtIn = builtInOwners.get(row)?.resource;
-  const isBuiltIn = builtIn?.group === resource.group && builtIn.plural === resource.plural;
+  const isBuiltIn =
+    builtInOwners.has(row) && jsonEqual(ownerWriteRules([row]), ownerWriteRules([name]));
   return `Add ${isBuiltIn ? row : name} to --owners of stowage install, or to the chart's value owners.`;
 }
 

@@ -100,7 +100,10 @@ const crunchyVolumes: OwnerVolume[] = [
   },
 ];
 
-function mongoVolume(component: string, parent: string): OwnerVolume {
+const PERCONA_EXPANDS = ['spec.storageScaling.enableVolumeScaling', 'spec.enableVolumeExpansion'];
+const PERCONA_KEEPS_OFF = 'spec.storageScaling.enableExternalAutoscaling';
+
+function perconaVolume(component: string, parent: string): OwnerVolume {
   return {
     matchLabels: { [COMPONENT]: component },
     sizeFields: [`${parent}.volumeSpec.persistentVolumeClaim.${REQUEST}`],
@@ -213,8 +216,9 @@ export const builtInOwners: ReadonlyMap<string, BuiltInSpec> = new Map(
       matchLabels: { [MANAGED_BY]: 'percona-xtradb-cluster-operator', [COMPONENT]: 'pxc' },
       nameLabel: INSTANCE,
       writes: 'Owner',
-      volumes: [{ sizeFields: [`spec.pxc.volumeSpec.persistentVolumeClaim.${REQUEST}`] }],
-      needsOneOf: ['spec.enableVolumeExpansion'],
+      volumes: [perconaVolume('pxc', 'spec.pxc')],
+      needsOneOf: PERCONA_EXPANDS,
+      claimsOnlyIf: [PERCONA_KEEPS_OFF],
     },
     'percona-mongodb': {
       operator: 'Percona Operator for MongoDB',
@@ -228,16 +232,13 @@ export const builtInOwners: ReadonlyMap<string, BuiltInSpec> = new Map(
       nameLabel: INSTANCE,
       writes: 'Owner',
       volumes: [
-        mongoVolume('mongod', REPLSET),
-        mongoVolume('nonVoting', `${REPLSET}.nonvoting`),
-        mongoVolume('hidden', `${REPLSET}.hidden`),
-        { ...mongoVolume('cfg', 'spec.sharding.configsvrReplSet'), holds: 'config' },
+        perconaVolume('mongod', REPLSET),
+        perconaVolume('nonVoting', `${REPLSET}.nonvoting`),
+        perconaVolume('hidden', `${REPLSET}.hidden`),
+        { ...perconaVolume('cfg', 'spec.sharding.configsvrReplSet'), holds: 'config' },
       ],
-      needsOneOf: ['spec.storageScaling.enableVolumeScaling', 'spec.enableVolumeExpansion'],
-      claimsOnlyIf: [
-        'spec.storageScaling.enableExternalAutoscaling',
-        'spec.enableExternalVolumeAutoscaling',
-      ],
+      needsOneOf: PERCONA_EXPANDS,
+      claimsOnlyIf: [PERCONA_KEEPS_OFF, 'spec.enableExternalVolumeAutoscaling'],
     },
     vmcluster: {
       operator: 'VictoriaMetrics Operator',
@@ -293,7 +294,8 @@ export const builtInOwners: ReadonlyMap<string, BuiltInSpec> = new Map(
         'v1',
       ),
       nameLabel: 'clickhouse.altinity.com/chi',
-      writes: 'Both',
+      // By default, a new size in a template makes it restart every host that uses the template.
+      writes: 'Claims',
       volumes: [
         {
           claimName: '<template>-chi-{clickhouse.altinity.com/chi}-<host>',
