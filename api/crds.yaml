@@ -661,6 +661,9 @@ spec:
         - name: Blocked
           type: integer
           jsonPath: .status.blocked
+        - name: Requested
+          type: string
+          jsonPath: .status.requested
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -786,6 +789,10 @@ spec:
                   description: "The step: a share of the volume's size, or a size. Default: 20%."
                   type: string
                   pattern: ^((0\.\d{0,8}[1-9]\d{0,8}|[1-9]\d{0,17}(\.\d{1,9})?)([KMGTPE]i|[kMGTPE])|([1-9]\d{0,2}(\.\d{1,6})?|0\.\d{0,5}[1-9])%)$
+                minIncrease:
+                  description: No step is smaller than this, unless a cap is in the way.
+                  type: string
+                  pattern: ^(0\.\d{0,8}[1-9]\d{0,8}|[1-9]\d{0,17}(\.\d{1,9})?)([KMGTPE]i|[kMGTPE])$
                 roundTo:
                   description: "A new request is rounded up to a multiple of this. Default: 1Gi."
                   type: string
@@ -810,6 +817,46 @@ spec:
                     per:
                       type: string
                       pattern: ^[1-9]\d{0,5}(\.\d{1,3})?[hms](\d{1,2}[ms]){0,2}$
+                owners:
+                  description: "For claims that an operator owns. Respect leaves alone those that
+                    it could not bear to see grown. Update also raises the size
+                    in its resource. Default: Respect."
+                  type: string
+                  enum:
+                    - Respect
+                    - Update
+                groupBy:
+                  description: Claims of one namespace with the same value of this label keep the
+                    same size.
+                  type: string
+                  maxLength: 317
+                  pattern: ^([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?[/])?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$
+                totalLimit:
+                  description: No request is raised so far that the sum of the policy's claims
+                    passes this.
+                  type: string
+                  pattern: ^(0\.\d{0,8}[1-9]\d{0,8}|[1-9]\d{0,17}(\.\d{1,9})?)([KMGTPE]i|[kMGTPE])$
+                ceiling:
+                  description: "Whether limit, totalLimit and budget also bind matching claims
+                    that something else drives. Default: false."
+                  type: boolean
+                headroom:
+                  description: Holds growth back when the backend runs short.
+                  type: object
+                  required:
+                    - query
+                    - keepFree
+                  properties:
+                    query:
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                      description: PromQL for the free bytes of the backend. It is asked at
+                        --prometheus-url.
+                    keepFree:
+                      type: string
+                      pattern: ^(0\.\d{0,8}[1-9]\d{0,8}|[1-9]\d{0,17}(\.\d{1,9})?)([KMGTPE]i|[kMGTPE])$
+                      description: Growth leaves at least this much of them.
             status:
               type: object
               properties:
@@ -828,6 +875,66 @@ spec:
                 blocked:
                   description: Of those, the claims that need to grow and cannot.
                   type: integer
+                requested:
+                  description: The sum of the requests that totalLimit bounds.
+                  type: string
+                recommended:
+                  description: Under Recommend, the claims that would grow now.
+                  type: integer
+                recommendations:
+                  description: The first 20 of them, the fullest first.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - namespace
+                      - name
+                      - from
+                      - to
+                    properties:
+                      namespace:
+                        type: string
+                      name:
+                        type: string
+                      from:
+                        type: string
+                        description: The present request.
+                      to:
+                        type: string
+                        description: The request that the claim would get.
+                reservations:
+                  description: Room that a replica has set aside, so that no other spends it too.
+                  type: object
+                  required:
+                    - policyUID
+                  properties:
+                    policyUID:
+                      type: string
+                      description: The policy that they were made on.
+                    settledAt:
+                      description: The resourceVersion of claims up to which earlier reservations have
+                        ended.
+                      type: string
+                    claims:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - namespace
+                          - name
+                          - resourceVersion
+                          - size
+                        properties:
+                          namespace:
+                            type: string
+                          name:
+                            type: string
+                          resourceVersion:
+                            type: string
+                            description: The reservation ends when the claim changes.
+                          size:
+                            type: string
+                            description: The request that the claim is about to get.
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -859,6 +966,261 @@ spec:
                         format: date-time
                       observedGeneration:
                         type: integer
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: claimowners.stowage.dev
+spec:
+  group: stowage.dev
+  names:
+    kind: ClaimOwner
+    listKind: ClaimOwnerList
+    plural: claimowners
+    singular: claimowner
+    categories:
+      - stowage
+  scope: Cluster
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Owner
+          type: string
+          jsonPath: .spec.resource.kind
+        - name: Writes
+          type: string
+          jsonPath: .spec.writes
+        - name: Disabled
+          type: boolean
+          jsonPath: .spec.disabled
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          description: Tells growth which claims an operator owns, and where its resource
+            holds their size. It replaces a built-in row of the same name.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+              properties:
+                name:
+                  type: string
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+            spec:
+              type: object
+              x-kubernetes-validations:
+                - rule: (has(self.disabled) && self.disabled) || (has(self.resource) &&
+                    has(self.nameLabel) && has(self.writes) &&
+                    has(self.volumes))
+                  message: needs resource, nameLabel, writes and volumes, unless disabled is true
+              properties:
+                disabled:
+                  description: Switches off the built-in row of this name. No other field is
+                    needed then.
+                  type: boolean
+                operator:
+                  description: "The operator's name, for messages. Default: the name of this
+                    object."
+                  type: string
+                  maxLength: 317
+                  pattern: ^[\w .()-]+$
+                resource:
+                  description: The owner's kind. It is in the claim's namespace.
+                  type: object
+                  required:
+                    - group
+                    - versions
+                    - kind
+                    - plural
+                  properties:
+                    group:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    versions:
+                      minItems: 1
+                      maxItems: 4
+                      type: array
+                      description: They are tried in this order. The fields must be the same in each.
+                      items:
+                        type: string
+                        maxLength: 317
+                        pattern: ^[a-z][a-z0-9]*$
+                    kind:
+                      type: string
+                      maxLength: 317
+                      pattern: ^[A-Za-z][A-Za-z0-9]*$
+                    plural:
+                      type: string
+                      maxLength: 317
+                      pattern: ^[a-z][a-z0-9-]*$
+                matchLabels:
+                  description: Only claims with these labels.
+                  type: object
+                  additionalProperties:
+                    type: string
+                    maxLength: 63
+                withoutLabels:
+                  description: Only claims that have none of these keys.
+                  maxItems: 8
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 317
+                    pattern: ^([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*$
+                nameLabel:
+                  description: The claim's label that holds the owner's name.
+                  type: string
+                  maxLength: 317
+                  pattern: ^([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*$
+                writes:
+                  description: "What a policy with owners: Update raises. Choose Owner if the
+                    operator fails on a claim that is larger than it asks; such
+                    a claim is never raised."
+                  type: string
+                  enum:
+                    - Claims
+                    - Owner
+                    - Both
+                volumes:
+                  description: The operator's sorts of claim. The first that fits counts.
+                  minItems: 1
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - sizeFields
+                    x-kubernetes-validations:
+                      - rule: self.sizeFields.all(field, !field.contains('<')) || has(self.claimName)
+                        message: a <PART> in sizeFields needs a claimName that has it
+                    properties:
+                      matchLabels:
+                        description: Only claims that also have these labels.
+                        type: object
+                        additionalProperties:
+                          type: string
+                          maxLength: 63
+                      claimName:
+                        description: Only claims with such a name, once a final -NUMBER is taken off.
+                          {KEY} stands for the value of the claim's label, and
+                          <NAME> for any text, which it names.
+                        type: string
+                        maxLength: 317
+                        pattern: ^([\w. -]|\{([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*\}|<\w+>)+$
+                      holds:
+                        description: What such a claim holds, if not the main data. A group never mixes
+                          them.
+                        type: string
+                        maxLength: 317
+                        pattern: ^([\w. -]|\{([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*\}|<\w+>)+$
+                      sizeFields:
+                        minItems: 1
+                        maxItems: 8
+                        type: array
+                        description: Where the size is. The first field that is set counts.
+                        items:
+                          type: string
+                          maxLength: 317
+                          pattern: ^spec(\.[A-Za-z_][\w-]*(\[[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*=([\w.-]|\{([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*\}|<\w+>)*\])?)+$
+                      growsItselfIf:
+                        description: If one of these fields is set, and not false, the operator grows
+                          such claims itself.
+                        minItems: 1
+                        maxItems: 8
+                        type: array
+                        items:
+                          type: string
+                          maxLength: 317
+                          pattern: ^(spec|status)(\.[A-Za-z_][\w-]*(\[(\*|[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*=([\w.-]|\{([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*\}|<\w+>)*)\])?)+$
+                needsOneOf:
+                  description: Raising the owner grows no claim unless one of these fields is
+                    true.
+                  minItems: 1
+                  maxItems: 8
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 317
+                    pattern: ^(spec|status)(\.[A-Za-z_][\w-]*(\[(\*|[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*=([\w.-]|\{([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*\}|<\w+>)*)\])?)+$
+                claimsOnlyIf:
+                  description: If one of these fields is true, the operator leaves the size of its
+                    claims to others.
+                  minItems: 1
+                  maxItems: 8
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 317
+                    pattern: ^(spec|status)(\.[A-Za-z_][\w-]*(\[(\*|[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*=([\w.-]|\{([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*\}|<\w+>)*)\])?)+$
+                ordinalsField:
+                  description: A list of the numbers that end the names of the claims in use.
+                  type: string
+                  maxLength: 317
+                  pattern: ^(spec|status)(\.[A-Za-z_][\w-]*(\[(\*|[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*=([\w.-]|\{([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*\}|<\w+>)*)\])?)+$
+                autoscaler:
+                  description: Another kind, with which the operator grows an owner's claims
+                    itself.
+                  type: object
+                  required:
+                    - resource
+                    - nameField
+                    - growsIf
+                  properties:
+                    resource:
+                      type: object
+                      required:
+                        - group
+                        - versions
+                        - kind
+                        - plural
+                      properties:
+                        group:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        versions:
+                          minItems: 1
+                          maxItems: 4
+                          type: array
+                          description: They are tried in this order. The fields must be the same in each.
+                          items:
+                            type: string
+                            maxLength: 317
+                            pattern: ^[a-z][a-z0-9]*$
+                        kind:
+                          type: string
+                          maxLength: 317
+                          pattern: ^[A-Za-z][A-Za-z0-9]*$
+                        plural:
+                          type: string
+                          maxLength: 317
+                          pattern: ^[a-z][a-z0-9-]*$
+                    nameField:
+                      type: string
+                      maxLength: 317
+                      pattern: ^(spec|status)(\.[A-Za-z_][\w-]*(\[(\*|[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*=([\w.-]|\{([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*\}|<\w+>)*)\])?)+$
+                      description: The field that holds the owner's name.
+                    growsIf:
+                      type: string
+                      maxLength: 317
+                      pattern: ^(spec|status)(\.[A-Za-z_][\w-]*(\[(\*|[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*=([\w.-]|\{([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*\}|<\w+>)*)\])?)+$
+                      description: The field that is set if it manages storage.
+            status:
+              type: object
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

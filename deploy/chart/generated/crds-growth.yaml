@@ -480,6 +480,9 @@
                       type: object
                       required:
                         - sizeFields
+                      x-kubernetes-validations:
+                        - rule: self.sizeFields.all(field, !field.contains('<')) || has(self.claimName)
+                          message: a <PART> in sizeFields needs a claimName that has it
                       properties:
                         matchLabels:
                           description: Only claims that also have these labels.

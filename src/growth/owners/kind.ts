@@ -27,7 +27,7 @@ const resource = z.strictObject({
   plural: text(/^[a-z][a-z0-9-]*$/, 'must be lower-case letters, digits and "-"'),
 });
 
-const volume = z.strictObject({
+const volumeFields = z.strictObject({
   matchLabels: labels.optional().describe('Only claims that also have these labels.'),
   claimName: template
     .optional()
@@ -47,6 +47,12 @@ const volume = z.strictObject({
     .describe(
       'If one of these fields is set, and not false, the operator grows such claims itself.',
     ),
+});
+
+const volume = withRules(volumeFields, {
+  cel: "self.sizeFields.all(field, !field.contains('<')) || has(self.claimName)",
+  holds: ({ sizeFields, claimName }) => claimName !== undefined || !sizeFields.join().includes('<'),
+  message: 'a <PART> in sizeFields needs a claimName that has it',
 });
 
 const autoscaler = z.strictObject({

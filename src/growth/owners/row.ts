@@ -12,7 +12,9 @@ const OBJECT_NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
 type Labels = Values['labels'];
 type LabelList = readonly (readonly [string, string])[];
 
-interface Volume extends Pick<OwnerVolume, 'claimName' | 'holds'> {
+interface Volume {
+  readonly claimName: string;
+  readonly holds: string;
   readonly labels: LabelList;
   readonly sizeFields: readonly FieldPath[];
   readonly growsItselfIf: readonly FieldPath[];
@@ -34,22 +36,20 @@ export class Row {
   readonly #volumes: readonly Volume[];
   readonly #lookup: Omit<OwnerLookup, 'sizeFields' | 'growsItselfIf'>;
 
-  /** @throws UserError for what the CRD's schema refuses too. */
+  /** It checks only what it must, since the API server has held the spec to its schema. */
   constructor(row: string, spec: ClaimOwnerSpec) {
     const { operator = row, resource, nameLabel, writes, volumes, autoscaler } = spec;
     if (!resource?.versions.length || !nameLabel || !writes || !volumes?.length) {
       throw new UserError('it needs resource, nameLabel, writes and volumes');
     }
+    if (!['Claims', 'Owner', 'Both'].includes(writes)) {
+      throw new UserError('writes must be Claims, Owner or Both');
+    }
     this.#about = { row, operator, resource: resourceAt(resource), writes };
     this.#nameLabel = nameLabel;
     this.#labels = Object.entries(spec.matchLabels ?? {});
     this.#withoutLabels = [...(spec.withoutLabels ?? [])];
-    this.#volumes = volumes.map((volume) => ({
-      ...volume,
-      labels: Object.entries(volume.matchLabels ?? {}),
-      sizeFields: volume.sizeFields.map((text) => parsePath(text, SIZE_PATH)),
-      growsItselfIf: parseAll(volume.growsItselfIf),
-    }));
+    this.#volumes = volumes.map(parseVolume);
     if (autoscaler) parseAll([autoscaler.nameField, autoscaler.growsIf]);
     this.#lookup = {
       versions: resource.versions,
@@ -97,7 +97,7 @@ export class Row {
       const filled = (paths: readonly FieldPath[]): FieldPath[] =>
         paths.map((path) => fillPath(path, values)).filter((path) => path !== undefined);
       const sizeFields = filled(volume.sizeFields);
-      const holds = fill(volume.holds ?? '', values);
+      const holds = fill(volume.holds, values);
       if (sizeFields.length === 0 || holds === undefined) continue;
       const { needsOneOf, claimsOnlyIf, ordinalsField } = this.#lookup;
       const lookup = {
@@ -112,6 +112,21 @@ export class Row {
     }
     return undefined;
   }
+}
+
+function parseVolume(volume: OwnerVolume): Volume {
+  const { claimName = '', holds = '', sizeFields, growsItselfIf = [] } = volume;
+  const parts = [holds, ...sizeFields, ...growsItselfIf].flatMap((it) => it.match(/<\w+>/g) ?? []);
+  const named = new Set<string>(claimName.match(/<\w+>/g));
+  const unknown = parts.find((part) => !named.has(part));
+  if (unknown) throw new UserError(`it uses ${unknown}, which its claimName does not have`);
+  return {
+    claimName,
+    holds,
+    labels: Object.entries(volume.matchLabels ?? {}),
+    sizeFields: sizeFields.map((text) => parsePath(text, SIZE_PATH)),
+    growsItselfIf: parseAll(growsItselfIf),
+  };
 }
 
 function hasSettings({ growsItselfIf, claimsOnlyIf, autoscaler }: OwnerLookup): boolean {

@@ -10,7 +10,7 @@ import { Row } from './row.js';
  * go to no laxer row, unless a ClaimOwner of that very name takes them or switches the row off.
  */
 export class OwnerTable {
-  /** Why ClaimOwners were left out. The CRD's schema refuses these, so they are rare. */
+  /** Why ClaimOwners were left out, for the log. The CRD's schema refuses most mistakes. */
   readonly problems: string[] = [];
   /** The rows of each name: a replacement, then the built-in row if that protects claims. */
   readonly #rows: Row[][];
