@@ -1,70 +1,151 @@
-import type { KubeObject } from '../kube/object.js';
-import {
-  namespaces,
-  persistentVolumeClaims,
-  persistentVolumes,
-  storageClasses,
-} from '../kube/resources.js';
-import type {
-  Namespace,
-  PersistentVolume,
-  PersistentVolumeClaim,
-  StorageClass,
-} from '../kube/resources.js';
-import { trimClaim, trimVolumeToSize } from '../claims/trim.js';
-import type { AnyInformer, Informer } from '../runtime/informer.js';
-import type { Runtime } from '../runtime/runtime.js';
 import { classNameOf } from '../claims/claim.js';
-import { byPrecedence, policyFor } from './policy/match.js';
+import { storageQuotas } from '../claims/refusals.js';
+import { trimClaim, trimVolumeToSize } from '../claims/trim.js';
+import type { KubeObject } from '../kube/object.js';
+import type { Resource } from '../kube/resource.js';
+import * as kinds from '../kube/resources.js';
+import type { AnyInformer, Informer } from '../runtime/informer.js';
+import { trimNode } from '../runtime/nodes.js';
+import { OptionalInformer } from '../runtime/optional-informer.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { CapacityIndex, trimCapacity } from './backend/capacity.js';
+import { csiStorageCapacities, type CSIStorageCapacity } from './backend/resources.js';
+import type { ClaimOwner } from './owners/kind.js';
+import { claimOwners } from './owners/resources.js';
+import { OwnerTable } from './owners/table.js';
+import { PolicyIndex } from './policy/match.js';
 import type { GrowthPolicy } from './policy/policy.js';
-import { growthPolicies } from './resources.js';
 import type { RuleFacts } from './policy/rules.js';
+import { growthPolicies } from './resources.js';
+import { trimStatefulSet } from './stateful-sets/plan.js';
 
-/** What decides a claim's rules, from the runtime's shared caches. */
+/** Nothing tells of a new right or CRD. */
+const RECHECK_MS = 60_000;
+
+/** What growth reads of the cluster, from the runtime's shared caches. */
 export class GrowthCaches {
-  readonly claims: Informer<PersistentVolumeClaim>;
-  readonly volumes: Informer<PersistentVolume>;
-  readonly classes: Informer<StorageClass>;
-  readonly namespaces: Informer<Namespace>;
+  readonly claims: Informer<kinds.PersistentVolumeClaim>;
+  readonly volumes: Informer<kinds.PersistentVolume>;
+  readonly classes: Informer<kinds.StorageClass>;
+  readonly namespaces: Informer<kinds.Namespace>;
   readonly policies: Informer<GrowthPolicy>;
-  #listed: readonly GrowthPolicy[] = [];
-  #ordered: readonly GrowthPolicy[] = [];
+  readonly sets: Informer<kinds.StatefulSet>;
+  readonly quotas: Informer<kinds.ResourceQuota>;
+  /** The roles of an earlier release lack these three. */
+  readonly capacities: OptionalInformer<CSIStorageCapacity>;
+  readonly nodes: OptionalInformer<kinds.Node>;
+  readonly claimOwners: OptionalInformer<ClaimOwner>;
+  /** Those without which no request is raised. */
+  readonly all: readonly AnyInformer[];
+  readonly capacityIndex: () => CapacityIndex;
+  readonly ownerTable: () => OwnerTable;
+  readonly #policyIndex: () => PolicyIndex;
 
-  constructor({ informers }: Runtime) {
-    this.claims = informers.get(persistentVolumeClaims, { trim: trimClaim });
-    this.volumes = informers.get(persistentVolumes, { trim: trimVolumeToSize });
-    this.classes = informers.get(storageClasses);
-    this.namespaces = informers.get(namespaces, { trim: trimToLabels });
-    this.policies = informers.get(growthPolicies);
-  }
+  /** @param needsPolicies Whether a cluster without the kind GrowthPolicy is an error. */
+  constructor(runtime: Runtime, { needsPolicies = true } = {}) {
+    const { informers } = runtime;
+    const optional = <T extends KubeObject>(resource: Resource<T>, trim?: (object: T) => T) =>
+      new OptionalInformer(runtime, resource, {
+        trim,
+        toleratesForbidden: true,
+        recheckMs: RECHECK_MS,
+      });
+    this.claims = informers.get(kinds.persistentVolumeClaims, { trim: trimClaim });
+    this.volumes = informers.get(kinds.persistentVolumes, { trim: trimVolumeToSize });
+    this.classes = informers.get(kinds.storageClasses);
+    this.namespaces = informers.get(kinds.namespaces, { trim: trimToLabels });
+    this.policies = informers.getOptional(growthPolicies, {});
+    this.sets = informers.get(kinds.statefulSets, { trim: trimStatefulSet });
+    this.sets.addIndex('namespace', namespaceOf);
+    this.quotas = storageQuotas(runtime);
+    this.capacities = optional(csiStorageCapacities, trimCapacity);
+    this.nodes = optional(kinds.nodes, trimNode);
+    this.claimOwners = optional(claimOwners);
+    const policies = needsPolicies
+      ? informers.get(growthPolicies)
+      : new OptionalInformer(runtime, growthPolicies, { recheckMs: RECHECK_MS });
+    const { claims, volumes, classes, namespaces, sets, quotas, capacities, nodes } = this;
+    this.all = [
+      claims,
+      volumes,
+      classes,
+      namespaces,
+      policies,
+      sets,
+      quotas,
+      capacities,
+      this.claimOwners,
+    ];
 
-  get all(): AnyInformer[] {
-    return [this.claims, this.volumes, this.classes, this.namespaces, this.policies];
-  }
-
-  /** `undefined` while the claim's namespace is unknown, since its labels choose the policy. */
-  factsOf(claim: PersistentVolumeClaim): RuleFacts | undefined {
-    const namespace = this.namespaces.get(claim.metadata.namespace ?? '');
-    return (
-      namespace && {
-        claim,
-        storageClass: this.classes.get(classNameOf(claim) ?? ''),
-        volume: this.volumes.get(claim.spec?.volumeName ?? ''),
-        policy: policyFor(this.#orderedPolicies(), claim, namespace.metadata.labels),
-      }
+    const specs = derived(
+      () => this.policies.revision,
+      () => this.policies.list().map(identityOfSpec).join(),
+    );
+    this.#policyIndex = derived(specs, () => new PolicyIndex(this.policies.list()));
+    this.ownerTable = derived(
+      () => this.claimOwners.current?.revision,
+      () => new OwnerTable(this.claimOwners.current?.list() ?? []),
+    );
+    this.capacityIndex = derived(
+      () => capacities.size && (capacities.current?.revision ?? 0) + (nodes.current?.revision ?? 0),
+      () => new CapacityIndex(capacities.current?.list() ?? [], nodes.current?.list() ?? []),
     );
   }
 
-  #orderedPolicies(): readonly GrowthPolicy[] {
-    const listed = this.policies.list();
-    if (listed.length !== this.#listed.length || listed.some((it, at) => it !== this.#listed[at])) {
-      this.#listed = listed;
-      this.#ordered = byPrecedence(listed);
-    }
-    return this.#ordered;
+  /** With a stale cache, a policy may have been tightened or withdrawn. */
+  get isStale(): boolean {
+    return this.all.some(({ failure }) => failure);
+  }
+
+  /**
+   * `undefined` while the claim's namespace is unknown, since its labels choose the policy. The
+   * policies have their latest specs, but perhaps not their latest statuses.
+   */
+  factsOf(claim: kinds.PersistentVolumeClaim): RuleFacts | undefined {
+    const namespace = this.namespaces.get(claim.metadata.namespace ?? '');
+    if (!namespace) return undefined;
+    const { policy, ceilings } = this.#policyIndex().match(claim, namespace.metadata.labels);
+    const storageClass = this.classes.get(classNameOf(claim) ?? '');
+    const volume = this.volumes.get(claim.spec?.volumeName ?? '');
+    return { claim, storageClass, volume, policy, ceilings };
+  }
+
+  // An index costs memory for every claim, so these are made when they are first needed.
+
+  claimsIn(namespace: string): kinds.PersistentVolumeClaim[] {
+    this.claims.addIndex('namespace', namespaceOf);
+    return this.claims.byIndex('namespace', namespace);
+  }
+
+  claimsLabelled(namespace: string, key: string, value: string): kinds.PersistentVolumeClaim[] {
+    this.claims.addIndex(`label ${key}`, ({ metadata: { labels = {}, namespace: own = '' } }) =>
+      Object.hasOwn(labels, key) ? [`${own}/${labels[key] ?? ''}`] : [],
+    );
+    return this.claims.byIndex(`label ${key}`, `${namespace}/${value}`);
   }
 }
 
-function trimToLabels({ metadata: { name, uid, resourceVersion, labels } }: KubeObject): Namespace {
+/** Makes the value again only once its version differs. */
+function derived<T>(versionOf: () => unknown, make: () => T): () => T {
+  let last: { readonly version: unknown; readonly value: T } | undefined;
+  return () => {
+    const version = versionOf();
+    if (!last || last.version !== version) last = { version, value: make() };
+    return last.value;
+  };
+}
+
+function identityOfSpec({
+  metadata: { uid, generation, deletionTimestamp },
+}: GrowthPolicy): string {
+  return [uid, generation, deletionTimestamp].join(' ');
+}
+
+function namespaceOf({ metadata }: KubeObject): string[] {
+  return [metadata.namespace ?? ''];
+}
+
+function trimToLabels({ metadata }: KubeObject): kinds.Namespace {
+  const { name, uid, resourceVersion, labels } = metadata;
   return { metadata: { name, uid, resourceVersion, labels } };
 }

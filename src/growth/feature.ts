@@ -14,7 +14,9 @@ export const feature: Feature = {
     const { GrowthController } = await import('./growth-controller.js');
     const { GrowthReporter } = await import('./policy/reporter.js');
     const { StatefulSetSizer } = await import('./stateful-sets/sizer.js');
-    const sourceFor = await (await import('./usage/source.js')).prepareUsageSource(flags);
+    const { preparePrometheus, prepareUsageSource } = await import('./usage/source.js');
+    const sourceFor = await prepareUsageSource(flags);
+    const prometheus = await preparePrometheus(flags);
     const intervalMs = flags.usageInterval;
     return {
       controllers: [
@@ -26,7 +28,12 @@ export const feature: Feature = {
         {
           controllers: [
             (runtime, { members }) =>
-              new GrowthController(runtime, { source: sourceFor(runtime), intervalMs, members }),
+              new GrowthController(runtime, {
+                source: sourceFor(runtime),
+                intervalMs,
+                members,
+                prometheus,
+              }),
           ],
         },
       ],

@@ -3,89 +3,82 @@ import { truncate } from '../base/text.js';
 import { capacityOf, requestOf } from '../claims/claim.js';
 import { raiseRequest, whyOverruled } from '../claims/raise.js';
 import { isLastingRefusal } from '../claims/refusal-text.js';
-import { circumstancesOf, RefusalBackoff, storageQuotas } from '../claims/refusals.js';
+import { circumstancesOf, RefusalBackoff } from '../claims/refusals.js';
 import { keyOf } from '../kube/object.js';
 import { formatQuantity } from '../kube/quantity.js';
-import { persistentVolumeClaims } from '../kube/resources.js';
-import type { PersistentVolumeClaim, ResourceQuota } from '../kube/resources.js';
-import type { EventReport } from '../runtime/events.js';
-import type { Informer } from '../runtime/informer.js';
+import { persistentVolumeClaims, type PersistentVolumeClaim } from '../kube/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { ensureEvent } from '../runtime/standing-events.js';
-import { WarnOnce, type Notice } from '../runtime/warn-once.js';
+import { BlockageRecorder } from './blockage-recorder.js';
+import type { GrowthCaches } from './caches.js';
 import { CLAIM_WRITE_TIMEOUT_MS } from './health/write-failure.js';
-import {
-  blockageAnnotations,
-  blockageOf,
-  isRecorded,
-  textOf,
-  type Blockage,
-} from './plan/blockage.js';
-import { resizingSinceMs } from './plan/in-flight.js';
+import { OwnerWriter, type OwnerOutcome } from './owner-writer.js';
+import { blockageOf, isRecorded, type Blockage } from './plan/blockage.js';
+import type { ClaimStep, Grant } from './plan/grant.js';
 import { raiseOf, type GrowPlan, type GrowthFacts, type GrowthPlan } from './plan/plan.js';
+import type { ClaimPlan } from './plan/planner.js';
 import { standingBlockage } from './standing-blockage.js';
 
 const CLEARING_DELAYS = { initialMs: 3_600_000, maxMs: Infinity };
 
-type Annotations = Readonly<Record<string, string | null>>;
-
-interface EventOptions {
-  /** It is not stored on the claim, so look for an existing Event first. */
-  readonly isStanding: boolean;
-  readonly signal: AbortSignal;
-}
+/** An owner is no longer as it was read, so the plan must be made again. */
+export class OwnerChanged extends Error {}
 
 /** Carries plans out. Every write is guarded by the claim's version, so replicas may overlap. */
 export class Grower {
-  readonly quotas: Informer<ResourceQuota>;
+  readonly blockages: BlockageRecorder;
   readonly #runtime: Runtime;
-  readonly #claims: Informer<PersistentVolumeClaim>;
+  readonly #caches: GrowthCaches;
+  readonly #owners: OwnerWriter;
   readonly #refusedRequests: RefusalBackoff;
-  readonly #refusedRecords: RefusalBackoff;
   /**
    * The blockages that this replica cleared because it measured enough room. One that comes back
    * while it still does was found on another replica's node, so clearing it again waits ever longer.
    */
   readonly #cleared: RefusalBackoff;
-  /** The last Event of each claim that nothing may be written on. */
-  readonly #reported: WarnOnce;
-  readonly #unrecorded = new Map<string, Blockage>();
 
-  constructor(runtime: Runtime, claims: Informer<PersistentVolumeClaim>) {
+  constructor(runtime: Runtime, caches: GrowthCaches) {
     this.#runtime = runtime;
-    this.#claims = claims;
-    this.quotas = storageQuotas(runtime);
+    this.#caches = caches;
+    this.blockages = new BlockageRecorder(runtime, caches.claims);
+    this.#owners = new OwnerWriter(runtime, caches.claims);
     this.#refusedRequests = new RefusalBackoff(runtime.clock);
-    this.#refusedRecords = new RefusalBackoff(runtime.clock);
     this.#cleared = new RefusalBackoff(runtime.clock);
-    this.#reported = new WarnOnce(runtime);
   }
 
-  get recommendations(): number {
-    return this.#reported.standing().filter(({ reason }) => reason === 'GrowthRecommended').length;
+  /** Whether the grant's first write was refused, and nothing has changed since. */
+  isHeldBack({ steps: [first] }: Grant): boolean {
+    if (!first) return false;
+    return this.#refusedRequests.waitMs(keyOf(first.facts.claim), this.#circumstancesOf(first)) > 0;
   }
 
-  /** The claim's blockage, if admission refuses even the annotation that would record it. */
-  unrecordedBlockage(key: string): Blockage | undefined {
-    return this.#unrecorded.get(key);
+  /** Whether the owners without which no claim would grow take the size. If not, it says why. */
+  async checkOwners({ claim }: GrowthFacts, grant: Grant, signal: AbortSignal): Promise<boolean> {
+    for (const step of grant.steps.length > 0 ? grant.owners : []) {
+      if (step.owner.writes !== 'Owner') continue;
+      const outcome = await this.#owners.check(step, grant.targetBytes, signal);
+      if (!(await this.#isRaised(claim, outcome, signal))) return false;
+    }
+    return true;
   }
 
-  async act(facts: GrowthFacts, plan: GrowthPlan, signal: AbortSignal): Promise<void> {
-    const { claim, policy } = facts;
+  async act(facts: GrowthFacts, plan: ClaimPlan, signal: AbortSignal): Promise<void> {
+    const { claim, policy, usage } = facts;
     const key = keyOf(claim);
     if (plan.reason !== 'EnoughRoom') this.#cleared.forget(key);
     if (policy?.spec.mode === 'Recommend') {
       await this.#recommend(facts, plan, signal);
       // What was recorded under `Grow` would stay for ever.
-      await this.#record(claim, undefined, signal);
-    } else if (plan.action === 'grow') {
-      await this.#grow(facts, plan, signal);
+      await this.blockages.record(claim, undefined, signal);
+    } else if (plan.grant) {
+      await this.#carryOut(claim, plan.grant, signal);
     } else if (plan.action === 'block') {
       // Admission may hear of the blockage's end later than we do, which earns a second try.
       this.#refusedRequests.note(key, plan.reason);
-      await this.#record(claim, plan, signal);
+      // The replica that measures the claim may know a better reason.
+      const isOthers = !usage && plan.reason !== 'BadSetting' && standingBlockage(facts);
+      if (!isOthers) await this.blockages.record(claim, plan, signal);
     } else if (plan.action === 'wait' && plan.reason !== 'ResizeInFlight') {
-      if (!standingBlockage(facts)) await this.#record(claim, undefined, signal);
+      if (!standingBlockage(facts)) await this.blockages.record(claim, undefined, signal);
     } else {
       this.#forgetAttempts(key);
       const isUpheld =
@@ -93,8 +86,8 @@ export class Grower {
           ? standingBlockage(facts)
           : this.#cleared.waitMs(key, plan.reason) > 0;
       if (isUpheld || !blockageOf(claim)) return;
-      await this.#record(claim, undefined, signal);
-      if (plan.reason === 'EnoughRoom')
+      await this.blockages.record(claim, undefined, signal);
+      if (plan.reason === 'EnoughRoom' && needsMeasurement(claim))
         this.#cleared.noteOverruled(key, plan.reason, CLEARING_DELAYS);
     }
   }
@@ -106,9 +99,137 @@ export class Grower {
 
   #forgetAttempts(key: string): void {
     this.#refusedRequests.forget(key);
-    this.#refusedRecords.forget(key);
-    this.#reported.forget(key);
-    this.#unrecorded.delete(key);
+    this.blockages.forget(key);
+  }
+
+  /** The others grow only if the first claim does, and an owner only once all claims have noted it. */
+  async #carryOut(claim: PersistentVolumeClaim, grant: Grant, signal: AbortSignal): Promise<void> {
+    const [first, ...others] = grant.steps;
+    if (first && !(await this.#take(first, signal))) return;
+    let isWhole = true;
+    const errors: unknown[] = [];
+    for (const step of others) {
+      const isTaken = await this.#take(step, signal).catch(
+        (error: unknown) => void errors.push(error),
+      );
+      if (!isTaken) isWhole = false;
+    }
+    if (errors.length > 0) throw errors[0];
+    for (const step of isWhole ? grant.owners : []) {
+      const outcome = await this.#owners.write(step, grant.targetBytes, signal);
+      const noted = step.claims.find((it) => keyOf(it) === keyOf(claim)) ?? step.claims[0] ?? claim;
+      await this.#isRaised(noted, outcome, signal);
+    }
+  }
+
+  async #isRaised(
+    claim: PersistentVolumeClaim,
+    outcome: OwnerOutcome,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    if (outcome === 'Changed') throw new OwnerChanged();
+    if (outcome === 'Raised') return true;
+    await this.blockages.record(this.#caches.claims.get(claim.metadata) ?? claim, outcome, signal);
+    return false;
+  }
+
+  async #take(step: ClaimStep, signal: AbortSignal): Promise<boolean> {
+    const key = keyOf(step.facts.claim);
+    const circumstances = this.#circumstancesOf(step);
+    if (this.#refusedRequests.waitMs(key, circumstances) > 0) return false;
+    const isTaken = await (step.raisesRequest
+      ? this.#raise(step, circumstances, signal)
+      : this.#annotate(step, circumstances, signal));
+    if (isTaken) this.forget(key);
+    return isTaken;
+  }
+
+  #circumstancesOf({ facts: { claim, storageClass }, plan }: ClaimStep): string {
+    const target = formatQuantity(plan.targetBytes);
+    return circumstancesOf(claim, target, storageClass, this.#caches.quotas);
+  }
+
+  async #annotate(step: ClaimStep, circumstances: string, signal: AbortSignal): Promise<boolean> {
+    const { claim } = step.facts;
+    const { uid, resourceVersion } = claim.metadata;
+    const { annotations } = raiseOf(claim, step.plan);
+    const patch = { metadata: { uid, resourceVersion, annotations } };
+    try {
+      const call = { signal, timeoutMs: CLAIM_WRITE_TIMEOUT_MS };
+      this.#caches.claims.remember(
+        await this.#runtime.client.patch(persistentVolumeClaims, claim.metadata, patch, call),
+      );
+    } catch (error) {
+      if (!isLastingRefusal(error)) throw error;
+      await this.#refuse(step, error, circumstances, signal);
+      return false;
+    }
+    this.#count(step.plan);
+    return true;
+  }
+
+  async #raise(step: ClaimStep, circumstances: string, signal: AbortSignal): Promise<boolean> {
+    const { client, events, log } = this.#runtime;
+    const { plan, facts } = step;
+    const { claim, storageClass } = facts;
+    const key = keyOf(claim);
+    const raise = raiseOf(claim, plan);
+    // A webhook that only caps the request has still made room.
+    const leastBytes = requestOf(claim).bytes + 1n;
+    const options = { leastBytes, storageClass, signal, timeoutMs: CLAIM_WRITE_TIMEOUT_MS };
+    const overruled = (why: string): Blockage => ({
+      reason: 'Refused',
+      message: openingOf(plan) + why,
+    });
+    // An overruled write still stores its books, so a further try first asks whether it would be.
+    if (isRecorded(claim, overruled(whyOverruled(claim, raise.bytes)))) {
+      const probe = await raiseRequest(client, raise, { ...options, dryRun: true });
+      if (probe.outcome === 'Overruled') {
+        this.#refusedRequests.noteOverruled(key, circumstances);
+        return false;
+      }
+    }
+    const result = await raiseRequest(client, raise, options);
+    if (result.outcome === 'Refused') {
+      await this.#refuse(step, result.error, circumstances, signal);
+      return false;
+    }
+    const { answer } = result;
+    this.#caches.claims.remember(answer);
+    if (result.outcome === 'Overruled') {
+      this.#refusedRequests.noteOverruled(key, circumstances);
+      const { annotations = {} } = claim.metadata;
+      const books = Object.keys(plan.annotations).map(
+        (it) => [it, annotations[it] ?? null] as const,
+      );
+      await this.blockages.record(answer, overruled(result.why), signal, Object.fromEntries(books));
+      return false;
+    }
+    const granted = requestOf(answer);
+    const message = `Raised ${describeChange(claim, granted.bytes, plan)}`;
+    events.record(claim, { type: 'Normal', reason: 'Resized', message });
+    log.info({ claim: key, target: granted.text, reason: plan.reason }, 'raised a request');
+    this.#count(plan);
+    return true;
+  }
+
+  async #refuse(
+    { facts: { claim }, plan }: ClaimStep,
+    error: unknown,
+    circumstances: string,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const message = openingOf(plan);
+    const detail = truncate(messageOf(error), 1024 - message.length);
+    await this.blockages.record(claim, { reason: 'Refused', message, detail }, signal);
+    this.#refusedRequests.note(keyOf(claim), circumstances);
+  }
+
+  #count({ reason }: GrowPlan): void {
+    const help = 'Requests that were raised, by what ran short.';
+    this.#runtime.metrics
+      .counter({ name: 'stowage_growth_resizes_total', help, labelNames: ['reason'] })
+      .inc({ reason });
   }
 
   async #recommend(
@@ -121,125 +242,20 @@ export class Grower {
       const report = { type: 'Normal', reason: 'GrowthRecommended', message } as const;
       // The target of a forecast or a burst moves, and so needs the recorder's cap.
       const isStanding = plan.reason !== 'Forecast' && !usage?.bytesPerSecond;
-      await this.#reportOnce(claim, report, { isStanding, signal });
+      await this.blockages.reportOnce(claim, report, { isStanding, signal });
     } else if (plan.action === 'block') {
-      await this.#warn(claim, plan, { isStanding: true, signal });
+      await this.blockages.warn(claim, plan, { isStanding: true, signal });
     } else if (plan.reason !== 'AwaitingUsage') this.forget(keyOf(claim));
   }
+}
 
-  async #grow(facts: GrowthFacts, plan: GrowPlan, signal: AbortSignal): Promise<void> {
-    const { client, events, log, metrics } = this.#runtime;
-    const { claim, storageClass } = facts;
-    const key = keyOf(claim);
-    const target = formatQuantity(plan.targetBytes);
-    const circumstances = circumstancesOf(claim, target, storageClass, this.quotas);
-    if (this.#refusedRequests.waitMs(key, circumstances) > 0) return;
+function openingOf({ targetBytes }: GrowPlan): string {
+  return `Cannot raise the request to ${formatQuantity(targetBytes)}: `;
+}
 
-    const raise = raiseOf(claim, plan);
-    // A webhook that only caps the request has still made room.
-    const leastBytes = requestOf(claim).bytes + 1n;
-    const options = { leastBytes, storageClass, signal, timeoutMs: CLAIM_WRITE_TIMEOUT_MS };
-    const opening = `Cannot raise the request to ${target}: `;
-    const overruled = (why: string): Blockage => ({ reason: 'Refused', message: opening + why });
-    // An overruled write still stores its books, so a further try first asks whether it would be.
-    if (isRecorded(claim, overruled(whyOverruled(claim, raise.bytes)))) {
-      const probe = await raiseRequest(client, raise, { ...options, dryRun: true });
-      if (probe.outcome === 'Overruled') {
-        this.#refusedRequests.noteOverruled(key, circumstances);
-        return;
-      }
-    }
-    const result = await raiseRequest(client, raise, options);
-    if (result.outcome === 'Refused') {
-      const detail = truncate(messageOf(result.error), 1024 - opening.length);
-      await this.#record(claim, { reason: 'Refused', message: opening, detail }, signal);
-      this.#refusedRequests.note(key, circumstances);
-      return;
-    }
-    const { answer } = result;
-    this.#claims.remember(answer);
-    if (result.outcome === 'Overruled') {
-      this.#refusedRequests.noteOverruled(key, circumstances);
-      const { annotations = {} } = claim.metadata;
-      const books = Object.keys(plan.annotations).map(
-        (it) => [it, annotations[it] ?? null] as const,
-      );
-      await this.#record(answer, overruled(result.why), signal, Object.fromEntries(books));
-      return;
-    }
-    this.forget(key);
-    const granted = requestOf(answer);
-    const message = `Raised ${describeChange(claim, granted.bytes, plan)}`;
-    events.record(claim, { type: 'Normal', reason: 'Resized', message });
-    log.info({ claim: key, target: granted.text, reason: plan.reason }, 'raised a request');
-    const help = 'Requests that were raised, by what ran short.';
-    metrics
-      .counter({ name: 'stowage_growth_resizes_total', help, labelNames: ['reason'] })
-      .inc({ reason: plan.reason });
-  }
-
-  async #record(
-    claim: PersistentVolumeClaim,
-    blockage: Blockage | undefined,
-    signal: AbortSignal,
-    others: Annotations = {},
-  ): Promise<void> {
-    const key = keyOf(claim);
-    if (isRecorded(claim, blockage)) {
-      this.#unrecorded.delete(key);
-      return;
-    }
-    const { client, log } = this.#runtime;
-    const { uid, resourceVersion } = claim.metadata;
-    const circumstances = `${uid ?? ''} ${blockage?.message ?? ''}`;
-    if (this.#refusedRecords.waitMs(key, circumstances) > 0) {
-      if (blockage) this.#unrecorded.set(key, blockage);
-      return;
-    }
-    let isStanding = false;
-    try {
-      const annotations = { ...others, ...blockageAnnotations(claim, blockage) };
-      const patch = { metadata: { uid, resourceVersion, annotations } };
-      const call = { signal, timeoutMs: CLAIM_WRITE_TIMEOUT_MS };
-      this.#claims.remember(
-        await client.patch(persistentVolumeClaims, claim.metadata, patch, call),
-      );
-      this.#reported.forget(key);
-      this.#unrecorded.delete(key);
-    } catch (error) {
-      // Where nothing may be written on the claim, an Event and the replica's health must say it.
-      if (!blockage || !isLastingRefusal(error)) throw error;
-      this.#refusedRecords.note(key, circumstances);
-      this.#unrecorded.set(key, blockage);
-      isStanding = true;
-    }
-    if (!blockage) return;
-    await this.#warn(claim, blockage, { isStanding, signal });
-    const { reason } = blockage;
-    log.warn({ claim: key, reason, message: textOf(blockage) }, 'a claim cannot grow');
-  }
-
-  async #warn(
-    claim: PersistentVolumeClaim,
-    blockage: Blockage,
-    options: EventOptions,
-  ): Promise<void> {
-    // The reporter warns of every stuck resize whose start the claim tells, measured or not.
-    if (blockage.reason === 'ResizeStuck' && resizingSinceMs(claim) !== undefined) return;
-    const reason = `Growth${blockage.reason}`;
-    const report = { reason, message: textOf(blockage), topic: blockage.message };
-    await this.#reportOnce(claim, { type: 'Warning', ...report }, options);
-  }
-
-  async #reportOnce(
-    claim: PersistentVolumeClaim,
-    report: EventReport & Notice,
-    { isStanding, signal }: EventOptions,
-  ): Promise<void> {
-    if (this.#reported.news(claim, [report]).length === 0) return;
-    if (isStanding) await ensureEvent(this.#runtime, claim, report, signal);
-    else this.#runtime.events.record(claim, report);
-  }
+/** Whether the claim's blockage is one that another replica may find again by measuring it. */
+function needsMeasurement(claim: PersistentVolumeClaim): boolean {
+  return !['OwnerReverted', 'OwnerStalled'].includes(blockageOf(claim)?.reason ?? '');
 }
 
 function describeChange(claim: PersistentVolumeClaim, bytes: bigint, plan: GrowPlan): string {

@@ -1,30 +1,36 @@
-import { jsonEqual } from '../base/json.js';
 import { runAll, type Runnable } from '../base/runnable.js';
 import { isConflict, isNotFound } from '../kube/api-error.js';
-import { keyOf } from '../kube/object.js';
-import type { PersistentVolumeClaim } from '../kube/resources.js';
 import type { LiveMembers } from '../leases/live-members.js';
 import { Controller, type ReconcileRequest } from '../runtime/controller.js';
 import { namespaceOfKey } from '../runtime/lanes.js';
 import type { Outcome } from '../runtime/queue.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { wakeOn, type Source } from '../runtime/source.js';
+import { wakeOn } from '../runtime/source.js';
 import { ensureEvent } from '../runtime/standing-events.js';
-import { blockageOf } from './plan/blockage.js';
+import { HeadroomReader } from './backend/headroom-reader.js';
 import { GrowthCaches } from './caches.js';
-import { Grower } from './grower.js';
+import { Reserver, type Decision } from './caps/reserver.js';
+import { shareFigures } from './figures.js';
+import { Grower, OwnerChanged } from './grower.js';
 import { growingMembers } from './health/growing-members.js';
 import { HealthMonitor } from './health/monitor.js';
 import { CLAIM_WRITE_BACKOFF, unrecordedFailure, writeFailureOf } from './health/write-failure.js';
-import { planGrowth } from './plan/plan.js';
+import { LivePlanner } from './live-planner.js';
+import { ownerSizeOf } from './plan/owner-size.js';
+import type { GrowthFacts } from './plan/plan.js';
+import type { ClaimPlan } from './plan/planner.js';
+import type { PrometheusOptions } from './usage/prometheus-client.js';
 import { UsageReader } from './usage/reader.js';
+import { Survey } from './usage/survey.js';
 import type { UsageSource } from './usage/usage.js';
+import { wakeUps } from './wake-ups.js';
 
 /** No pass reports an unmounted claim, whose recorded blockage may end with time. */
 const RESYNC_MS = 600_000;
 /** For a claim that counts as failing, since no pass says when its measurement lapses. */
 const RECHECK = { requeueAfterMs: 15_000 };
-const ANY_NAMESPACE = '*';
+/** GitOps undoes a change within minutes, or at a later sync, which a resync then notices. */
+const OWNER_WATCHED_MS = 3_600_000;
 
 export interface GrowthControllerOptions {
   /** It is closed when the controller stops. */
@@ -36,6 +42,8 @@ export interface GrowthControllerOptions {
    * `stowage status` also notices when no replica runs.
    */
   readonly members?: LiveMembers | undefined;
+  /** Where the policies' `headroom` queries are asked. Without it, such a policy grows nothing. */
+  readonly prometheus?: PrometheusOptions | undefined;
 }
 
 /**
@@ -64,12 +72,17 @@ export class GrowthController implements Runnable {
   readonly #options: GrowthControllerOptions;
   readonly #caches: GrowthCaches;
   readonly #reader: UsageReader;
+  readonly #headroom: HeadroomReader;
+  readonly #planner: LivePlanner;
+  readonly #reserver: Reserver;
   readonly #grower: Grower;
   readonly #health: HealthMonitor;
   readonly #controller: Controller;
+  /** For a claim that waits for something of which no watch tells. */
+  readonly #lookAgain: Outcome;
 
   constructor(runtime: Runtime, options: GrowthControllerOptions) {
-    const { intervalMs = 30_000, source, members } = options;
+    const { intervalMs = 30_000, source, members, prometheus } = options;
     if (!(intervalMs > 0)) throw new RangeError('intervalMs must be above zero');
     this.#runtime = runtime;
     this.#options = options;
@@ -82,15 +95,23 @@ export class GrowthController implements Runnable {
       onMeasured: (key) => this.#controller.enqueue(key, { keepBackoff: true }),
       onPass: (pass) => this.#health.notePass(pass),
     });
-    this.#grower = new Grower(runtime, this.#caches.claims);
-    const informers = [...this.#reader.informers, this.#grower.quotas];
+    this.#headroom = new HeadroomReader(runtime, prometheus, { maxAgeMs: intervalMs });
+    shareFigures(runtime, {
+      intervalMs,
+      observations: this.#reader.observations,
+      survey: new Survey(runtime.clock, source, intervalMs),
+      headroom: this.#headroom,
+      isSplit: () => (members?.list().length ?? 0) > 1,
+    });
+    this.#planner = new LivePlanner(runtime, this.#caches, intervalMs);
+    this.#reserver = new Reserver(runtime, this.#caches);
+    this.#grower = new Grower(runtime, this.#caches);
+    this.#lookAgain = { requeueAfterMs: Math.max(intervalMs, 250) };
+    const informers = [...this.#reader.informers, this.#caches.nodes];
     this.#controller = new Controller(runtime, {
       name: 'growth',
       // All else that matters is seen in the next pass.
-      sources: [
-        { ...wakeOn(this.#caches.claims), informers },
-        ...blockedClaimsOnChange(this.#caches),
-      ],
+      sources: [{ ...wakeOn(this.#caches.claims), informers }, ...wakeUps(this.#caches)],
       reconcile: (request) => this.#reconcile(request),
       workers: 16,
       laneOf: namespaceOfKey,
@@ -117,7 +138,7 @@ export class GrowthController implements Runnable {
       gauge(
         'stowage_growth_recommended_claims',
         'Claims that would grow but for Recommend.',
-        () => this.#grower.recommendations,
+        () => this.#grower.blockages.recommendations,
       ),
     ];
     try {
@@ -125,6 +146,7 @@ export class GrowthController implements Runnable {
     } finally {
       for (const withdraw of withdrawals) withdraw();
       this.#options.source.close?.();
+      this.#headroom.close();
     }
   }
 
@@ -137,17 +159,18 @@ export class GrowthController implements Runnable {
       writes.forget(key);
       return {};
     }
-    const known = this.#caches.factsOf(claim);
-    const observed = this.#reader.observations.of(claim);
-    // With a stale cache, a policy may have been tightened or withdrawn.
-    const isStale = this.#caches.all.some(({ failure }) => failure);
-    if (!known || isStale) return writes.has(key) ? RECHECK : {};
-    const facts = { ...known, ...observed, nowMs: clock.now() };
+    const facts = this.#factsOf(key);
+    if (!facts) return writes.has(key) ? RECHECK : {};
     const triedAt = clock.monotonic();
+    let plan;
     try {
-      await this.#grower.act(facts, planGrowth(facts), signal);
+      plan = await this.#planAndAct(key, facts, signal);
     } catch (error) {
       if (isNotFound(error)) return {};
+      if (error instanceof OwnerChanged) {
+        this.#planner.owners.forget();
+        return { failed: true };
+      }
       if (isConflict(error) || signal.aborted) throw error;
       const news = writes.note(facts, writeFailureOf(error), triedAt);
       if (news) {
@@ -157,26 +180,77 @@ export class GrowthController implements Runnable {
       }
       throw error;
     }
-    const unrecorded = this.#grower.unrecordedBlockage(key);
+    const unrecorded = this.#grower.blockages.unrecorded(key);
     if (unrecorded) writes.note(facts, unrecordedFailure(key, unrecorded), triedAt);
     else writes.forget(key);
-    return unrecorded ? RECHECK : {};
+    if (unrecorded) return RECHECK;
+    const asked = ownerSizeOf(this.#caches.claims.get(key) ?? claim);
+    const watchesOwner = asked && (!asked.isWritten || facts.nowMs - asked.atMs < OWNER_WATCHED_MS);
+    // A claim that is measured is looked at with each measurement.
+    const waitsUnmeasured = !facts.usage && (plan?.action === 'block' || plan?.grant);
+    return watchesOwner || waitsUnmeasured ? this.#lookAgain : {};
   }
-}
 
-/** A blockage may end with a change of what chooses the claim's rules, measured or not. */
-function blockedClaimsOnChange({ claims, policies, classes, namespaces }: GrowthCaches): Source[] {
-  claims.addIndex('blocked', namespaceIfBlocked);
-  const blockedIn = (namespace: string): string[] =>
-    claims.byIndex('blocked', namespace).map(keyOf);
-  const all = (): string[] => blockedIn(ANY_NAMESPACE);
-  return [
-    wakeOn(policies, { keys: all, when: (now, before) => !jsonEqual(now.spec, before.spec) }),
-    wakeOn(classes, { keys: all }),
-    wakeOn(namespaces, { keys: ({ metadata }) => blockedIn(metadata.name) }),
-  ];
-}
+  /** `undefined` while the caches cannot tell. */
+  #factsOf(key: string): GrowthFacts | undefined {
+    const claim = this.#caches.claims.get(key);
+    const known = claim && !this.#caches.isStale ? this.#caches.factsOf(claim) : undefined;
+    if (!known) return undefined;
+    return {
+      ...known,
+      ...this.#reader.observations.of(known.claim),
+      nowMs: this.#runtime.clock.now(),
+    };
+  }
 
-function namespaceIfBlocked(claim: PersistentVolumeClaim): string[] {
-  return blockageOf(claim) ? [claim.metadata.namespace ?? '', ANY_NAMESPACE] : [];
+  /** Most plans are made from the claim and its group. Only one that shares room looks further. */
+  async #planAndAct(
+    key: string,
+    { policy }: GrowthFacts,
+    signal: AbortSignal,
+  ): Promise<ClaimPlan | undefined> {
+    if (policy?.spec.headroom) await this.#planner.askHeadroom([policy], signal);
+    const first = await this.#planner.alone((planner) => {
+      const facts = this.#factsOf(key);
+      return facts && { facts, plan: planner.planAlone(facts) };
+    }, signal);
+    if (!first) return undefined;
+    const { facts, plan } = first;
+    const { grant, dependsOnOthers } = plan;
+    if (facts.policy?.spec.mode === 'Recommend') {
+      if (dependsOnOthers) await this.#planner.survey('Report', signal);
+      const ranked = dependsOnOthers ? this.#planner.recent().planAll().get(key) : undefined;
+      await this.#grower.act(facts, ranked ?? plan, signal);
+      return ranked ?? plan;
+    }
+    if (grant && this.#grower.isHeldBack(grant)) return plan;
+    if (grant && !(await this.#grower.checkOwners(facts, grant, signal))) return plan;
+    if (!dependsOnOthers) {
+      await this.#grower.act(facts, plan, signal);
+      return plan;
+    }
+    await this.#planner.survey('Raise', signal);
+    return this.#actInTurn(key, signal);
+  }
+
+  #actInTurn(key: string, signal: AbortSignal): Promise<ClaimPlan | undefined> {
+    let facts: GrowthFacts | undefined;
+    const decide = (): Promise<Decision<ClaimPlan | undefined>> =>
+      this.#planner.alone((alone) => {
+        // This has the group's owners read, which the plan in turn takes as they were last known.
+        const known = (facts = this.#factsOf(key));
+        if (known) alone.planAlone(known);
+        return {
+          cluster: this.#planner.surveyed(known?.claim),
+          plan: (planner) => {
+            const plan = known && planner.planInTurn(known);
+            return plan?.grant && this.#grower.isHeldBack(plan.grant) ? undefined : plan;
+          },
+        };
+      }, signal);
+    const act = async (plan: ClaimPlan | undefined): Promise<void> => {
+      if (facts && plan) await this.#grower.act(facts, plan, signal);
+    };
+    return this.#reserver.run(decide, act, signal);
+  }
 }

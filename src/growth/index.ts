@@ -7,6 +7,7 @@ export { growthPolicies } from './resources.js';
 export { AgentUsageSource } from './usage/agent.js';
 export { KubeletUsageSource, type KubeletUsageSourceOptions } from './usage/kubelet.js';
 export { PrometheusUsageSource, type PrometheusUsageSourceOptions } from './usage/prometheus.js';
+export type { PrometheusOptions } from './usage/prometheus-client.js';
 export { ProxyUsageSource, type ProxyUsageSourceOptions } from './usage/proxy.js';
 export {
   agentSourceRules,

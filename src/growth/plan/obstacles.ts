@@ -39,8 +39,11 @@ export function sharedFileSystem({ metadata }: PersistentVolumeClaim, cureBytes:
   };
 }
 
-export function atLimit({ limitBytes, limitPolicy }: Caps): Blockage {
-  const message = `The volume is filling, and has reached its limit of ${formatQuantity(limitBytes)}. Raise the limit, or free space.`;
+export function atLimit({ limitBytes, limitPolicy }: Caps, isFilling = true): Blockage {
+  const limit = formatQuantity(limitBytes);
+  const message = isFilling
+    ? `The volume is filling, and has reached its limit of ${limit}. Raise the limit, or free space.`
+    : `The volume may not pass its limit of ${limit}. Raise the limit.`;
   const source = limitPolicy
     ? `the GrowthPolicy ${limitPolicy}`
     : `the annotation ${AUTORESIZER}storage_limit`;

@@ -65,10 +65,8 @@ const AWAITING_USAGE: GrowthPlan = {
  * is in flight, beyond the budget, or before the file system has shown the last resize.
  */
 export function planGrowth(facts: GrowthFacts): GrowthPlan {
-  const { claim } = facts;
-  if (claim.metadata.deletionTimestamp) return { action: 'none', reason: 'Deleting' };
-  if (claim.status?.phase !== 'Bound') return { action: 'none', reason: 'NotBound' };
-  if (claim.spec?.volumeMode === 'Block') return { action: 'none', reason: 'BlockVolume' };
+  const reason = whyNever(facts.claim);
+  if (reason) return { action: 'none', reason };
   try {
     const rules = rulesFor(facts);
     if (typeof rules === 'string') return { action: 'none', reason: rules };
@@ -77,6 +75,19 @@ export function planGrowth(facts: GrowthFacts): GrowthPlan {
     if (!(error instanceof UserError)) throw error;
     return { action: 'block', reason: 'BadSetting', message: `${error.message}.` };
   }
+}
+
+/** Whether growth looks at the claim at all. */
+export function canGrow(claim: PersistentVolumeClaim): boolean {
+  return whyNever(claim) === undefined;
+}
+
+function whyNever(
+  claim: PersistentVolumeClaim,
+): 'Deleting' | 'NotBound' | 'BlockVolume' | undefined {
+  if (claim.metadata.deletionTimestamp) return 'Deleting';
+  if (claim.status?.phase !== 'Bound') return 'NotBound';
+  return claim.spec?.volumeMode === 'Block' ? 'BlockVolume' : undefined;
 }
 
 /** The new request, with the books that are kept in the same write. */

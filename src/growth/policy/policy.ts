@@ -141,7 +141,7 @@ const status = z.object({
       }),
     )
     .optional()
-    .describe(`The first ${MOST_RECOMMENDATIONS} of them, the fullest first.`),
+    .describe(`The ${MOST_RECOMMENDATIONS} of them that would be served first.`),
   reservations: z
     .object({
       policyUID: z.string().describe('The policy that they were made on.'),

@@ -1,37 +1,46 @@
 import { sleep } from '../../base/clock.js';
-import { messageOf } from '../../base/errors.js';
 import type { Runnable } from '../../base/runnable.js';
 import { TimeSlice } from '../../base/time-slice.js';
+import { requestOf } from '../../claims/claim.js';
 import { isNotFound } from '../../kube/api-error.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
-import { findCondition, setConditions, type Condition } from '../../runtime/conditions.js';
+import { formatQuantity } from '../../kube/quantity.js';
+import { setConditions } from '../../runtime/conditions.js';
 import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
 import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { patchStatus } from '../../runtime/status.js';
 import { WarnOnce } from '../../runtime/warn-once.js';
-import { blockReasons } from '../plan/blockage.js';
+import { headroomFigure } from '../backend/headroom.js';
 import { GrowthCaches } from '../caches.js';
-import { TOLD_IN_LEASES } from '../health/replica-health.js';
+import { AbandonedReservations } from '../caps/abandoned.js';
+import { reservationsWith } from '../caps/reservations.js';
+import { sharedFigures } from '../figures.js';
 import { SharedVerdict } from '../health/shared-verdict.js';
-import { faultOfPolicy } from '../health/verdict.js';
+import { LivePlanner } from '../live-planner.js';
 import { STUCK_AFTER_MS } from '../plan/in-flight.js';
 import { RESIZE_STUCK } from '../plan/obstacles.js';
 import type { GrowthPolicy } from './policy.js';
 import { growthPolicies } from '../resources.js';
-import { policyRules } from './rules.js';
-import { claimStatusOf, type ClaimStatus } from './tally.js';
+import { disabledFeaturesOf, FEATURES_DISABLED, policyFlawOf, readinessOf } from './conditions.js';
+import type { PolicyFlaw } from './conditions.js';
+import { publishGauges } from './gauges.js';
+import { payersOf } from './match.js';
+import { recommendationsOf, type Recommendations } from './recommendations.js';
+import { claimStatusOf, countsOf, resizeAgeMs, type PolicyTally } from './tally.js';
 
 /** How soon a warning whose Event has expired is given again. */
 const REWARN_MS = 600_000;
 const RECOUNT_MS = 60_000;
+const SOONEST_MS = 250;
 /** Counting visits every claim, so it gets at most this share of the time. */
 const BUSY_SHARE = 0.05;
 
 /**
  * Writes each GrowthPolicy's status, publishes the same counts as metrics, and warns of resizes that
  * are stuck. It reads what the claims record, and takes from its process's `GrowthController`
- * whether figures arrive and writes succeed. Run it on the leader.
+ * whether figures arrive, whether writes succeed, and what would grow under `Recommend`. Run it on
+ * the leader.
  */
 export class GrowthReporter implements Runnable {
   readonly #runtime: Runtime;
@@ -39,19 +48,26 @@ export class GrowthReporter implements Runnable {
   readonly #controller: Controller;
   readonly #warnings: WarnOnce;
   readonly #verdict: SharedVerdict;
+  readonly #planner: LivePlanner;
+  readonly #abandoned: AbandonedReservations;
   /** By policy; claims with only annotations are under the empty name. */
-  #statuses = new Map<string, ClaimStatus[]>();
+  #tallies = new Map<string, PolicyTally>();
+  /** The versions of the policies whose CRD, of an earlier release, has dropped the newer fields. */
+  readonly #pruned = new Map<string, string | undefined>();
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
     this.#caches = new GrowthCaches(runtime);
     this.#warnings = new WarnOnce(runtime, { repeatAfterMs: REWARN_MS });
     this.#verdict = SharedVerdict.of(runtime);
-    const informers = this.#caches.all;
+    this.#planner = new LivePlanner(runtime, this.#caches);
+    this.#abandoned = new AbandonedReservations(runtime);
+    const { claims, volumes, classes, namespaces, policies, nodes } = this.#caches;
+    const informers = [...this.#caches.all, nodes];
     const start = (add: (key: string) => void): (() => void) => {
       add('all');
-      const subscriptions = [...informers, this.#verdict].map((it) =>
-        it.subscribe(() => add('all')),
+      const subscriptions = [claims, volumes, classes, namespaces, policies, this.#verdict].map(
+        (it) => it.subscribe(() => add('all')),
       );
       return () => subscriptions.forEach((unsubscribe) => unsubscribe());
     };
@@ -64,148 +80,112 @@ export class GrowthReporter implements Runnable {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const withdrawals = this.#publishGauges();
+    const withdrawals = publishGauges(
+      this.#runtime,
+      () => this.#tallies,
+      (policy) => this.#flawOf(policy),
+    );
     await this.#controller.run(signal).finally(() => withdrawals.forEach((withdraw) => withdraw()));
   }
 
   async #reconcile({ signal }: ReconcileRequest): Promise<Outcome> {
     const { clock } = this.#runtime;
+    const isRecommending = this.#caches.policies.list().some(onlyRecommends);
+    if (isRecommending) await this.#planner.survey('Report', signal);
+    else await this.#planner.askHeadroom(this.#caches.policies.list(), signal);
     const startedAt = clock.monotonic();
     // A policy that is edited during the count refuses this status, and is counted again.
     const policies = this.#caches.policies.list();
     const stuck = await this.#count(policies);
+    const recommended = recommendationsOf(isRecommending ? this.#planner.recent().planAll() : []);
     const pauseMs = Math.min((clock.monotonic() - startedAt) / BUSY_SHARE, 2000);
-    const writes = policies.map((policy) => this.#writeStatus(policy, signal));
+    const writes = policies.map((policy) => this.#writeStatus(policy, recommended(policy), signal));
     const failure = (await Promise.allSettled(writes)).find(({ status }) => status === 'rejected');
     this.#warnings.retain(stuck);
     for (const claim of stuck) {
       await this.#warnings.record(claim, [{ type: 'Warning', ...RESIZE_STUCK }], signal);
     }
+    const untilAbandonedMs = await this.#abandoned.end(this.#caches.policies.list(), signal);
     if (pauseMs > 0) await sleep(clock, pauseMs, signal);
     if (failure?.status === 'rejected') throw failure.reason;
-    return { requeueAfterMs: RECOUNT_MS };
+    const followsFigures = isRecommending || policies.some(({ spec }) => spec.headroom);
+    const intervalMs =
+      (followsFigures ? sharedFigures(this.#runtime)?.intervalMs : undefined) ?? Infinity;
+    return {
+      requeueAfterMs: Math.max(Math.min(RECOUNT_MS, intervalMs, untilAbandonedMs), SOONEST_MS),
+    };
   }
 
   /** Gives the claims whose resize is stuck. */
   async #count(policies: readonly GrowthPolicy[]): Promise<PersistentVolumeClaim[]> {
-    const statuses = new Map(policies.map(({ metadata }) => [metadata.name, [] as ClaimStatus[]]));
-    statuses.set('', []);
+    const tallies = new Map<string, PolicyTally>();
+    for (const policy of [...policies, undefined])
+      tallies.set(policy?.metadata.name ?? '', { policy, claims: [], requestedBytes: 0n });
+    const nowMs = this.#runtime.clock.now();
     const stuck: PersistentVolumeClaim[] = [];
     const slice = new TimeSlice();
     for (const claim of this.#caches.claims.list()) {
       if (slice.isSpent) await slice.next();
       const facts = this.#caches.factsOf(claim);
-      const claimStatus = facts && claimStatusOf(facts);
+      if (!facts) continue;
+      for (const { metadata } of payersOf(facts)) {
+        const tally = tallies.get(metadata.name);
+        if (tally) tally.requestedBytes += requestOf(claim).bytes;
+      }
+      const claimStatus = claimStatusOf(facts);
       if (!claimStatus) continue;
-      statuses.get(facts.policy?.metadata.name ?? '')?.push(claimStatus);
-      if (this.#ageMs(claimStatus) >= STUCK_AFTER_MS) stuck.push(claim);
+      tallies.get(facts.policy?.metadata.name ?? '')?.claims.push(claimStatus);
+      if (resizeAgeMs(claimStatus, nowMs) >= STUCK_AFTER_MS) stuck.push(claim);
     }
-    this.#statuses = statuses;
+    this.#tallies = tallies;
+    for (const name of this.#pruned.keys()) if (!tallies.has(name)) this.#pruned.delete(name);
     return stuck;
   }
 
-  #ageMs({ resizingSinceMs }: ClaimStatus): number {
-    return resizingSinceMs === undefined
-      ? 0
-      : Math.max(0, this.#runtime.clock.now() - resizingSinceMs);
+  #flawOf(policy: GrowthPolicy): PolicyFlaw | undefined {
+    const reader = sharedFigures(this.#runtime)?.headroom;
+    const answer = reader?.last(policy.spec.headroom?.query ?? '');
+    return policyFlawOf(policy, {
+      hasClass: (name) => this.#caches.classes.get(name) !== undefined,
+      headroom: answer && headroomFigure(policy, answer, this.#runtime.clock.now()),
+    });
   }
 
-  async #writeStatus(policy: GrowthPolicy, signal: AbortSignal): Promise<void> {
+  async #writeStatus(
+    policy: GrowthPolicy,
+    recommendations: Recommendations,
+    signal: AbortSignal,
+  ): Promise<void> {
     const { client, clock } = this.#runtime;
-    const { name, generation: observedGeneration } = policy.metadata;
-    const ready = { ...readinessOf(policy, this.#verdict), observedGeneration };
+    const { name, generation: observedGeneration, resourceVersion } = policy.metadata;
+    const { claims = [], requestedBytes = 0n } = this.#tallies.get(name) ?? {};
+    const conditions = [
+      readinessOf(policy, this.#flawOf(policy), this.#verdict),
+      ...disabledFeaturesOf(this.#caches),
+    ].map((condition) => ({ ...condition, observedGeneration }));
+    const kept = policy.status?.conditions?.filter(
+      ({ type }) => type !== FEATURES_DISABLED || conditions.length > 1,
+    );
     const status = {
       observedGeneration,
-      ...countsOf(this.#statuses.get(name) ?? []),
-      conditions: setConditions(policy.status?.conditions, [ready], clock.now()),
+      ...countsOf(claims),
+      ...(this.#pruned.get(name) !== resourceVersion && {
+        requested: formatQuantity(requestedBytes),
+        ...recommendations,
+      }),
+      reservations: reservationsWith(policy, this.#caches.claims),
+      conditions: setConditions(kept, conditions, clock.now()),
     } as NonNullable<GrowthPolicy['status']>;
     try {
       const answer = await patchStatus(client, growthPolicies, policy, status, { signal });
       if (answer !== policy) this.#caches.policies.remember(answer);
+      if (!answer.status?.requested) this.#pruned.set(name, answer.metadata.resourceVersion);
     } catch (error) {
       if (!isNotFound(error)) throw error;
     }
   }
-
-  #publishGauges(): (() => void)[] {
-    const { metrics } = this.#runtime;
-    const all = (): ClaimStatus[] => [...this.#statuses.values()].flat();
-    return [
-      metrics.gauge(
-        {
-          name: 'stowage_growth_claims',
-          help: "The counts of each policy's status.",
-          labelNames: ['policy', 'state'],
-        },
-        () =>
-          [...this.#statuses].flatMap(([policy, statuses]) =>
-            Object.entries(countsOf(statuses)).map(([state, value]) => ({
-              labels: { policy, state },
-              value,
-            })),
-          ),
-      ),
-      metrics.gauge(
-        {
-          name: 'stowage_growth_blocked_claims',
-          help: 'Claims that need to grow and cannot, by reason.',
-          labelNames: ['reason'],
-        },
-        () =>
-          blockReasons.map((reason) => ({
-            labels: { reason },
-            value: all().filter((it) => it.blockReason === reason).length,
-          })),
-      ),
-      metrics.gauge(
-        {
-          name: 'stowage_growth_oldest_resize_seconds',
-          help: "The age of the oldest managed claim's resize, unless it waits for a pod.",
-        },
-        () => [
-          {
-            value:
-              all()
-                .filter((it) => !it.waitsForPod)
-                .reduce((oldest, it) => Math.max(oldest, this.#ageMs(it)), 0) / 1000,
-          },
-        ],
-      ),
-    ];
-  }
 }
 
-function countsOf(
-  statuses: readonly ClaimStatus[],
-): Record<'matched' | 'growing' | 'atLimit' | 'blocked', number> {
-  const count = (holds: (claimStatus: ClaimStatus) => boolean): number =>
-    statuses.filter(holds).length;
-  return {
-    matched: statuses.length,
-    growing: count(({ isGrowing }) => isGrowing),
-    atLimit: count(({ isAtLimit }) => isAtLimit),
-    blocked: count(({ blockReason }) => blockReason !== undefined && blockReason !== 'AtLimit'),
-  };
-}
-
-function readinessOf(
-  policy: GrowthPolicy,
-  { current: verdict, isInLease }: SharedVerdict,
-): Condition {
-  const type = 'Ready';
-  try {
-    policyRules(policy);
-  } catch (error) {
-    return { type, status: 'False', reason: 'BadSetting', message: messageOf(error) };
-  }
-  const fault = verdict && faultOfPolicy(verdict, policy.metadata.name);
-  if (fault) return { type, status: 'False', reason: fault.reason, message: fault.message };
-  const hint = isInLease ? TOLD_IN_LEASES : '';
-  if (verdict?.figures !== 'Unknown')
-    return { type, status: 'True', reason: 'AsExpected', message: hint };
-  // A restart is no news, and so writes nothing.
-  const last = findCondition(policy.status?.conditions, type);
-  if (last && last.reason !== 'BadSetting') return last;
-  const message = `Stowage has not finished its first reading of usage. ${hint}`.trim();
-  return { type, status: 'Unknown', reason: 'Starting', message };
+function onlyRecommends({ spec }: GrowthPolicy): boolean {
+  return spec.mode === 'Recommend';
 }

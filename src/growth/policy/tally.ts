@@ -3,6 +3,8 @@ import { blockageOf, type Blockage } from '../plan/blockage.js';
 import { isResizing, phaseOf } from '../../claims/phase.js';
 import { resizingSinceMs } from '../plan/in-flight.js';
 import { statedBytes } from '../plan/model.js';
+import { canGrow } from '../plan/plan.js';
+import type { GrowthPolicy } from './policy.js';
 import { rulesFor, type RuleFacts } from './rules.js';
 
 /** Where a managed claim stands, from what the cluster records and no measurement. */
@@ -19,8 +21,7 @@ export interface ClaimStatus {
 /** `undefined` for a claim that does not grow by itself. */
 export function claimStatusOf(facts: RuleFacts): ClaimStatus | undefined {
   const { claim } = facts;
-  if (claim.metadata.deletionTimestamp) return undefined;
-  if (claim.status?.phase !== 'Bound' || claim.spec?.volumeMode === 'Block') return undefined;
+  if (!canGrow(claim)) return undefined;
   try {
     const rules = rulesFor(facts);
     if (typeof rules === 'string') return undefined;
@@ -38,4 +39,29 @@ export function claimStatusOf(facts: RuleFacts): ClaimStatus | undefined {
     if (!(error instanceof UserError)) throw error;
     return { isGrowing: false, isAtLimit: false, blockReason: 'BadSetting' };
   }
+}
+
+/** What one count has found for a policy. */
+export interface PolicyTally {
+  /** Missing for the claims that have only annotations. */
+  readonly policy?: GrowthPolicy | undefined;
+  readonly claims: ClaimStatus[];
+  requestedBytes: bigint;
+}
+
+export function countsOf(
+  statuses: readonly ClaimStatus[],
+): Record<'matched' | 'growing' | 'atLimit' | 'blocked', number> {
+  const count = (holds: (claimStatus: ClaimStatus) => boolean): number =>
+    statuses.filter(holds).length;
+  return {
+    matched: statuses.length,
+    growing: count(({ isGrowing }) => isGrowing),
+    atLimit: count(({ isAtLimit }) => isAtLimit),
+    blocked: count(({ blockReason }) => blockReason !== undefined && blockReason !== 'AtLimit'),
+  };
+}
+
+export function resizeAgeMs({ resizingSinceMs }: ClaimStatus, nowMs: number): number {
+  return resizingSinceMs === undefined ? 0 : Math.max(0, nowMs - resizingSinceMs);
 }

@@ -1,38 +1,33 @@
 import { messageOf, UserError } from '../../base/errors.js';
+import { jsonEqual } from '../../base/json.js';
 import type { Runnable } from '../../base/runnable.js';
+import { raiseRequest, type Raise } from '../../claims/raise.js';
+import { circumstancesOf, RefusalBackoff } from '../../claims/refusals.js';
 import { isConflict, isNotFound } from '../../kube/api-error.js';
 import { keyOf } from '../../kube/object.js';
 import { formatQuantity } from '../../kube/quantity.js';
-import { persistentVolumeClaims, statefulSets, storageClasses } from '../../kube/resources.js';
-import type {
-  PersistentVolumeClaim,
-  ResourceQuota,
-  StatefulSet,
-  StorageClass,
-} from '../../kube/resources.js';
-import { trimClaim } from '../../claims/trim.js';
+import type { PersistentVolumeClaim, StatefulSet } from '../../kube/resources.js';
 import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
-import type { Informer } from '../../runtime/informer.js';
 import { namespaceOfKey } from '../../runtime/lanes.js';
 import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { wakeOn } from '../../runtime/source.js';
 import { ensureEvent } from '../../runtime/standing-events.js';
-import { classNameOf } from '../../claims/claim.js';
-import { raiseRequest } from '../../claims/raise.js';
-import { circumstancesOf, RefusalBackoff, storageQuotas } from '../../claims/refusals.js';
+import { GrowthCaches } from '../caches.js';
+import { Reserver } from '../caps/reserver.js';
 import { FailingWrites } from '../health/failing-writes.js';
 import { CLAIM_WRITE_BACKOFF, CLAIM_WRITE_TIMEOUT_MS } from '../health/write-failure.js';
 import { writeFailureOf } from '../health/write-failure.js';
-import {
-  CLAIM_SIZES,
-  parseClaimSizes,
-  shouldRaise,
-  stemOf,
-  templateOfClaim,
-  templatesOf,
-  trimStatefulSet,
-} from './plan.js';
+import { LivePlanner } from '../live-planner.js';
+import { textOf, type Blockage } from '../plan/blockage.js';
+import type { ClaimPlan } from '../plan/planner.js';
+import type { RuleFacts } from '../policy/rules.js';
+import { ownersObjection, planUnderCeilings } from './caps.js';
+import { CLAIM_SIZES, parseClaimSizes, shouldRaise, stemOf } from './plan.js';
+import { templateOfClaim, templatesOf } from './plan.js';
+
+/** No watch tells that a budget has come back, or that an owner has changed. */
+const RECHECK_MS = 30_000;
 
 /** What has been said of one set and refused to it, while its annotation stays the same. */
 interface SetHistory {
@@ -42,39 +37,52 @@ interface SetHistory {
   readonly warnedOf: Set<string | undefined>;
 }
 
+/** One look at a set. */
+interface Pass {
+  readonly set: StatefulSet;
+  readonly history: SetHistory;
+  readonly signal: AbortSignal;
+  readonly waitsMs: number[];
+  readonly errors: unknown[];
+}
+
 /**
- * Raises the claims of a StatefulSet to the sizes in its `stowage.dev/claim-sizes` annotation. It
- * never lowers a request, and never writes a StatefulSet or a pod. Run it on the leader.
+ * Raises the claims of a StatefulSet to the sizes in its `stowage.dev/claim-sizes` annotation, as far
+ * as their ceilings and their owner allow. It never lowers a request, and never writes a StatefulSet
+ * or a pod. Run it on the leader.
  */
 export class StatefulSetSizer implements Runnable {
   readonly #runtime: Runtime;
-  readonly #sets: Informer<StatefulSet>;
-  readonly #claims: Informer<PersistentVolumeClaim>;
-  readonly #classes: Informer<StorageClass>;
-  readonly #quotas: Informer<ResourceQuota>;
+  readonly #caches: GrowthCaches;
+  readonly #planner: LivePlanner;
+  readonly #reserver: Reserver;
   readonly #controller: Controller;
   readonly #histories = new Map<string, SetHistory>();
 
   constructor(runtime: Runtime) {
-    const { informers } = runtime;
     this.#runtime = runtime;
-    this.#sets = informers.get(statefulSets, { trim: trimStatefulSet });
-    this.#claims = informers.get(persistentVolumeClaims, { trim: trimClaim });
-    this.#classes = informers.get(storageClasses);
-    this.#quotas = storageQuotas(runtime);
-    this.#sets.addIndex('stem', stemsOfSet);
-    this.#claims.addIndex('stem', stemsOfClaim);
+    this.#caches = new GrowthCaches(runtime, { needsPolicies: false });
+    this.#planner = new LivePlanner(runtime, this.#caches);
+    this.#reserver = new Reserver(runtime, this.#caches);
+    const { sets, claims, classes, quotas, policies, all: informers } = this.#caches;
+    sets.addIndex('stem', stemsOfSet);
+    claims.addIndex('stem', stemsOfClaim);
     const setsSharing = (stems: string[]): string[] =>
-      stems.flatMap((stem) => this.#sets.byIndex('stem', stem)).map(keyOf);
+      stems.flatMap((stem) => sets.byIndex('stem', stem)).map(keyOf);
     const annotated = (prefix = ''): string[] =>
       [...this.#histories.keys()].filter((key) => key.startsWith(prefix));
+    const onNewSpec = wakeOn(policies, {
+      keys: () => annotated(),
+      when: (now, before) => !jsonEqual(now.spec, before.spec),
+    });
     this.#controller = new Controller(runtime, {
       name: 'claim-sizes',
       sources: [
-        wakeOn(this.#sets, { keys: (set) => [keyOf(set), ...setsSharing(stemsOfSet(set))] }),
-        wakeOn(this.#claims, { keys: (claim) => setsSharing(stemsOfClaim(claim)) }),
-        wakeOn(this.#classes, { keys: () => annotated() }),
-        wakeOn(this.#quotas, { keys: ({ metadata }) => annotated(`${metadata.namespace ?? ''}/`) }),
+        wakeOn(sets, { keys: (set) => [keyOf(set), ...setsSharing(stemsOfSet(set))] }),
+        wakeOn(claims, { keys: (claim) => setsSharing(stemsOfClaim(claim)) }),
+        wakeOn(classes, { keys: () => annotated() }),
+        wakeOn(quotas, { keys: ({ metadata }) => annotated(`${metadata.namespace ?? ''}/`) }),
+        { ...onNewSpec, informers },
       ],
       reconcile: (request) => this.#reconcile(request),
       workers: 16,
@@ -88,14 +96,14 @@ export class StatefulSetSizer implements Runnable {
   }
 
   async #reconcile({ key, signal }: ReconcileRequest): Promise<Outcome> {
-    const set = this.#sets.get(key);
+    const set = this.#caches.sets.get(key);
     const text = set?.metadata.annotations?.[CLAIM_SIZES];
     if (!set || !text || set.metadata.deletionTimestamp) {
       this.#histories.delete(key);
       return {};
     }
-    // With a stale cache, the annotation may have been corrected since.
-    if (this.#sets.failure) return { failed: true };
+    // With a stale cache, the annotation may have been corrected since, or a ceiling lowered.
+    if (this.#caches.isStale) return { failed: true };
     const history = this.#historyOf(set, text);
     let sizes;
     try {
@@ -107,52 +115,104 @@ export class StatefulSetSizer implements Runnable {
       return {};
     }
 
-    const waitsMs: number[] = [];
-    const errors: unknown[] = [];
-    for (const stem of stemsOfSet(set)) {
-      const others = this.#sets.byIndex('stem', stem);
-      for (const claim of this.#claims.byIndex('stem', stem)) {
-        const bytes = sizes.get(templateOfClaim(set, claim, others) ?? '');
-        if (bytes === undefined || !shouldRaise(claim, bytes)) continue;
-        const triedAt = this.#runtime.clock.monotonic();
-        try {
-          const waitMs = await this.#raise(set, claim, bytes, history, signal);
-          history.failures.forget(keyOf(claim));
-          if (waitMs > 0) waitsMs.push(waitMs);
-        } catch (error) {
-          if (isNotFound(error)) continue;
-          signal.throwIfAborted();
-          errors.push(error);
-          const news =
-            !isConflict(error) && history.failures.note({ claim }, writeFailureOf(error), triedAt);
-          if (!news) continue;
-          const warning = { reason: 'ClaimResizeFailing', message: news.message };
-          await this.#warnOnce(set, history, news.topic, warning, signal);
-        }
-      }
+    const pass: Pass = { set, history, signal, waitsMs: [], errors: [] };
+    for (const [template, bytes] of sizes) await this.#sizeTemplate(pass, template, bytes);
+    if (pass.errors.length > 0) throw pass.errors[0];
+    return pass.waitsMs.length > 0 ? { requeueAfterMs: Math.min(...pass.waitsMs) } : {};
+  }
+
+  async #sizeTemplate(pass: Pass, template: string, bytes: bigint): Promise<void> {
+    const { set, signal } = pass;
+    const due = (): RuleFacts[] => this.#dueClaims(pass, template, bytes);
+    const { claims, objection } = await this.#planner.alone((_, cluster) => {
+      const found = due();
+      const [first] = found.flatMap((facts) => ownersObjection(cluster, facts, bytes) ?? []);
+      return { claims: found, objection: first };
+    }, signal);
+    if (objection) return this.#refuse(pass, template, bytes, objection);
+    if (!claims.some(({ ceilings = [] }) => ceilings.length > 0)) {
+      for (const facts of claims) await this.#try(pass, facts, { claim: facts.claim, bytes });
+      return;
     }
-    if (errors.length > 0) throw errors[0];
-    return waitsMs.length > 0 ? { requeueAfterMs: Math.min(...waitsMs) } : {};
+
+    const isCurrent = (): boolean => this.#caches.sets.get(keyOf(set)) === set;
+    const act = async (plan: ClaimPlan | undefined): Promise<void> => {
+      if (plan?.action === 'block') await this.#refuse(pass, template, bytes, plan);
+      for (const { facts, plan: step } of plan?.grant?.steps ?? []) {
+        const { targetBytes, annotations } = step;
+        await this.#try(pass, facts, { claim: facts.claim, bytes: targetBytes, annotations });
+      }
+    };
+    if (claims.some(({ ceilings }) => ceilings?.some(({ spec }) => spec.totalLimit)))
+      await this.#planner.survey('Raise', signal);
+    await this.#reserver.run(
+      () =>
+        Promise.resolve({
+          cluster: this.#planner.surveyed(),
+          plan: (planner) => (isCurrent() ? planUnderCeilings(planner, due(), bytes) : undefined),
+        }),
+      act,
+      signal,
+    );
+  }
+
+  #dueClaims({ set, waitsMs }: Pass, template: string, bytes: bigint): RuleFacts[] {
+    const stem = stemOfTemplate(set, template);
+    const others = this.#caches.sets.byIndex('stem', stem);
+    return this.#caches.claims
+      .byIndex('stem', stem)
+      .filter((it) => templateOfClaim(set, it, others) === template && shouldRaise(it, bytes))
+      .flatMap((claim) => {
+        const facts = this.#caches.factsOf(claim);
+        // Its namespace, whose labels choose the ceilings, is about to arrive.
+        if (!facts) waitsMs.push(1000);
+        return facts ?? [];
+      });
+  }
+
+  async #refuse(pass: Pass, template: string, bytes: bigint, blockage: Blockage): Promise<void> {
+    const message = `Cannot raise the claims of ${template} to ${formatQuantity(bytes)}. ${blockage.reason}: ${textOf(blockage)}`;
+    const warning = { reason: 'ClaimResizeRefused', message };
+    await this.#warnOnce(pass.set, pass.history, template + blockage.message, warning, pass.signal);
+    pass.waitsMs.push(RECHECK_MS);
+  }
+
+  /** One claim that fails holds up no other. */
+  async #try(pass: Pass, facts: RuleFacts, raise: Raise): Promise<void> {
+    const { set, history, signal } = pass;
+    const { claim } = facts;
+    const triedAt = this.#runtime.clock.monotonic();
+    try {
+      const waitMs = await this.#raise(pass, facts, raise);
+      history.failures.forget(keyOf(claim));
+      if (waitMs > 0) pass.waitsMs.push(waitMs);
+    } catch (error) {
+      if (isNotFound(error)) return;
+      signal.throwIfAborted();
+      pass.errors.push(error);
+      const news =
+        !isConflict(error) && history.failures.note({ claim }, writeFailureOf(error), triedAt);
+      if (!news) return;
+      const warning = { reason: 'ClaimResizeFailing', message: news.message };
+      await this.#warnOnce(set, history, news.topic, warning, signal);
+    }
   }
 
   /** Gives the time until a refused request is worth another try, or 0 once it is raised. */
   async #raise(
-    set: StatefulSet,
-    claim: PersistentVolumeClaim,
-    bytes: bigint,
-    history: SetHistory,
-    signal: AbortSignal,
+    { set, history, signal }: Pass,
+    { claim, storageClass }: RuleFacts,
+    raise: Raise,
   ): Promise<number> {
     const { client, events, log } = this.#runtime;
     const { name, uid } = claim.metadata;
-    const storage = formatQuantity(bytes);
-    const storageClass = this.#classes.get(classNameOf(claim) ?? '');
-    const circumstances = circumstancesOf(claim, storage, storageClass, this.#quotas);
+    const storage = formatQuantity(raise.bytes);
+    const circumstances = circumstancesOf(claim, storage, storageClass, this.#caches.quotas);
     const waitMs = history.refusals.waitMs(name, circumstances);
     if (waitMs > 0) return waitMs;
     const options = { storageClass, signal, timeoutMs: CLAIM_WRITE_TIMEOUT_MS };
-    const result = await raiseRequest(client, { claim, bytes }, options);
-    if (result.outcome !== 'Refused') this.#claims.remember(result.answer);
+    const result = await raiseRequest(client, raise, options);
+    if (result.outcome !== 'Refused') this.#caches.claims.remember(result.answer);
     if (result.outcome !== 'Raised') {
       const why = result.outcome === 'Refused' ? messageOf(result.error) : result.why;
       const message = `Cannot raise the request of ${name} to ${storage}: ${why}`;
@@ -194,8 +254,11 @@ export class StatefulSetSizer implements Runnable {
 }
 
 function stemsOfSet(set: StatefulSet): string[] {
-  const { namespace = '', name } = set.metadata;
-  return templatesOf(set).map((template) => `${namespace}/${template}-${name}`);
+  return templatesOf(set).map((template) => stemOfTemplate(set, template));
+}
+
+function stemOfTemplate({ metadata }: StatefulSet, template: string): string {
+  return `${metadata.namespace ?? ''}/${template}-${metadata.name}`;
 }
 
 function stemsOfClaim({ metadata: { namespace = '', name } }: PersistentVolumeClaim): string[] {

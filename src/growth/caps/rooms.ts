@@ -1,0 +1,79 @@
+import { quotaChargeOf, quotaRoomsOf } from '../../claims/quota.js';
+import { formatQuantity } from '../../kube/quantity.js';
+import type { Blockage } from '../plan/blockage.js';
+import type { GrowthCluster } from '../plan/cluster.js';
+import type { Demand } from '../plan/demand.js';
+import { committedBytes } from '../plan/owner-size.js';
+import type { GrowthPolicy } from '../policy/policy.js';
+import { payersOf } from '../policy/match.js';
+import { policyRules, type RuleFacts } from '../policy/rules.js';
+import type { Charges } from './charges.js';
+
+/** Something that several claims draw on, as one demand meets it. */
+export interface Room {
+  readonly id: string;
+  /** It may be below zero. */
+  readonly freeBytes: bigint;
+  readonly largestVolumeBytes?: bigint | undefined;
+  readonly blockage: Blockage;
+  /** The API server holds claims to a quota. For any other room, Stowage must. */
+  readonly kind: 'Quota' | 'Total' | 'Backend';
+  /** For each of the demand's claims that draws on it, what that is charged for good, and for now. */
+  readonly charged: readonly { readonly bytes: bigint; readonly heldBytes: bigint }[];
+}
+
+export function roomsOf(cluster: GrowthCluster, charges: Charges, { members }: Demand): Room[] {
+  const rooms = new Map<string, Room>();
+  for (const { facts } of members) {
+    for (const room of [...sharedRooms(cluster, charges, facts), ...quotaRooms(cluster, facts)]) {
+      const others = rooms.get(room.id)?.charged ?? [];
+      rooms.set(room.id, { ...room, charged: [...others, ...room.charged] });
+    }
+  }
+  return [...rooms.values()];
+}
+
+/** The policies in whose statuses a raise of this claim is reserved. */
+export function reserversOf(cluster: GrowthCluster, facts: RuleFacts): GrowthPolicy[] {
+  const hasFigures = cluster.figuresOf(facts).length > 0;
+  return payersOf(facts).filter((it) => it.spec.totalLimit ?? (hasFigures && it === facts.policy));
+}
+
+function sharedRooms(cluster: GrowthCluster, charges: Charges, facts: RuleFacts): Room[] {
+  const totals = payersOf(facts).flatMap((policy) => {
+    const { name } = policy.metadata;
+    const { totalLimitBytes } = policyRules(policy);
+    if (totalLimitBytes === undefined) return [];
+    const message = `The claim needs to grow, and the totalLimit of ${formatQuantity(totalLimitBytes)} of the GrowthPolicy ${name} leaves it no room. Raise that, or delete claims that are no longer used.`;
+    const blockage = { reason: 'TotalReached', message } as const;
+    const freeBytes = totalLimitBytes - charges.totalOf(name);
+    return { kind: 'Total', id: `total ${name}`, freeBytes, blockage } as const;
+  });
+  const backends = cluster.figuresOf(facts).map((figure) => ({
+    kind: 'Backend' as const,
+    id: `backend ${figure.pool}`,
+    freeBytes: figure.freeBytes - charges.grantedSince(figure),
+    largestVolumeBytes: figure.largestVolumeBytes,
+    blockage: figure.blockage,
+  }));
+  const { claim } = facts;
+  return [...totals, ...backends].map((room) => ({
+    ...room,
+    charged: [{ bytes: committedBytes(claim), heldBytes: charges.heldBy(claim) }],
+  }));
+}
+
+function quotaRooms(cluster: GrowthCluster, { claim }: RuleFacts): Room[] {
+  const { namespace = '' } = claim.metadata;
+  const bytes = quotaChargeOf(claim);
+  return quotaRoomsOf(claim, cluster.quotasIn(namespace)).map(({ quota, resource, freeBytes }) => ({
+    id: `quota ${namespace} ${quota} ${resource}`,
+    freeBytes,
+    kind: 'Quota',
+    charged: [{ bytes, heldBytes: bytes }],
+    blockage: {
+      reason: 'Refused',
+      message: `Growing would have exceeded quota: the ResourceQuota ${quota} has too little ${resource} left for the claim and any that grow with it. Raise the quota.`,
+    },
+  }));
+}

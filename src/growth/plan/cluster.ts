@@ -1,0 +1,48 @@
+import type { PersistentVolumeClaim, ResourceQuota, StatefulSet } from '../../kube/resources.js';
+import type { CapacityIndex } from '../backend/capacity.js';
+import type { BackendFigure } from '../backend/figure.js';
+import { headroomFigure, type HeadroomAnswer } from '../backend/headroom.js';
+import type { OwnerState, Ownership } from '../owners/owner.js';
+import type { GrowthPolicy } from '../policy/policy.js';
+import type { RuleFacts } from '../policy/rules.js';
+import type { Observed } from '../usage/observations.js';
+
+export interface OwnerQuestion {
+  readonly ownership: Ownership;
+  readonly purpose: 'Respect' | 'Update';
+  /** The answer must have been read after the claims had reached this resourceVersion. */
+  readonly after: string;
+}
+
+/** What the planner sees of a cluster. The operator's caches and the commands' lists both give it. */
+export interface GrowthCluster {
+  readonly nowMs: number;
+  policies(): readonly GrowthPolicy[];
+  claims(): readonly PersistentVolumeClaim[];
+  claimsIn(namespace: string): readonly PersistentVolumeClaim[];
+  claimsLabelled(namespace: string, key: string, value: string): readonly PersistentVolumeClaim[];
+  statefulSetsIn(namespace: string): readonly StatefulSet[];
+  quotasIn(namespace: string): readonly ResourceQuota[];
+  /** `undefined` while it is unknown which policies match. */
+  factsOf(claim: PersistentVolumeClaim): RuleFacts | undefined;
+  observedOf(claim: PersistentVolumeClaim): Observed;
+  /** Those of its CSIStorageCapacity and of its policy's headroom. */
+  figuresOf(facts: RuleFacts): readonly BackendFigure[];
+  ownershipOf(claim: PersistentVolumeClaim): Ownership | undefined;
+  /** Empty if the owner has not been read. `OwnerAnswers` then reads it for a second plan. */
+  ownerStateOf(question: OwnerQuestion): OwnerState;
+}
+
+interface Backends {
+  readonly capacities: CapacityIndex;
+  readonly headroomOf: (query: string) => HeadroomAnswer | undefined;
+  readonly nowMs: number;
+}
+
+export function backendFigures(facts: RuleFacts, backends: Backends): BackendFigure[] {
+  const { capacities, headroomOf, nowMs } = backends;
+  const { policy } = facts;
+  const headroom =
+    policy?.spec.headroom && headroomFigure(policy, headroomOf(policy.spec.headroom.query), nowMs);
+  return [capacities.figureOf(facts), headroom].filter((it) => it !== undefined);
+}

@@ -1,0 +1,111 @@
+import { formatDuration } from '../../base/duration.js';
+import { requestOf } from '../../claims/claim.js';
+import { compareVersions } from '../../kube/object.js';
+import { formatQuantity } from '../../kube/quantity.js';
+import type { PersistentVolumeClaim } from '../../kube/resources.js';
+import { describeOwner, growsItself, reverted, unwritable, wouldBreak } from '../owners/advice.js';
+import type { Owner, Ownership } from '../owners/owner.js';
+import { larger, largest } from '../policy/amount.js';
+import type { Blockage } from './blockage.js';
+import type { GrowthCluster } from './cluster.js';
+import { isLeftBehind } from './groups.js';
+import { ownerSizeOf } from './owner-size.js';
+
+/** Operators look at a changed resource at once, but may first finish a rolling update. */
+const OPERATOR_PATIENCE_MS = 15 * 60_000;
+
+/** An owner, and the claims that take their size from its field. */
+export interface OwnerSet {
+  readonly owner: Owner;
+  /** Without `owners: Update`, it is always `Claims`. */
+  readonly writes: Ownership['writes'];
+  readonly claims: readonly PersistentVolumeClaim[];
+}
+
+export function ownerSetOf(
+  cluster: GrowthCluster,
+  claim: PersistentVolumeClaim,
+  mayUpdate: boolean,
+): OwnerSet | undefined {
+  const ownership = cluster.ownershipOf(claim);
+  if (!ownership) return undefined;
+  const writes = mayUpdate && !isLeftBehind(cluster, claim) ? ownership.writes : 'Claims';
+  const isAlone = writes === 'Claims' && ownership.writes !== 'Owner';
+  const mates = (isAlone ? [] : cluster.claimsIn(ownership.namespace)).filter(
+    (it) =>
+      it.metadata.name !== claim.metadata.name &&
+      !it.metadata.deletionTimestamp &&
+      cluster.ownershipOf(it)?.setKey === ownership.setKey &&
+      !isLeftBehind(cluster, it),
+  );
+  const owner = ownerAfter(cluster, ownership, writes, [claim, ...mates]);
+  const isPresent = ({ metadata }: PersistentVolumeClaim): boolean =>
+    owner.ordinals?.includes(Number(/\d+$/.exec(metadata.name)?.[0])) ?? true;
+  // An operator can be told to leave its claims to others.
+  if (owner.writes === 'Claims') return { owner, writes: 'Claims', claims: [claim] };
+  return { owner, writes, claims: [claim, ...mates.filter(isPresent)] };
+}
+
+/** An operator fails on a size below one of its claims, or tries to shrink that claim. */
+export function leastOwnerBytes({ claims }: OwnerSet): bigint {
+  return largest(claims.map((claim) => requestOf(claim).bytes));
+}
+
+export function isReverted({ owner, claims }: Pick<OwnerSet, 'owner' | 'claims'>): boolean {
+  return claims.some((claim) => {
+    const asked = ownerSizeOf(claim);
+    return asked?.isWritten && (owner.sizeBytes ?? asked.bytes) < asked.bytes;
+  });
+}
+
+/** Why the owner is not written. */
+export function troubleOf(
+  set: Pick<OwnerSet, 'owner' | 'claims'>,
+  bytes: bigint,
+): Blockage | undefined {
+  const { owner } = set;
+  if (isReverted(set)) return reverted(owner, bytes);
+  return owner.obstacle === undefined ? undefined : unwritable(owner, owner.obstacle, bytes);
+}
+
+/** Why the set's claims cannot get this size. Claims that are safe to raise never wait for the owner. */
+export function ownerObstacle(set: OwnerSet, wantedBytes: bigint): Blockage | undefined {
+  const { owner, writes } = set;
+  const bytes = larger(wantedBytes, leastOwnerBytes(set));
+  if (owner.growsItself !== undefined) return growsItself(owner, bytes);
+  if (owner.writes !== 'Owner') return undefined;
+  return writes === 'Owner' ? troubleOf(set, bytes) : wouldBreak(owner, bytes);
+}
+
+/** What is wrong with the size that was last asked of the claim's owner. It takes no measurement. */
+export function ownerFollowUp(
+  cluster: GrowthCluster,
+  claim: PersistentVolumeClaim,
+): Blockage | undefined {
+  const asked = ownerSizeOf(claim);
+  const ownership = asked && cluster.ownershipOf(claim);
+  if (!ownership || ownership.writes === 'Claims' || isLeftBehind(cluster, claim)) return undefined;
+  const owner = ownerAfter(cluster, ownership, ownership.writes, [claim]);
+  if (owner.writes === 'Claims') return undefined;
+  const set = { owner, claims: [claim] };
+  const request = requestOf(claim).bytes;
+  if (!asked.isWritten || isReverted(set)) return troubleOf(set, larger(asked.bytes, request));
+  if (request >= asked.bytes || cluster.nowMs - asked.atMs < OPERATOR_PATIENCE_MS) return undefined;
+  return {
+    reason: 'OwnerStalled',
+    message: `Stowage set ${owner.field} of ${describeOwner(owner)} to ${formatQuantity(asked.bytes)}, and ${owner.operator} has not raised the claim within ${formatDuration(OPERATOR_PATIENCE_MS)}. Check that the operator runs, and see that resource's status.`,
+  };
+}
+
+function ownerAfter(
+  cluster: GrowthCluster,
+  ownership: Ownership,
+  writes: Ownership['writes'],
+  claims: readonly PersistentVolumeClaim[],
+): Owner {
+  if (writes === 'Claims' && !ownership.mayGrowItself) return ownership;
+  const versions = claims.map(({ metadata }) => metadata.resourceVersion ?? '');
+  const after = versions.sort(compareVersions).at(-1) ?? '';
+  const purpose = writes === 'Claims' ? 'Respect' : 'Update';
+  return { ...ownership, ...cluster.ownerStateOf({ ownership, purpose, after }) };
+}
