@@ -8,6 +8,7 @@ import { drivers, profiles } from './ceph.js';
 import { handover } from './handover.js';
 import { describeNode } from './image.js';
 import { limit } from './limit.js';
+import { policies } from './policies.js';
 import { reports } from './reports.js';
 import { backlog, memory, resizes } from './resizes.js';
 import { scale } from './scale.js';
@@ -22,6 +23,7 @@ const benchmarks = {
   profiles,
   drivers,
   usage,
+  policies,
   reports,
   agent,
   scale,

@@ -34,7 +34,7 @@ export async function withUsage({ plane, kubeconfig, claims }, work) {
   }
 }
 
-async function measurePasses(command, kubelets, claimCount) {
+export async function measurePasses(command, kubelets, claimCount) {
   const port = await freePort();
   const flags = [
     '--controllers=growth',

@@ -30,6 +30,12 @@ export function quotaRoomsOf(
   return roomsIn(quotas).filter((room) => isChargedTo(claim, room));
 }
 
+/** What the quota leaves by the namespace's claims themselves, of which its status learns later. */
+export function roomBeside(claims: readonly PersistentVolumeClaim[], room: QuotaRoom): bigint {
+  const charged = claims.filter((claim) => isChargedTo(claim, room));
+  return charged.reduce((left, it) => left - quotaChargeOf(it), parseQuantity(room.hard));
+}
+
 /** The tightest quota that these requests exceed together, and what they need of it. */
 export function quotaShortfall(
   raises: readonly Raise[],

@@ -1,3 +1,4 @@
+import { KeyedMutex } from '../base/keyed-mutex.js';
 import { runAll, type Runnable } from '../base/runnable.js';
 import { isConflict, isNotFound } from '../kube/api-error.js';
 import type { LiveMembers } from '../leases/live-members.js';
@@ -78,6 +79,8 @@ export class GrowthController implements Runnable {
   readonly #grower: Grower;
   readonly #health: HealthMonitor;
   readonly #controller: Controller;
+  /** By namespace, so that two workers neither raise the same set nor spend the same quota. */
+  readonly #sets = new KeyedMutex();
   /** For a claim that waits for something of which no watch tells. */
   readonly #lookAgain: Outcome;
 
@@ -164,7 +167,10 @@ export class GrowthController implements Runnable {
     const triedAt = clock.monotonic();
     let plan;
     try {
-      plan = await this.#planAndAct(key, facts, signal);
+      const step = (): Promise<ClaimPlan | undefined> => this.#planAndAct(key, facts, signal);
+      const { groupBy, owners } = facts.policy?.spec ?? {};
+      const writesOthers = groupBy !== undefined || owners === 'Update';
+      plan = await (writesOthers ? this.#sets.run(namespaceOfKey(key), step) : step());
     } catch (error) {
       if (isNotFound(error)) return {};
       if (error instanceof OwnerChanged) {

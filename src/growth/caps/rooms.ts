@@ -1,9 +1,10 @@
-import { quotaChargeOf, quotaRoomsOf } from '../../claims/quota.js';
+import { quotaChargeOf, quotaRoomsOf, roomBeside } from '../../claims/quota.js';
 import { formatQuantity } from '../../kube/quantity.js';
 import type { Blockage } from '../plan/blockage.js';
 import type { GrowthCluster } from '../plan/cluster.js';
 import type { Demand } from '../plan/demand.js';
 import { committedBytes } from '../plan/owner-size.js';
+import { smaller } from '../policy/amount.js';
 import type { GrowthPolicy } from '../policy/policy.js';
 import { payersOf } from '../policy/match.js';
 import { policyRules, type RuleFacts } from '../policy/rules.js';
@@ -25,9 +26,12 @@ export interface Room {
 export function roomsOf(cluster: GrowthCluster, charges: Charges, { members }: Demand): Room[] {
   const rooms = new Map<string, Room>();
   for (const { facts } of members) {
-    for (const room of [...sharedRooms(cluster, charges, facts), ...quotaRooms(cluster, facts)]) {
-      const others = rooms.get(room.id)?.charged ?? [];
-      rooms.set(room.id, { ...room, charged: [...others, ...room.charged] });
+    // One claim may try a quota and be refused. A set that did would be left uneven.
+    const quotas = quotaRooms(cluster, facts, (id) => members.length > 1 && !rooms.has(id));
+    for (const room of [...sharedRooms(cluster, charges, facts), ...quotas]) {
+      const first = rooms.get(room.id);
+      const charged = [...(first?.charged ?? []), ...room.charged];
+      rooms.set(room.id, { ...(first ?? room), charged });
     }
   }
   return [...rooms.values()];
@@ -63,17 +67,21 @@ function sharedRooms(cluster: GrowthCluster, charges: Charges, facts: RuleFacts)
   }));
 }
 
-function quotaRooms(cluster: GrowthCluster, { claim }: RuleFacts): Room[] {
+function quotaRooms(
+  cluster: GrowthCluster,
+  { claim }: RuleFacts,
+  needsRecount: (id: string) => boolean,
+): Room[] {
   const { namespace = '' } = claim.metadata;
   const bytes = quotaChargeOf(claim);
-  return quotaRoomsOf(claim, cluster.quotasIn(namespace)).map(({ quota, resource, freeBytes }) => ({
-    id: `quota ${namespace} ${quota} ${resource}`,
-    freeBytes,
-    kind: 'Quota',
-    charged: [{ bytes, heldBytes: bytes }],
-    blockage: {
-      reason: 'Refused',
-      message: `Growing would have exceeded quota: the ResourceQuota ${quota} has too little ${resource} left for the claim and any that grow with it. Raise the quota.`,
-    },
-  }));
+  return quotaRoomsOf(claim, cluster.quotasIn(namespace)).map((room) => {
+    const { quota, resource } = room;
+    const id = `quota ${namespace} ${quota} ${resource}`;
+    const freeBytes = needsRecount(id)
+      ? smaller(room.freeBytes, roomBeside(cluster.claimsIn(namespace), room))
+      : room.freeBytes;
+    const message = `Growing would have exceeded quota: the ResourceQuota ${quota} has too little ${resource} left for the claim and any that grow with it. Raise the quota.`;
+    const charged = [{ bytes, heldBytes: bytes }];
+    return { kind: 'Quota', id, freeBytes, charged, blockage: { reason: 'Refused', message } };
+  });
 }

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { factsOf, policyOf } from '../../../test/support/growth-facts.js';
 import { member } from '../../base/json.js';
-import { byPrecedence, policyFor } from './match.js';
+import { byPrecedence, policyFor, PolicyIndex } from './match.js';
 import { growthPolicyKind } from './policy.js';
 import { policyRules } from './rules.js';
 
@@ -52,4 +52,47 @@ it('ranks overlapping policies the same in any order', () => {
   expect(policyFor(ranked, { ...claim, spec: {} }, labels.matchLabels)?.metadata.name).toBe(
     'recommends',
   );
+});
+
+it('the index matches each claim as a search through all policies does', () => {
+  const word = fc.constantFrom('a', 'b', 'c');
+  const labels = fc.dictionary(word, fc.constantFrom('a', 'b', 'c', 'd', ''));
+  const term = fc.oneof(
+    fc.record({
+      key: word,
+      operator: fc.constantFrom('In', 'NotIn'),
+      values: fc.array(word, { minLength: 1 }),
+    }),
+    fc.record({ key: word, operator: fc.constantFrom('Exists', 'DoesNotExist') }),
+  );
+  const optional = { requiredKeys: [] };
+  const selector = fc.record(
+    {
+      matchLabels: fc.dictionary(word, word, { maxKeys: 1 }),
+      matchExpressions: fc.array(term, { maxLength: 1 }),
+    },
+    optional,
+  );
+  const spec = fc.record(
+    {
+      selector,
+      namespaceSelector: selector,
+      storageClassNames: fc.array(word, { minLength: 1 }),
+      ceiling: fc.boolean(),
+    },
+    optional,
+  );
+  const claims = fc.array(fc.tuple(labels, labels, word), { minLength: 20, maxLength: 40 });
+  const property = fc.property(fc.array(spec, { maxLength: 4 }), claims, (specs, drawn) => {
+    const policies = specs.map((it, at) => policyOf(it, `p${at}`));
+    const [index, ordered] = [new PolicyIndex(policies), byPrecedence(policies)];
+    for (const [own, ofNamespace, storageClassName] of drawn) {
+      const claim = { metadata: { labels: own }, spec: { storageClassName } };
+      expect(index.match(claim, ofNamespace)).toEqual({
+        policy: policyFor(ordered, claim, ofNamespace),
+        ceilings: ordered.filter((it) => it.spec.ceiling && policyFor([it], claim, ofNamespace)),
+      });
+    }
+  });
+  fc.assert(property, { seed: 16, numRuns: 100 });
 });
