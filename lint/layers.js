@@ -20,7 +20,7 @@ const layers = {
   operator: { imports: ['kube', 'runtime', 'leases'] },
   testing: { imports: ['kube', 'runtime', 'claims', 'csi'] },
   expansion: { imports: [...shared, 'csi'] },
-  grow: { imports: ['kube', 'runtime', 'claims', 'wake'], pure: ['expansion', 'growth'] },
+  grow: { imports: ['kube', 'runtime', 'claims', 'wake', 'expansion', 'growth'] },
   preview: { imports: ['kube', 'runtime', 'drivers', 'features'] },
   install: {
     imports: ['kube', 'feature', 'features'],

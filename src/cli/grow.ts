@@ -1,4 +1,4 @@
-import { Command } from 'commander';
+import { Command, InvalidArgumentError } from 'commander';
 import type { GrowFlags } from './grow/run.js';
 import { outputOption } from './laptop.js';
 import { durationOption, withClusterFlags } from './options.js';
@@ -7,25 +7,43 @@ const HELP = `
 Examples:
   stowage grow pvc/data 20Gi -n shop
   stowage grow sts/db data=20Gi wal=5Gi --dry-run
+  stowage grow -l app=db 50Gi
+  stowage grow -l app=db --attributes-class fast
+  stowage grow pvc/data-0-shop-brokers-0 200Gi --update-owner
 
 Exit codes:
   0    done, or the dry run passed
-  1    a check or an edit failed
-  2    the resize failed
+  1    a check or an edit failed, or the answer was no
+  2    the resize or the change of class failed
   3    timed out; the resize goes on
   130  interrupted; the resize goes on`;
 
 export function growCommand(): Command {
   return withClusterFlags(new Command('grow'), 'default: the context’s namespace')
-    .description('Grow a claim, or the claims of a StatefulSet, and show the progress')
-    .argument('<target>', 'pvc/NAME or sts/NAME')
-    .argument('[size...]', 'SIZE for a claim, TEMPLATE=SIZE for a set')
+    .description('Grow claims or change their VolumeAttributesClass, and show the progress')
+    .usage('[options] (<target> | -l labels) [size...]')
+    .argument('[target]', 'pvc/NAME or sts/NAME')
+    .argument('[size...]', 'SIZE for a claim or with -l, TEMPLATE=SIZE for a set')
+    .option(
+      '-l, --selector <labels>',
+      'grow the claims of the namespace that have these labels',
+      once,
+    )
+    .option('--attributes-class <name>', 'change the claims to this VolumeAttributesClass')
+    .option('--update-owner', 'raise the size in the resource of the operator that owns the claims')
+    .option('-y, --yes', 'pass the limit of a GrowthPolicy without asking')
     .option('--dry-run', 'make the checks, and change nothing', false)
     .addOption(durationOption('--timeout', 'how long to wait for the resize', '10m'))
     .addOption(outputOption())
     .addHelpText('after', HELP)
-    .action(async (target: string, sizes: string[], flags: GrowFlags) => {
+    .action(async (target: string | undefined, sizes: string[], flags: GrowFlags) => {
       const { grow } = await import('./grow/run.js');
-      await grow([target, ...sizes], flags);
+      await grow(target === undefined ? [] : [target, ...sizes], flags);
     });
+}
+
+/** If the last selector won, more claims would grow than all of them together match. */
+function once(text: string, previous: string | undefined): string {
+  if (previous === undefined) return text;
+  throw new InvalidArgumentError('Give one selector, with commas between its terms.');
 }

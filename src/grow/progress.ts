@@ -9,7 +9,9 @@ export type Phase =
   | 'Planned'
   | 'Requested'
   | 'NoResizer'
+  | 'WaitingForOwner'
   | 'Growing'
+  | 'Modifying'
   | 'Retrying'
   | 'WaitingForPod'
   | 'WaitingForNode'
@@ -28,6 +30,8 @@ export interface Circumstances {
   readonly isOverdue?: boolean;
   /** Whether a pod on a node uses the claim. Undefined if unknown. */
   readonly isUsed?: boolean | undefined;
+  /** The operator that is to raise the request. */
+  readonly raisedBy?: string | undefined;
 }
 
 export function hasFailed({ phase }: Progress): boolean {
@@ -45,12 +49,15 @@ export function failureOfRequest(claim: PersistentVolumeClaim): ExplainedFailure
 export function progressOf(
   claim: PersistentVolumeClaim,
   bytes: bigint,
-  { isOverdue = false, isUsed }: Circumstances = {},
+  { isOverdue = false, isUsed, raisedBy }: Circumstances = {},
 ): Progress {
   const capacity = capacityOf(claim);
   const request = requestOf(claim);
   if (capacity.bytes >= bytes) return { phase: 'Done', message: `has ${capacity.text}` };
   if (request.bytes < bytes) {
+    if (raisedBy) {
+      return { phase: 'WaitingForOwner', message: `waits for ${raisedBy} to raise the request` };
+    }
     return { phase: 'Abandoned', message: `someone else lowered the request to ${request.text}` };
   }
   const { phase, failure } = predictResize(claim, { isUsed });
@@ -72,7 +79,7 @@ export function progressOf(
   }
 }
 
-function waitingForResizer(isOverdue: boolean): Progress {
+export function waitingForResizer(isOverdue: boolean): Progress {
   if (!isOverdue) return { phase: 'Requested', message: 'waits for a resizer' };
   const message = 'no resizer seems to be at work: check that one runs for this driver';
   return { phase: 'NoResizer', message };

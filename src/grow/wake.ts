@@ -4,7 +4,7 @@ import type { PersistentVolumeClaim, Pod } from '../kube/resources.js';
 import { Mounts } from '../wake/mounts.js';
 import { entryOf, nodeStepOf } from '../wake/plan.js';
 import { wakePod } from '../wake/wake-pod.js';
-import type { Scope } from './check.js';
+import type { Scope } from './scope.js';
 
 /** Wakes kubelet as the operator does, with the caller's credentials. It tries each resize once. */
 export class CallersWaker {

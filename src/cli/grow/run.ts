@@ -1,11 +1,13 @@
 import { printable } from '../../base/text.js';
-import { parseRequest } from '../../grow/request.js';
+import { parseRequest, type RequestFlags } from '../../grow/request.js';
 import { runGrow } from '../../grow/run.js';
-import type { Say } from '../../grow/follow.js';
+import type { Say } from '../../grow/narration.js';
 import { paint, printData, withCluster, type OutputFormat } from '../laptop.js';
-import type { ClusterFlags } from '../options.js';
+import { clusterWordsOf, type ClusterFlags } from '../options.js';
+import { confirm, isAtTerminal } from './confirm.js';
 
-export interface GrowFlags extends ClusterFlags {
+export interface GrowFlags extends ClusterFlags, RequestFlags {
+  readonly yes?: boolean;
   readonly dryRun: boolean;
   readonly timeout: number;
   readonly output?: OutputFormat;
@@ -17,13 +19,18 @@ const COLOURS = { success: 'green', failure: 'red' } as const;
 /** Prints the progress and the result, and sets the exit code. */
 export async function grow(words: readonly string[], flags: GrowFlags): Promise<void> {
   try {
-    const request = parseRequest(words);
+    const request = parseRequest(words, flags);
     // It stands if Ctrl-C comes before there is an outcome.
     process.exitCode = EXIT_CODES.Interrupted;
     await withCluster(flags, async (client, signal) => {
-      const scope = { client, signal, namespace: flags.namespace ?? client.connection.namespace };
-      const options = { dryRun: flags.dryRun, timeoutMs: flags.timeout, say: sayer(flags) };
-      const report = await runGrow(scope, request, options);
+      const namespace = flags.namespace ?? client.connection.namespace;
+      const scope = { client, signal, namespace, clusterWords: clusterWordsOf(flags) };
+      const report = await runGrow(scope, request, {
+        dryRun: flags.dryRun,
+        timeoutMs: flags.timeout,
+        say: sayer(flags),
+        confirm: !flags.yes && isAtTerminal() ? (question) => confirm(question, signal) : undefined,
+      });
       if (flags.output) await printData(report, flags.output);
       process.exitCode = EXIT_CODES[report.outcome];
     });
@@ -38,7 +45,8 @@ export async function grow(words: readonly string[], flags: GrowFlags): Promise<
 function sayer({ output }: GrowFlags): Say {
   return (line, tone) => {
     const text = printable(line);
-    if (output) process.stderr.write(`${text}\n`);
+    if (tone === 'warning') process.stderr.write(`Warning: ${text}\n`);
+    else if (output) process.stderr.write(`${text}\n`);
     else process.stdout.write(`${tone ? paint(COLOURS[tone], text) : text}\n`);
   };
 }

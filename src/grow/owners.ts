@@ -1,0 +1,151 @@
+import { UserError } from '../base/errors.js';
+import { requestOf } from '../claims/claim.js';
+import { describeOwner, missingSetting, raiseOwnerCommand } from '../growth/owners/advice.js';
+import { templateOfClaim } from '../growth/stateful-sets/plan.js';
+import { formatQuantity } from '../kube/quantity.js';
+import { cannotRaise } from './edit-owner.js';
+import { hasSize, leastOwnerBytes, readOwnerSets, type OwnerSet } from './owner-sets.js';
+import { claimSizesOf, needsEdit, type Goal } from './plan.js';
+import { commandLine, type Scope } from './scope.js';
+import { nameClaims, note, warning, type Remark, type Work } from './work.js';
+
+/**
+ * Fits the work to the operators that own its claims.
+ *
+ * @throws UserError if an operator would break, or if `mayUpdate` and an owner cannot be raised.
+ */
+export async function withOwners(scope: Scope, work: Work, mayUpdate: boolean): Promise<Work> {
+  const sets = await readOwnerSets(scope, work);
+  const remarks = [...work.remarks, ...sets.flatMap((set) => remarkOn(scope, set, mayUpdate))];
+  if (mayUpdate) {
+    const unowned = note('No operator that Stowage knows owns these claims, so only they grow.');
+    return sets.reduce(withUpdate, {
+      ...work,
+      remarks: sets.length ? remarks : [...remarks, unowned],
+    });
+  }
+  // A set's annotation would have later claims raised, even if none needs it now.
+  const broken = sets.find(
+    (set) =>
+      set.owner.writes === 'Owner' && !hasSize(set) && (work.set ?? set.goals.some(needsEdit)),
+  );
+  if (!broken) return { ...work, remarks };
+  throw new UserError(
+    `${nameClaims(broken.goals)} cannot be raised directly, because ${broken.owner.operator} fails on a claim that is larger than it asks for. Instead, ${cureFor(scope, broken)}`,
+  );
+}
+
+function cureFor(scope: Scope, set: OwnerSet): string {
+  const { owner } = set;
+  const bytes = leastOwnerBytes(set);
+  const setting = missingSetting(owner);
+  const also = setting ? ` This needs ${setting} to be true.` : '';
+  const command = commandLine(scope, raiseOwnerCommand(owner, bytes));
+  return `set ${owner.field} of ${describeOwner(owner)} to ${formatQuantity(bytes)}.${also} To do so, add --update-owner, or run: ${command}`;
+}
+
+function remarkOn(scope: Scope, set: OwnerSet, mayUpdate: boolean): Remark[] {
+  const { owner } = set;
+  const { operator, field, writes, growsItself, doubt } = owner;
+  const claims = nameClaims(set.goals);
+  const remarks: Remark[] = [];
+  if (growsItself !== undefined) {
+    remarks.push(warning(`${operator} grows ${claims} by itself, because ${growsItself}.`));
+  } else if (doubt !== undefined) {
+    remarks.push(
+      note(`${operator} may grow ${claims} by itself. You may not read whether it does.`),
+    );
+  }
+  if (writes === 'Claims') {
+    const text = `${operator} owns ${claims}. Leave ${field} of ${describeOwner(owner)} as it is, because raising that does not grow the claims and can restart the pods or make the operator fail. Later replicas start at the size in that field.`;
+    remarks.push(note(text));
+  } else if (hasSize(set)) {
+    if (set.goals.some((goal) => isLoweredBelow(goal, owner.sizeBytes ?? 0n))) {
+      const text = `${operator} will raise ${claims} again, unless you also lower ${field} of ${describeOwner(owner)} from ${formatQuantity(owner.sizeBytes ?? 0n)}.`;
+      remarks.push(warning(text));
+    }
+  } else if (mayUpdate) {
+    const text = `If Argo CD, Flux or Helm applies ${describeOwner(owner)}, set ${field} to ${formatQuantity(set.bytes)} there too, or the old size comes back.`;
+    remarks.push(note(text));
+  } else if (writes === 'Both') {
+    remarks.push(
+      note(
+        `${operator} owns ${claims}. For its other and later replicas, also ${cureFor(scope, set)}`,
+      ),
+    );
+  } else if (owner.sizeBytes !== undefined) {
+    remarks.push(
+      warning(
+        `${operator} fails while ${claims} is larger than it asks for. To mend that, ${cureFor(scope, set)}`,
+      ),
+    );
+  }
+  return remarks;
+}
+
+function isLoweredBelow(goal: Goal, bytes: bigint): boolean {
+  return needsEdit(goal) && goal.bytes < bytes && goal.bytes < requestOf(goal.claim).bytes;
+}
+
+/** Adds the set's other claims and its owner, and leaves to the operator what only it may raise. */
+function withUpdate(work: Work, set: OwnerSet): Work {
+  const { owner, bytes } = set;
+  const members = checkUpdate(set);
+  const nameOf = ({ claim }: Goal): string => claim.metadata.name;
+  const named = new Set(set.goals.map(nameOf));
+  const others = members
+    .filter(({ metadata, status }) => !named.has(metadata.name) && status?.phase === 'Bound')
+    .map((claim) => ({ claim, bytes, isFloor: true }));
+  const present = new Set(members.map(({ metadata }) => metadata.name));
+  const left = set.goals.filter((goal) => !present.has(nameOf(goal)));
+  if (left.length === set.goals.length) {
+    throw new UserError(
+      `${describeOwner(owner)} has no replica that uses ${nameClaims(left)}: name a claim of one of its present replicas`,
+    );
+  }
+  const isOperators = (goal: Goal): boolean =>
+    owner.writes === 'Owner' && present.has(nameOf(goal)) && requestOf(goal.claim).bytes < bytes;
+  const goals = [...work.goals, ...others]
+    .filter((goal) => !left.includes(goal))
+    .map((goal) => (isOperators(goal) ? { ...goal, raisedBy: owner.operator } : goal));
+  const text = `Left alone, as left behind by a scale-down: ${nameClaims(left)}.`;
+  const isRaised = owner.writes !== 'Claims' && !hasSize(set);
+  return {
+    ...work,
+    ...(owner.writes === 'Owner' && withoutAnnotation(work, set)),
+    goals,
+    owners: [...(work.owners ?? []), ...(isRaised ? [{ owner, bytes }] : [])],
+    remarks: [...work.remarks, ...(left.length > 0 ? [note(text)] : [])],
+  };
+}
+
+function checkUpdate(set: OwnerSet): NonNullable<OwnerSet['members']> {
+  const { owner, bytes, members } = set;
+  if (!members) {
+    throw new UserError(
+      `--update-owner must see all claims of ${describeOwner(owner)}: grant the right to list persistentvolumeclaims`,
+    );
+  }
+  if (owner.writes === 'Claims') return members;
+  // Without an owner that works, nothing would raise the claims that are then waited for.
+  const isNeeded = owner.writes === 'Owner' || !hasSize(set);
+  if (isNeeded && owner.obstacle !== undefined) throw cannotRaise(owner, owner.obstacle, 'get');
+  const least = leastOwnerBytes(set);
+  if (least > bytes && !hasSize(set)) {
+    const largest = members.filter((claim) => requestOf(claim).bytes === least);
+    throw new UserError(
+      `${describeOwner(owner)} cannot be set to ${formatQuantity(bytes)}, which is less than the request of ${nameClaims(largest.map((claim) => ({ claim })))}: ask for at least ${formatQuantity(least)}`,
+    );
+  }
+  return members;
+}
+
+/** The owner holds the size, so the StatefulSet gets no new entry that would have claims raised. */
+function withoutAnnotation({ set, sets }: Work, { goals }: OwnerSet): Pick<Work, 'set'> {
+  if (!set) return {};
+  const templates = goals.map(({ claim }) => templateOfClaim(set.object, claim, sets));
+  const kept = [...set.sizes].filter(
+    ([template]) => !templates.includes(template) || claimSizesOf(set.object).has(template),
+  );
+  return { set: { ...set, sizes: new Map(kept) } };
+}
