@@ -44,7 +44,10 @@ export class GrowthCaches {
   /** @param needsPolicies Whether a cluster without the kind GrowthPolicy is an error. */
   constructor(runtime: Runtime, { needsPolicies = true } = {}) {
     const { informers } = runtime;
-    const optional = <T extends KubeObject>(resource: Resource<T>, trim?: (object: T) => T) =>
+    const optional = <T extends KubeObject>(
+      resource: Resource<T>,
+      trim?: (object: T) => T,
+    ): OptionalInformer<T> =>
       new OptionalInformer(runtime, resource, {
         trim,
         toleratesForbidden: true,

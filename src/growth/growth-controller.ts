@@ -190,11 +190,17 @@ export class GrowthController implements Runnable {
     if (unrecorded) writes.note(facts, unrecordedFailure(key, unrecorded), triedAt);
     else writes.forget(key);
     if (unrecorded) return RECHECK;
-    const asked = ownerSizeOf(this.#caches.claims.get(key) ?? claim);
-    const watchesOwner = asked && (!asked.isWritten || facts.nowMs - asked.atMs < OWNER_WATCHED_MS);
     // A claim that is measured is looked at with each measurement.
     const waitsUnmeasured = !facts.usage && (plan?.action === 'block' || plan?.grant);
-    return watchesOwner || waitsUnmeasured ? this.#lookAgain : {};
+    return waitsUnmeasured || this.#watchesOwner(facts) ? this.#lookAgain : {};
+  }
+
+  #watchesOwner({ claim, policy, nowMs }: GrowthFacts): boolean {
+    if (policy?.spec.owners !== 'Update') return false;
+    // Such an operator fails for as long as its size is reverted.
+    if (this.#caches.ownerTable().ownershipOf(claim)?.writes === 'Owner') return true;
+    const asked = ownerSizeOf(this.#caches.claims.get(claim.metadata) ?? claim);
+    return asked !== undefined && (!asked.isWritten || nowMs - asked.atMs < OWNER_WATCHED_MS);
   }
 
   /** `undefined` while the caches cannot tell. */

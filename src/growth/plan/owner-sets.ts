@@ -5,7 +5,7 @@ import { formatQuantity } from '../../kube/quantity.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { describeOwner, growsItself, reverted, unwritable, wouldBreak } from '../owners/advice.js';
 import type { Owner, Ownership } from '../owners/owner.js';
-import { larger, largest } from '../policy/amount.js';
+import { GIBIBYTE, larger, largest, roundUp } from '../policy/amount.js';
 import type { Blockage } from './blockage.js';
 import type { GrowthCluster } from './cluster.js';
 import { isLeftBehind } from './groups.js';
@@ -39,11 +39,9 @@ export function ownerSetOf(
       !isLeftBehind(cluster, it),
   );
   const owner = ownerAfter(cluster, ownership, writes, [claim, ...mates]);
-  const isPresent = ({ metadata }: PersistentVolumeClaim): boolean =>
-    owner.ordinals?.includes(Number(/\d+$/.exec(metadata.name)?.[0])) ?? true;
   // An operator can be told to leave its claims to others.
   if (owner.writes === 'Claims') return { owner, writes: 'Claims', claims: [claim] };
-  return { owner, writes, claims: [claim, ...mates.filter(isPresent)] };
+  return { owner, writes, claims: [claim, ...mates.filter((it) => isPresent(owner, it))] };
 }
 
 /** An operator fails on a size below one of its claims, or tries to shrink that claim. */
@@ -77,24 +75,47 @@ export function ownerObstacle(set: OwnerSet, wantedBytes: bigint): Blockage | un
   return writes === 'Owner' ? troubleOf(set, bytes) : wouldBreak(owner, bytes);
 }
 
-/** What is wrong with the size that was last asked of the claim's owner. It takes no measurement. */
+/** Whether the claim's owner is looked at even while the claim has room. */
+function isOwnerWatched(cluster: GrowthCluster, claim: PersistentVolumeClaim): boolean {
+  const { writes = 'Claims' } = cluster.ownershipOf(claim) ?? {};
+  return writes === 'Owner' || (writes === 'Both' && ownerSizeOf(claim) !== undefined);
+}
+
+/** What is wrong with the size that the claim's owner has, under `Update`. It takes no measurement. */
 export function ownerFollowUp(
   cluster: GrowthCluster,
   claim: PersistentVolumeClaim,
 ): Blockage | undefined {
-  const asked = ownerSizeOf(claim);
-  const ownership = asked && cluster.ownershipOf(claim);
-  if (!ownership || ownership.writes === 'Claims' || isLeftBehind(cluster, claim)) return undefined;
+  const ownership = isOwnerWatched(cluster, claim) && cluster.ownershipOf(claim);
+  if (!ownership || isLeftBehind(cluster, claim)) return undefined;
   const owner = ownerAfter(cluster, ownership, ownership.writes, [claim]);
-  if (owner.writes === 'Claims') return undefined;
+  if (owner.writes === 'Claims' || !isPresent(owner, claim)) return undefined;
   const set = { owner, claims: [claim] };
   const request = requestOf(claim).bytes;
+  const asked = ownerSizeOf(claim);
+  if (!asked) {
+    // Some operators take others' annotations off their claims, and some round a size up.
+    const isBelow = roundUp(owner.sizeBytes ?? request, GIBIBYTE) < request;
+    return isBelow ? belowClaim(owner, request) : undefined;
+  }
   if (!asked.isWritten || isReverted(set)) return troubleOf(set, larger(asked.bytes, request));
   if (request >= asked.bytes || cluster.nowMs - asked.atMs < OPERATOR_PATIENCE_MS) return undefined;
   return {
     reason: 'OwnerStalled',
     message: `Stowage set ${owner.field} of ${describeOwner(owner)} to ${formatQuantity(asked.bytes)}, and ${owner.operator} has not raised the claim within ${formatDuration(OPERATOR_PATIENCE_MS)}. Check that the operator runs, and see that resource's status.`,
   };
+}
+
+function belowClaim(owner: Owner, bytes: bigint): Blockage {
+  return {
+    reason: 'OwnerReverted',
+    message: `The claim is larger than ${describeOwner(owner)} asks for, on which ${owner.operator} fails. Argo CD, Flux or Helm may have put an old size back. In git, `,
+    detail: `set ${owner.field} to ${formatQuantity(bytes)}.`,
+  };
+}
+
+function isPresent({ ordinals }: Owner, { metadata }: PersistentVolumeClaim): boolean {
+  return ordinals?.includes(Number(/\d+$/.exec(metadata.name)?.[0])) ?? true;
 }
 
 function ownerAfter(

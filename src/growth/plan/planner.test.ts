@@ -358,6 +358,8 @@ describe('an owner', () => {
     ['strimzi', { note: asked('12Gi', true, 20) }, update, sized('12Gi'), 'OwnerStalled'],
     ['strimzi', { note: asked('12Gi', true) }, update, sized('10Gi'), 'OwnerReverted'],
     ['strimzi', grown, update, sized('10Gi'), 'OwnerReverted'],
+    ['strimzi', { size: '12Gi', full: 5 }, update, sized('10Gi'), 'OwnerReverted'],
+    ['percona-xtradb', { full: 5 }, update, sized('10G'), 'EnoughRoom'],
     ['cloudnative-pg', {}, {}, sized('10Gi'), '12Gi claim'],
     ['cloudnative-pg', {}, update, sized('10Gi'), '12Gi claim claim owner'],
     ['cloudnative-pg', {}, update, { owner: { obstacle: 'No right.' } }, '12Gi claim claim'],
