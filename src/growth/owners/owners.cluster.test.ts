@@ -1,6 +1,8 @@
-import { beforeAll, describe, expect, test } from 'vitest';
-import { eventually, testClient, useCluster } from '../../../test/support/cluster.js';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { eventually, testClient, uniqueName } from '../../../test/support/cluster.js';
+import { filled, useGrowth } from '../../../test/support/growth-cluster.js';
 import {
+  claimMetadata,
   createOwner,
   exampleOf,
   minimalCrd,
@@ -9,15 +11,18 @@ import {
   ownershipOf,
   realOwnerCrds,
 } from '../../../test/support/owners.js';
+import { formatQuantity } from '../../kube/quantity.js';
 import { customResourceDefinitions } from '../../kube/resources.js';
 import { defineResource, resourceName } from '../../kube/resource.js';
+import { growthRules } from '../rbac.js';
 import { raiseOwnerCommand } from './advice.js';
 import { builtInOwners } from './built-in.js';
 import { claimOwnerKind } from './kind.js';
 import { raiseOwner } from './raise.js';
-import { ownerReadRules, ownerWriteRules } from './rbac.js';
+import { ownerWriteRules } from './rbac.js';
 import { readOwner } from './read.js';
 import { resourceAt } from './row.js';
+import { sizeIn } from './size.js';
 
 const GI = 2n ** 30n;
 const REAL_CRDS = process.env.STOWAGE_OWNER_CRDS;
@@ -25,15 +30,16 @@ const autoscalers = resourceAt(builtInOwners.get('elasticsearch').autoscaler.res
 const written = ownerExamples.filter(({ writes }) => writes !== 'Claims');
 const jbod = exampleOf('strimzi', 'volume 0');
 
-function useOwners(crds) {
-  const cluster = useCluster();
+function useOwners(install) {
+  const growth = useGrowth();
+  const { cluster } = growth;
   const accounts = {};
   beforeAll(async () => {
-    await cluster.installCrds(...crds());
+    await install(cluster);
     const rights = {
       none: [],
-      reader: ownerReadRules,
-      writer: [...ownerReadRules, ...ownerWriteRules([...builtInOwners.keys()])],
+      reader: growthRules,
+      writer: [...growthRules, ...ownerWriteRules([...builtInOwners.keys()])],
     };
     for (const [name, clusterRules] of Object.entries(rights)) {
       accounts[name] = await cluster.controlPlane.createAccount({
@@ -63,11 +69,68 @@ function useOwners(crds) {
       remove: () => cluster.client.delete(example.resource, created.metadata),
     };
   }
-  return { cluster, setUp };
+
+  /** Growth under a policy, with each example's owner and two of its claims, of which the first fills. */
+  async function growing(examples, spec, { as = 'writer', prepare = undefined } = {}) {
+    const world = await growth.setUp();
+    await world.policy(spec);
+    const create = async (example) => {
+      const owner = await setUp(example);
+      const metadata = [0, 1].map((ordinal) => claimMetadata(example, { ...owner, ordinal }));
+      const distinct = metadata.slice(0, example.claim.includes('#') ? 2 : 1);
+      const claims = await Promise.all(distinct.map(({ name, ...it }) => world.claim(name, it)));
+      await prepare?.(owner);
+      claims[0].report(filled('10Gi', 90));
+      const state = async () => ({
+        row: `${example.row} ${example.fieldAsRead}`,
+        owner: formatQuantity(sizeIn(await owner.live(), ownershipOf(example)).bytes),
+        claims: await Promise.all(claims.map((claim) => claim.request())),
+        reason: (await claims[0].blockage())?.split(':')[0],
+      });
+      return { ...owner, claims, state };
+    };
+    const owners = await Promise.all(examples.map(create));
+    world.start({ connection: accounts[as].connection });
+    /** `expected(example)` gives the owner's size, the two claims' requests, and the reason. */
+    const reaches = async (expected) => {
+      const states = () => Promise.all(owners.map(({ state }) => state()));
+      const wanted = examples.map((example, at) => {
+        const [owner, first, second, reason] = expected(example);
+        const claims = [first, second].slice(0, owners[at].claims.length);
+        return { row: `${example.row} ${example.fieldAsRead}`, owner, claims, reason };
+      });
+      await expect.poll(states, { interval: 250 }).toEqual(wanted);
+      // Growth keeps looking at owners that it has raised, so it is never idle.
+      const later = await world.claim(uniqueName('later'));
+      later.report(filled('10Gi', 90));
+      await later.reaches('12Gi');
+      expect(await states()).toEqual(wanted);
+    };
+    return { ...owners[0], reaches };
+  }
+  return { cluster, setUp, growing };
 }
 
+const CLAIM_ALONE = ['10Gi', '12Gi', '10Gi'];
+const blocked = (reason) => ['10Gi', '10Gi', '10Gi', reason];
+
 /** What depends on the operators' schemas. */
-function testEachRow({ cluster, setUp }) {
+function testEachRow({ cluster, setUp, growing }) {
+  test('under Respect, growth raises only the claims that it safely can', async () => {
+    const { reaches } = await growing(ownerExamples, {}, { as: 'reader' });
+    await reaches(({ writes }) => (writes === 'Owner' ? blocked('OwnerWouldBreak') : CLAIM_ALONE));
+  });
+
+  test('under Update, growth writes what each row says', async () => {
+    const { reaches } = await growing(ownerExamples, { owners: 'Update' });
+    const sizes = {
+      Claims: CLAIM_ALONE,
+      Owner: ['12Gi', '10Gi', '10Gi'],
+      Both: ['12Gi', '12Gi', '12Gi'],
+    };
+    await reaches(({ writes }) => sizes[writes]);
+  });
+
   test.for(written)('$row: $fieldAsRead is read, and is all that is raised', async (example) => {
     const { read, raise, live, created } = await setUp(example);
     const owner = await read();
@@ -180,9 +243,49 @@ function testEachRow({ cluster, setUp }) {
 }
 
 describe('on minimal CRDs', () => {
-  const world = useOwners(() => [...minimalOwnerCrds, claimOwnerKind.crd]);
-  const { cluster, setUp } = world;
+  const world = useOwners((it) => it.installCrds(...minimalOwnerCrds, claimOwnerKind.crd));
+  const { cluster, setUp, growing } = world;
   testEachRow(world);
+
+  test('without the right, Update still raises claims that are safe, and says what is missing', async () => {
+    const examples = ['strimzi', 'percona-mongodb', 'cloudnative-pg', 'crunchy-postgres'].map(
+      (row) => exampleOf(row),
+    );
+    const { reaches } = await growing(examples, { owners: 'Update' }, { as: 'reader' });
+    await reaches(({ writes }) =>
+      writes === 'Owner' ? blocked('OwnerUnwritable') : ['10Gi', '12Gi', '12Gi', 'OwnerUnwritable'],
+    );
+  });
+
+  test.for([
+    ['Respect', { autoscaling: { enabled: true } }, blocked('OwnerGrowsItself')],
+    ['Update', { autoscaling: { enabled: true } }, blocked('OwnerGrowsItself')],
+    ['Update', { enableVolumeScaling: false }, blocked('OwnerUnwritable')],
+    ['Respect', { enableExternalAutoscaling: true }, CLAIM_ALONE],
+    ['Update', { enableExternalAutoscaling: true }, CLAIM_ALONE],
+  ])('under %s, growth heeds the storageScaling %j', async ([owners, storageScaling, expected]) => {
+    const prepare = ({ edit }) => edit({ spec: { storageScaling } });
+    const { reaches } = await growing([exampleOf('percona-mongodb')], { owners }, { prepare });
+    await reaches(() => expected);
+  });
+
+  test('an owner that is put back is not written again', async () => {
+    const { reaches, edit, claims } = await growing([exampleOf('strimzi')], { owners: 'Update' });
+    await reaches(() => ['12Gi', '10Gi', '10Gi']);
+    await edit({ spec: { storage: { size: '10Gi' } } });
+    // The operator had already raised the claims.
+    for (const claim of claims) await claim.ask('12Gi').then(() => claim.finish('12Gi'));
+    await reaches(() => ['10Gi', '12Gi', '12Gi', 'OwnerReverted']);
+  });
+
+  test('growth follows a ClaimOwner that is added later', async () => {
+    const { reaches } = await growing([exampleOf('strimzi')], {}, { as: 'reader' });
+    await reaches(() => blocked('OwnerWouldBreak'));
+    const row = { metadata: { name: 'strimzi' }, spec: { disabled: true } };
+    await cluster.client.create(claimOwnerKind, row);
+    onTestFinished(() => cluster.client.delete(claimOwnerKind, row.metadata));
+    await reaches(() => CLAIM_ALONE);
+  });
 
   test('a dry run, and a size that is not larger, write nothing', async () => {
     const { read, raise, live, created } = await setUp(jbod);
@@ -344,7 +447,12 @@ describe('on minimal CRDs', () => {
   });
 });
 
+/** One at a time, since some have megabytes. Growth must do without the CRD of ClaimOwner here. */
+async function installRealCrds(cluster) {
+  for (const crd of realOwnerCrds(REAL_CRDS)) await cluster.installCrds(crd);
+}
+
 describe('on the operators’ own CRDs', () => {
-  if (REAL_CRDS) testEachRow(useOwners(() => realOwnerCrds(REAL_CRDS)));
+  if (REAL_CRDS) testEachRow(useOwners(installRealCrds));
   else test('each row', ({ skip }) => skip('set STOWAGE_OWNER_CRDS to a folder that holds them'));
 });

@@ -5,8 +5,9 @@ import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { fillPath, formatPath, parsePath, SIZE_PATH, type FieldPath } from './field-path.js';
 import type { ClaimOwnerSpec, OwnerResource, OwnerVolume } from './kind.js';
 import type { OwnerLookup, Ownership } from './owner.js';
-import { fill, partsOfName, type Values } from './template.js';
+import { fill, partsOfName, placeholdersIn, type Values } from './template.js';
 
+const MOST_SHARED = 500;
 const OBJECT_NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
 
 type Labels = Values['labels'];
@@ -18,7 +19,14 @@ interface Volume {
   readonly labels: LabelList;
   readonly sizeFields: readonly FieldPath[];
   readonly growsItselfIf: readonly FieldPath[];
+  readonly placeholders: readonly string[];
+  /** By the values of the placeholders. */
+  readonly filled: Map<string, FilledVolume | undefined>;
 }
+
+type FilledVolume = Pick<Ownership, 'holds' | 'field' | 'lookup'>;
+
+const UNKNOWN_VOLUME: FilledVolume = { holds: '', field: 'the size of this volume' };
 
 export function resourceAt(
   resource: OwnerResource,
@@ -49,7 +57,10 @@ export class Row {
     this.#nameLabel = nameLabel;
     this.#labels = Object.entries(spec.matchLabels ?? {});
     this.#withoutLabels = [...(spec.withoutLabels ?? [])];
-    this.#volumes = volumes.map(parseVolume);
+    const settings = [spec.needsOneOf, spec.claimsOnlyIf, spec.ordinalsField].flatMap(
+      (it) => it ?? [],
+    );
+    this.#volumes = volumes.map((volume) => parseVolume(volume, settings));
     if (autoscaler) parseAll([autoscaler.nameField, autoscaler.growsIf]);
     this.#lookup = {
       versions: resource.versions,
@@ -70,59 +81,77 @@ export class Row {
     const found = name ? this.#volumeOf(metadata.name, labels) : undefined;
     // An operator that would break keeps its claim, even if the field is unknown.
     if (!found && this.#about.writes !== 'Owner') return undefined;
-    const { holds = '', lookup } = found ?? {};
-    const [first] = lookup?.sizeFields ?? [];
-    const field = first ? formatPath(first) : 'the size of this volume';
-    const owner = `${resourceName(this.#about.resource)}/${namespace}/${name}`;
+    const { holds, field, lookup } = found ?? UNKNOWN_VOLUME;
+    const { row, operator, resource, writes } = this.#about;
+    const setKey = [resourceName(resource), namespace, name, found ? field : metadata.name].join(
+      '/',
+    );
+    const mayGrowItself = lookup !== undefined && hasSettings(lookup);
     return {
-      ...this.#about,
+      row,
+      operator,
+      resource,
+      writes,
       namespace,
       name,
       field,
-      setKey: `${owner}/${first ? field : metadata.name}`,
+      setKey,
       holds,
-      mayGrowItself: lookup !== undefined && hasSettings(lookup),
+      mayGrowItself,
       lookup,
     };
   }
 
-  #volumeOf(claimName: string, labels: Labels): { holds: string; lookup: OwnerLookup } | undefined {
+  #volumeOf(claimName: string, labels: Labels): FilledVolume | undefined {
     for (const volume of this.#volumes) {
       if (!hasAll(labels, volume.labels)) continue;
       const parts = volume.claimName
         ? partsOfName(volume.claimName, claimName, { labels })
         : new Map<string, string>();
-      if (!parts) continue;
-      const values = { labels, parts };
-      const filled = (paths: readonly FieldPath[]): FieldPath[] =>
-        paths.map((path) => fillPath(path, values)).filter((path) => path !== undefined);
-      const sizeFields = filled(volume.sizeFields);
-      const holds = fill(volume.holds, values);
-      if (sizeFields.length === 0 || holds === undefined) continue;
-      const { needsOneOf, claimsOnlyIf, ordinalsField } = this.#lookup;
-      const lookup = {
-        ...this.#lookup,
-        sizeFields,
-        growsItselfIf: filled(volume.growsItselfIf),
-        needsOneOf: filled(needsOneOf),
-        claimsOnlyIf: filled(claimsOnlyIf),
-        ordinalsField: ordinalsField && fillPath(ordinalsField, values),
-      };
-      return { holds, lookup };
+      const filled = parts && this.#shared(volume, { labels, parts });
+      if (filled) return filled;
     }
     return undefined;
   }
+
+  /** Most claims of a row have the same paths, and a copy for each would outweigh the claim. */
+  #shared(volume: Volume, values: Values): FilledVolume | undefined {
+    const key = JSON.stringify(volume.placeholders.map((it) => fill(it, values)));
+    if (volume.filled.size === MOST_SHARED) volume.filled.clear();
+    if (!volume.filled.has(key)) volume.filled.set(key, this.#fill(volume, values));
+    return volume.filled.get(key);
+  }
+
+  #fill(volume: Volume, values: Values): FilledVolume | undefined {
+    const filled = (paths: readonly FieldPath[]): FieldPath[] =>
+      paths.map((path) => fillPath(path, values)).filter((path) => path !== undefined);
+    const sizeFields = filled(volume.sizeFields);
+    const holds = fill(volume.holds, values);
+    if (!sizeFields[0] || holds === undefined) return undefined;
+    const { needsOneOf, claimsOnlyIf, ordinalsField } = this.#lookup;
+    const lookup = {
+      ...this.#lookup,
+      sizeFields,
+      growsItselfIf: filled(volume.growsItselfIf),
+      needsOneOf: filled(needsOneOf),
+      claimsOnlyIf: filled(claimsOnlyIf),
+      ordinalsField: ordinalsField && fillPath(ordinalsField, values),
+    };
+    return { holds, field: formatPath(sizeFields[0]), lookup };
+  }
 }
 
-function parseVolume(volume: OwnerVolume): Volume {
+function parseVolume(volume: OwnerVolume, settings: readonly string[]): Volume {
   const { claimName = '', holds = '', sizeFields, growsItselfIf = [] } = volume;
-  const parts = [holds, ...sizeFields, ...growsItselfIf].flatMap((it) => it.match(/<\w+>/g) ?? []);
-  const named = new Set<string>(claimName.match(/<\w+>/g));
-  const unknown = parts.find((part) => !named.has(part));
+  const placeholders = placeholdersIn([holds, ...sizeFields, ...growsItselfIf, ...settings].join());
+  const named = placeholdersIn(claimName);
+  const unknown = placeholders.find((it) => it.startsWith('<') && !named.includes(it));
   if (unknown) throw new UserError(`it uses ${unknown}, which its claimName does not have`);
   return {
     claimName,
     holds,
+    placeholders,
+    filled: new Map(),
     labels: Object.entries(volume.matchLabels ?? {}),
     sizeFields: sizeFields.map((text) => parsePath(text, SIZE_PATH)),
     growsItselfIf: parseAll(growsItselfIf),

@@ -14,7 +14,7 @@ export class OwnerTable {
   readonly problems: string[] = [];
   /** The rows of each name: a replacement, then the built-in row if that protects claims. */
   readonly #rows: Row[][];
-  readonly #known = new WeakMap<PersistentVolumeClaim, Ownership>();
+  readonly #known = new WeakMap<PersistentVolumeClaim, Ownership | undefined>();
 
   constructor(claimOwners: readonly ClaimOwner[]) {
     const rows = new Map<string, Row[]>();
@@ -38,9 +38,8 @@ export class OwnerTable {
 
   ownershipOf(claim: PersistentVolumeClaim): Ownership | undefined {
     if (!claim.metadata.labels) return undefined;
-    const ownership = this.#known.get(claim) ?? this.#search(claim);
-    if (ownership) this.#known.set(claim, ownership);
-    return ownership;
+    if (!this.#known.has(claim)) this.#known.set(claim, this.#search(claim));
+    return this.#known.get(claim);
   }
 
   #search(claim: PersistentVolumeClaim): Ownership | undefined {

@@ -5,14 +5,21 @@ import { member } from '../../base/json.js';
 export const LABEL_KEY = String.raw`([a-z0-9][a-z0-9.-]*/)?[A-Za-z0-9][\w.-]*`;
 export const PLACEHOLDER = String.raw`\{${LABEL_KEY}\}|<\w+>`;
 
+/** Splitting at it leaves the placeholders at the odd indexes. */
+const BETWEEN = /(\{[^{}]*\}|<\w+>)/;
+
 export interface Values {
   readonly labels: Readonly<Record<string, string>>;
   readonly parts?: ReadonlyMap<string, string>;
 }
 
+export function placeholdersIn(template: string): string[] {
+  return [...new Set(template.split(BETWEEN).filter((_, at) => at % 2 === 1))];
+}
+
 /** `undefined` if a placeholder has no value. */
 export function fill(template: string, { labels, parts }: Values): string | undefined {
-  const pieces = template.split(/(\{[^{}]*\}|<\w+>)/).map((piece, at) => {
+  const pieces = template.split(BETWEEN).map((piece, at) => {
     if (at % 2 === 0) return piece;
     const key = piece.slice(1, -1);
     return piece.startsWith('{') ? member(labels, key) : parts?.get(key);
