@@ -493,6 +493,7 @@ controllers:
         - ""
       resources:
         - namespaces
+        - nodes
         - persistentvolumes
         - resourcequotas
       verbs:
@@ -516,6 +517,7 @@ controllers:
     - apiGroups:
         - storage.k8s.io
       resources:
+        - csistoragecapacities
         - storageclasses
       verbs:
         - list
@@ -533,6 +535,43 @@ controllers:
         - growthpolicies/status
       verbs:
         - patch
+    - apiGroups:
+        - stowage.dev
+      resources:
+        - claimowners
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - autoscaling.k8s.elastic.co
+      resources:
+        - elasticsearchautoscalers
+      verbs:
+        - list
+    - apiGroups:
+        - pgv2.percona.com
+      resources:
+        - perconapgclusters
+      verbs:
+        - get
+    - apiGroups:
+        - postgres-operator.crunchydata.com
+      resources:
+        - postgresclusters
+      verbs:
+        - get
+    - apiGroups:
+        - pxc.percona.com
+      resources:
+        - perconaxtradbclusters
+      verbs:
+        - get
+    - apiGroups:
+        - psmdb.percona.com
+      resources:
+        - perconaservermongodbs
+      verbs:
+        - get
   ceph:
     - apiGroups:
         - ""
