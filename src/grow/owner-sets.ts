@@ -3,6 +3,7 @@ import type { Owner } from '../growth/owners/owner.js';
 import { readOwner } from '../growth/owners/read.js';
 import { claimOwners } from '../growth/owners/resources.js';
 import { OwnerTable } from '../growth/owners/table.js';
+import { isListedBy } from '../growth/plan/owner-sets.js';
 import { larger } from '../growth/policy/amount.js';
 import { isLeftByScaleDown } from '../growth/stateful-sets/plan.js';
 import { persistentVolumeClaims } from '../kube/resources.js';
@@ -50,12 +51,11 @@ export async function readOwnerSets(scope: Scope, { goals, sets = [] }: Work): P
 
 function isPresent(
   claim: PersistentVolumeClaim,
-  { ordinals }: Owner,
+  owner: Owner,
   sets: readonly StatefulSet[],
 ): boolean {
-  const { name, deletionTimestamp } = claim.metadata;
-  const isListed = ordinals?.includes(Number(/\d+$/.exec(name)?.[0])) ?? true;
-  return isListed && !deletionTimestamp && !isLeftByScaleDown(claim, sets);
+  const { deletionTimestamp } = claim.metadata;
+  return isListedBy(owner, claim) && !deletionTimestamp && !isLeftByScaleDown(claim, sets);
 }
 
 /** The least size for the owner, since an operator fails on one below any of its claims. */

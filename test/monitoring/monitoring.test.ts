@@ -66,6 +66,11 @@ const cases = [
   ['an owner that grows a volume in time', { [blocked('OwnerGrowsItself')]: '0x9 1x10' }],
   ['a total that is near', total(90), 'StowageTotalNearlyReached'],
   ['a total that is far', total(89)],
+  [
+    'a missing class',
+    { 'stowage_growth_flawed_policy{policy="db",reason="ClassNotFound"}': '1x20' },
+    'StowagePolicyFlawed',
+  ],
   ...usageFaultReasons.map((reason) => [reason, { [fault(reason)]: '1x20' }, 'StowageNoUsage']),
   ...writeFaultReasons.map((it) => [it, { [fault(it)]: '1x20' }, 'StowageCannotWriteClaims']),
   ['faults that passed', { [fault('NoUsage')]: '1x18 0x2', [fault('Forbidden')]: '1x18 0x2' }],

@@ -102,6 +102,13 @@ groups:
         annotations:
           summary: '{{ $value }} volume(s) cannot grow: {{ $labels.reason }}.'
           description: Find the claims whose stowage.dev/growth-blocked annotation gives this reason. The rest of the annotation, and stowage explain, name the cause and the cure.
+      - alert: StowagePolicyFlawed
+        expr: max by (policy, reason) (stowage_growth_flawed_policy) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The GrowthPolicy {{ $labels.policy }} cannot do what it says: {{ $labels.reason }}.'
+          description: Run stowage explain growthpolicy/{{ $labels.policy }}. It names the setting, the missing class or the failing headroom query.
       - alert: StowageNoLeader
         expr: max by (name) (leader_election_master_status{job="stowage-metrics"}) == 0
         for: 5m

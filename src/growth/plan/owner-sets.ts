@@ -41,7 +41,7 @@ export function ownerSetOf(
   const owner = ownerAfter(cluster, ownership, writes, [claim, ...mates]);
   // An operator can be told to leave its claims to others.
   if (owner.writes === 'Claims') return { owner, writes: 'Claims', claims: [claim] };
-  return { owner, writes, claims: [claim, ...mates.filter((it) => isPresent(owner, it))] };
+  return { owner, writes, claims: [claim, ...mates.filter((it) => isListedBy(owner, it))] };
 }
 
 /** An operator fails on a size below one of its claims, or tries to shrink that claim. */
@@ -89,7 +89,7 @@ export function ownerFollowUp(
   const ownership = isOwnerWatched(cluster, claim) && cluster.ownershipOf(claim);
   if (!ownership || isLeftBehind(cluster, claim)) return undefined;
   const owner = ownerAfter(cluster, ownership, ownership.writes, [claim]);
-  if (owner.writes === 'Claims' || !isPresent(owner, claim)) return undefined;
+  if (owner.writes === 'Claims' || !isListedBy(owner, claim)) return undefined;
   const set = { owner, claims: [claim] };
   const request = requestOf(claim).bytes;
   const asked = ownerSizeOf(claim);
@@ -114,7 +114,8 @@ function belowClaim(owner: Owner, bytes: bigint): Blockage {
   };
 }
 
-function isPresent({ ordinals }: Owner, { metadata }: PersistentVolumeClaim): boolean {
+/** Whether the claim is of a present replica, as far as the owner lists those. */
+export function isListedBy({ ordinals }: Owner, { metadata }: PersistentVolumeClaim): boolean {
   return ordinals?.includes(Number(/\d+$/.exec(metadata.name)?.[0])) ?? true;
 }
 
