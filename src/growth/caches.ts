@@ -17,7 +17,7 @@ import { PolicyIndex } from './policy/match.js';
 import type { GrowthPolicy } from './policy/policy.js';
 import type { RuleFacts } from './policy/rules.js';
 import { growthPolicies } from './resources.js';
-import { trimStatefulSet } from './stateful-sets/plan.js';
+import { stemsOfSet, trimStatefulSet } from './stateful-sets/plan.js';
 
 /** Nothing tells of a new right or CRD. */
 const RECHECK_MS = 60_000;
@@ -59,7 +59,7 @@ export class GrowthCaches {
     this.namespaces = informers.get(kinds.namespaces, { trim: trimToLabels });
     this.policies = informers.getOptional(growthPolicies, {});
     this.sets = informers.get(kinds.statefulSets, { trim: trimStatefulSet });
-    this.sets.addIndex('namespace', namespaceOf);
+    this.sets.addIndex('stem', stemsOfSet);
     this.quotas = storageQuotas(runtime);
     this.capacities = optional(csiStorageCapacities, trimCapacity);
     this.nodes = optional(kinds.nodes, trimNode);

@@ -255,7 +255,7 @@ export class GrowthController implements Runnable {
         return {
           cluster: this.#planner.surveyed(known?.claim),
           plan: (planner) => {
-            const plan = known && planner.planInTurn(known);
+            const plan = known && planner.planInTurn(known, this.#planner.recent());
             return plan?.grant && this.#grower.isHeldBack(plan.grant) ? undefined : plan;
           },
         };

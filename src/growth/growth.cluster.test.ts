@@ -375,7 +375,7 @@ describe('claim sizes of a StatefulSet', () => {
   test('a bad annotation and a refusal are one Event each, and it resumes', async () => {
     const { namespace, claim, quota, start, settle, writes, events } = await setUp();
     const data = await claim('data-db-0');
-    await quota('10Gi', '10Gi');
+    await quota('11Gi', '10Gi');
     const { metadata } = await createSet(namespace, 'data=20GB', 1);
     const first = start({ leads: true });
     await expect.poll(events).toEqual(['BadClaimSizes']);

@@ -28,7 +28,7 @@ export class LivePlanner {
     this.owners = new OwnerAnswers(runtime.clock, Math.min(intervalMs, LONGEST_OWNER_AGE_MS));
   }
 
-  /** A planner that may be a moment old. It is good for reports and refusals, and never for a raise. */
+  /** A planner that may be a moment old. It is good for reports, refusals and ranks, and never for a sum that a raise rests on. */
   recent(): GrowthPlanner {
     const now = this.#runtime.clock.monotonic();
     if (!this.#recent || now >= this.#recent.until) {
@@ -94,7 +94,7 @@ export class LivePlanner {
       claims: () => caches.claims.list(),
       claimsIn: (namespace) => caches.claimsIn(namespace),
       claimsLabelled: (namespace, key, value) => caches.claimsLabelled(namespace, key, value),
-      statefulSetsIn: (namespace) => caches.sets.byIndex('namespace', namespace),
+      statefulSetsOf: (stem) => caches.sets.byIndex('stem', stem),
       quotasIn: (namespace) => caches.quotas.byIndex('namespace', namespace),
       factsOf: (claim) => caches.factsOf(claim),
       ownershipOf: (claim) => caches.ownerTable().ownershipOf(claim),

@@ -5,6 +5,7 @@ import type { Informer } from '../runtime/informer.js';
 import { wakeOn, type Source } from '../runtime/source.js';
 import type { GrowthCaches } from './caches.js';
 import { blockageOf } from './plan/blockage.js';
+import { labelledLike } from './plan/groups.js';
 import type { GrowthPolicy } from './policy/policy.js';
 
 const ANY_NAMESPACE = '*';
@@ -33,12 +34,8 @@ function groupsThatMayDiffer(caches: GrowthCaches): Source[] {
     caches.factsOf(claim)?.policy?.spec.groupBy;
   const grouped = (among: () => PersistentVolumeClaim[]): string[] =>
     policies.list().some(({ spec }) => spec.groupBy) ? among().filter(groupByOf).map(keyOf) : [];
-  const peersOf = (claim: PersistentVolumeClaim): string[] => {
-    const { namespace = '', labels } = claim.metadata;
-    const key = groupByOf(claim);
-    const value = key && labels?.[key];
-    return value ? caches.claimsLabelled(namespace, key, value).map(keyOf) : [];
-  };
+  const peersOf = (claim: PersistentVolumeClaim): string[] =>
+    labelledLike(caches, claim, groupByOf(claim)).map(keyOf);
   const inNamespace = (name = ''): string[] => grouped(() => caches.claimsIn(name));
   return [
     onNews(claims, peersOf, hasNewStanding),

@@ -4,6 +4,8 @@ import type { Room } from './rooms.js';
 
 /** Hands rooms out to demands, one after the other. */
 export class Allotment {
+  /** The rooms that were too small for some demand. */
+  readonly scarce = new Set<string>();
   readonly #taken: Map<string, bigint>;
 
   constructor(earlier?: Allotment) {
@@ -18,6 +20,7 @@ export class Allotment {
     let targetBytes = wantedBytes;
     for (const room of rooms) {
       if (this.#holds(room, targetBytes)) continue;
+      this.scarce.add(room.id);
       let [fits, fails] = [0n, targetBytes];
       while (fails - fits > 1n) {
         const middle = (fits + fails) / 2n;

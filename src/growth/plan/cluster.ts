@@ -21,7 +21,8 @@ export interface GrowthCluster {
   claims(): readonly PersistentVolumeClaim[];
   claimsIn(namespace: string): readonly PersistentVolumeClaim[];
   claimsLabelled(namespace: string, key: string, value: string): readonly PersistentVolumeClaim[];
-  statefulSetsIn(namespace: string): readonly StatefulSet[];
+  /** Those whose claims have names of this stem. */
+  statefulSetsOf(stem: string): readonly StatefulSet[];
   quotasIn(namespace: string): readonly ResourceQuota[];
   /** `undefined` while it is unknown which policies match. */
   factsOf(claim: PersistentVolumeClaim): RuleFacts | undefined;

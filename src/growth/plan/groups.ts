@@ -3,7 +3,7 @@ import { capacityOf, requestOf } from '../../claims/claim.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { largest, smaller } from '../policy/amount.js';
 import { AUTORESIZER, rulesFor, type RuleFacts } from '../policy/rules.js';
-import { isLeftByScaleDown } from '../stateful-sets/plan.js';
+import { isLeftByScaleDown, stemsOfClaim } from '../stateful-sets/plan.js';
 import type { GrowthCluster } from './cluster.js';
 import { STUCK_AFTER_MS } from './in-flight.js';
 import { canGrow } from './plan.js';
@@ -25,6 +25,13 @@ export function groupOf(cluster: GrowthCluster, facts: RuleFacts): RuleFacts[] {
   const namesakes = namesakesOf(cluster, claim, policy?.spec.groupBy);
   const peers = namesakes.filter(canGrow).flatMap((peer) => cluster.factsOf(peer) ?? []);
   return [facts, ...peers.filter((peer) => followsSamePolicy(peer, facts))];
+}
+
+/** A quick test, since nearly every member has its group's size. */
+export function mayBeBehind(cluster: GrowthCluster, { claim, policy }: RuleFacts): boolean {
+  const request = requestOf(claim).bytes;
+  const labelled = labelledLike(cluster, claim, policy?.spec.groupBy);
+  return labelled.length > MOST_MEMBERS || labelled.some((peer) => requestOf(peer).bytes > request);
 }
 
 export function followsSamePolicy(peer: RuleFacts, { policy }: RuleFacts): boolean {
@@ -74,7 +81,7 @@ export function initialSizeOf(cluster: GrowthCluster, claim: PersistentVolumeCla
 }
 
 export function isLeftBehind(cluster: GrowthCluster, claim: PersistentVolumeClaim): boolean {
-  return isLeftByScaleDown(claim, cluster.statefulSetsIn(claim.metadata.namespace ?? ''));
+  return stemsOfClaim(claim).some((stem) => isLeftByScaleDown(claim, cluster.statefulSetsOf(stem)));
 }
 
 /** The other claims in use that have this one's value of the label, and hold the same kind of data. */
@@ -83,24 +90,31 @@ function namesakesOf(
   claim: PersistentVolumeClaim,
   key: string | undefined,
 ): PersistentVolumeClaim[] {
-  const { namespace = '', name, labels = {} } = claim.metadata;
-  const value = key && Object.hasOwn(labels, key) ? labels[key] : undefined;
-  if (!key || !value || isLeftBehind(cluster, claim)) return [];
-  const labelled = cluster.claimsLabelled(namespace, key, value);
+  const labelled = labelledLike(cluster, claim, key);
+  if (labelled.length === 0 || isLeftBehind(cluster, claim)) return [];
   if (labelled.length > MOST_MEMBERS) {
     throw new UserError(
-      `More than ${MOST_MEMBERS} claims have the label ${key}=${value}, which is too many for one group; group by a narrower label`,
+      `More than ${MOST_MEMBERS} claims have this one's value of the label ${key ?? ''}, which is too many for one group; group by a narrower label`,
     );
   }
   const holdingOf = (it: PersistentVolumeClaim): string => cluster.ownershipOf(it)?.holds ?? '';
   const holds = holdingOf(claim);
   return labelled.filter(
     (peer) =>
-      peer.metadata.name !== name &&
+      peer.metadata.name !== claim.metadata.name &&
       !peer.metadata.deletionTimestamp &&
       holdingOf(peer) === holds &&
       !isLeftBehind(cluster, peer),
   );
+}
+
+export function labelledLike(
+  cluster: Pick<GrowthCluster, 'claimsLabelled'>,
+  { metadata: { namespace = '', labels = {} } }: PersistentVolumeClaim,
+  key: string | undefined,
+): readonly PersistentVolumeClaim[] {
+  const value = key && Object.hasOwn(labels, key) ? labels[key] : undefined;
+  return key && value ? cluster.claimsLabelled(namespace, key, value) : [];
 }
 
 /** Not one that a restore copied from another claim. */

@@ -8,6 +8,7 @@ import type { ClaimOwner } from '../owners/kind.js';
 import { OwnerTable } from '../owners/table.js';
 import { PolicyIndex } from '../policy/match.js';
 import type { GrowthPolicy } from '../policy/policy.js';
+import { stemsOfSet } from '../stateful-sets/plan.js';
 import { backendFigures, type GrowthCluster } from './cluster.js';
 
 export interface Listed extends Pick<GrowthCluster, 'nowMs' | 'observedOf'> {
@@ -42,14 +43,13 @@ export function listedCluster(listed: Listed): GrowthCluster {
     claimsLabelled(namespace, key, value) {
       const lookUp =
         byLabel.get(key) ??
-        indexed(
-          claims,
-          ({ metadata }) => `${metadata.namespace ?? ''}/${metadata.labels?.[key] ?? ''}`,
-        );
+        indexed(claims, ({ metadata }) => [
+          `${metadata.namespace ?? ''}/${metadata.labels?.[key] ?? ''}`,
+        ]);
       byLabel.set(key, lookUp);
       return lookUp(`${namespace}/${value}`);
     },
-    statefulSetsIn: indexed(listed.statefulSets),
+    statefulSetsOf: indexed(listed.statefulSets, stemsOfSet),
     quotasIn: indexed(listed.quotas),
     factsOf: (claim) => ({
       claim,
@@ -70,9 +70,11 @@ function byName<T extends KubeObject>(objects: readonly T[] = []): Map<string | 
 
 function indexed<T extends KubeObject>(
   objects: readonly T[] = [],
-  valueOf = ({ metadata }: T): string => metadata.namespace ?? '',
+  valuesOf = ({ metadata }: T): string[] => [metadata.namespace ?? ''],
 ): (value: string) => readonly T[] {
   const index = new Map<string, T[]>();
-  for (const it of objects) if (!index.get(valueOf(it))?.push(it)) index.set(valueOf(it), [it]);
+  for (const it of objects) {
+    for (const value of valuesOf(it)) if (!index.get(value)?.push(it)) index.set(value, [it]);
+  }
   return (value) => index.get(value) ?? [];
 }

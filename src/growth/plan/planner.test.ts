@@ -257,6 +257,16 @@ describe('a total', () => {
     expect(outcome(claims, { totalLimit })).toEqual(expected);
   });
 
+  test.each([
+    ['found too little room', '22Gi', claims.slice(0, 2), 'TotalReached'],
+    ['did not know the claim', '1Ti', claims.slice(1, 2), 'TotalReached'],
+    ['found room for all', '1Ti', claims.slice(0, 2), 'Space'],
+  ])('after a recent ranking that %s', (_, totalLimit, known, reason) => {
+    const { planner, cluster } = plannerOf(claims.slice(0, 2), { totalLimit: '22Gi' });
+    const recent = plannerOf(known, { totalLimit }).planner;
+    expect(planner.planInTurn(cluster.factsOf(claims[0]), recent).reason).toBe(reason);
+  });
+
   test('counts claims that cannot grow', () => {
     const all = [claims[1], claim('pending', { phase: 'Pending' })];
     expect(outcome(all, { totalLimit: '21Gi' })).toEqual({ b: '11Gi' });

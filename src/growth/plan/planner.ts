@@ -50,6 +50,11 @@ interface Turn extends Pick<Demand, 'fullness' | 'onlyRecommends'> {
   readonly candidates: readonly (Candidate | Blockage)[];
 }
 
+interface Served {
+  readonly plans: ReadonlyMap<string, ClaimPlan>;
+  readonly allotment: Allotment;
+}
+
 /**
  * Adds groups, owners, quotas, totals and backends to `planGrowth`. It is pure, and describes one
  * moment: the operator, `diff`, `explain` and the policies' statuses all ask it.
@@ -58,7 +63,7 @@ export class GrowthPlanner {
   readonly charges: Charges;
   readonly #cluster: GrowthCluster;
   readonly #ownPlans = new Map<PersistentVolumeClaim, GrowthPlan>();
-  #plans: Map<string, ClaimPlan> | undefined;
+  #served: Served | undefined;
 
   constructor(cluster: GrowthCluster, charges = new Charges(cluster)) {
     this.#cluster = cluster;
@@ -70,18 +75,25 @@ export class GrowthPlanner {
     return this.#plan(facts, this.#candidatesOf(facts), new Allotment());
   }
 
-  /** The plan for the room that is left once the claims that are nearer to full have been served. */
-  planInTurn(facts: RuleFacts): ClaimPlan {
+  /**
+   * The plan for the room that is left once the claims that are nearer to full have been served.
+   *
+   * @param recent If that found room for all, this one among them, they need not be ranked again.
+   */
+  planInTurn(facts: RuleFacts, recent?: GrowthPlanner): ClaimPlan {
     const key = keyOf(facts.claim);
     const grows = (it: Candidate | Blockage): boolean =>
       !isBlockage(it) && it.demand.members.some((member) => keyOf(member.facts.claim) === key);
-    const { allotment } = this.#serve(({ candidates }) => candidates.some(grows));
-    return this.#plan(facts, this.#candidatesOf(facts), allotment);
+    const own = this.#candidatesOf(facts);
+    const rooms = own.flatMap((it) => (isBlockage(it) ? [] : it.rooms.filter(isShared)));
+    const competes = rooms.length > 0 && !(recent && recent.#hadRoomForAll(key, rooms));
+    const earlier = competes ? this.#serve(({ candidates }) => candidates.some(grows)) : undefined;
+    return this.#plan(facts, own, earlier?.allotment ?? new Allotment());
   }
 
   /** By key, the plans of the claims that want room or grow with one that does, in the order of service. */
   planAll(): ReadonlyMap<string, ClaimPlan> {
-    return (this.#plans ??= this.#serve(() => false).plans);
+    return this.#serveAll().plans;
   }
 
   /** What `planAll` has in store for any claim. */
@@ -100,7 +112,16 @@ export class GrowthPlanner {
     return !result || 'action' in result ? result : { action: 'block', ...result };
   }
 
-  #serve(isEnd: (turn: Turn) => boolean): { plans: Map<string, ClaimPlan>; allotment: Allotment } {
+  #hadRoomForAll(key: string, rooms: readonly Room[]): boolean {
+    const { plans, allotment } = this.#serveAll();
+    return plans.get(key)?.grant !== undefined && !rooms.some(({ id }) => allotment.scarce.has(id));
+  }
+
+  #serveAll(): Served {
+    return (this.#served ??= this.#serve(() => false));
+  }
+
+  #serve(isEnd: (turn: Turn) => boolean): Served {
     const plans = new Map<string, ClaimPlan>();
     const allotment = new Allotment();
     for (const turn of this.#turns()) {
@@ -190,12 +211,16 @@ export class GrowthPlanner {
   };
 }
 
+function isShared({ kind }: Room): boolean {
+  return kind !== 'Quota';
+}
+
 /** `undefined` if the room is only held, for a claim that cannot take it yet. */
 function serve(
   { demand, rooms }: Candidate,
   allotment: Allotment,
 ): ClaimPlan | Blockage | undefined {
-  const shared = rooms.filter(({ kind }) => kind !== 'Quota');
+  const shared = rooms.filter(isShared);
   const [first, ...others] = demand.members;
   let fitted = allotment.fit(demand, rooms);
   let refusal;

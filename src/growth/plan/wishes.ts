@@ -6,6 +6,7 @@ import type { Usage } from '../usage/usage.js';
 import type { GrowthCluster } from './cluster.js';
 import type { Wish } from './demand.js';
 import { awaitsInitialSize, groupOf, groupSizeOf, initialSizeOf, isPromised } from './groups.js';
+import { mayBeBehind } from './groups.js';
 import { statedBytes } from './model.js';
 import { committedBytes, ownerSizeOf } from './owner-size.js';
 import { canGrow, type GrowPlan, type GrowthPlan } from './plan.js';
@@ -44,7 +45,7 @@ export function wishToFollow(cluster: GrowthCluster, facts: RuleFacts): Wish | u
   const { claim, policy } = facts;
   const isNew = awaitsInitialSize(claim, cluster.nowMs);
   const asked = policy?.spec.owners === 'Update' ? ownerSizeOf(claim) : undefined;
-  if (!(policy?.spec.groupBy ?? asked ?? isNew) || !canGrow(claim)) return undefined;
+  if (!canGrow(claim) || !(asked ?? (isNew || mayBeBehind(cluster, facts)))) return undefined;
   const rules = rulesOf(cluster, facts);
   if (!rules) return undefined;
   const group = groupOf(cluster, facts);

@@ -61,6 +61,23 @@ export function stemOf(claimName: string): string | undefined {
   return /^(.+)-(?:0|[1-9]\d*)$/.exec(claimName)?.[1];
 }
 
+// A set and its claims meet in an index under `NAMESPACE/TEMPLATE-SET`.
+
+export function stemsOfSet(set: StatefulSet): string[] {
+  return templatesOf(set).map((template) => stemOfTemplate(set, template));
+}
+
+export function stemOfTemplate({ metadata }: StatefulSet, template: string): string {
+  return `${metadata.namespace ?? ''}/${template}-${metadata.name}`;
+}
+
+export function stemsOfClaim({
+  metadata: { namespace = '', name },
+}: PersistentVolumeClaim): string[] {
+  const stem = stemOf(name);
+  return stem === undefined ? [] : [`${namespace}/${stem}`];
+}
+
 /**
  * The template from which one of the set's present replicas has this claim, if any. What a
  * scale-down left behind does not count until its replica is back.

@@ -23,8 +23,8 @@ import { textOf, type Blockage } from '../plan/blockage.js';
 import type { ClaimPlan } from '../plan/planner.js';
 import type { RuleFacts } from '../policy/rules.js';
 import { ownersObjection, planUnderCeilings } from './caps.js';
-import { CLAIM_SIZES, parseClaimSizes, shouldRaise, stemOf } from './plan.js';
-import { templateOfClaim, templatesOf } from './plan.js';
+import { CLAIM_SIZES, parseClaimSizes, shouldRaise, stemOfTemplate } from './plan.js';
+import { stemsOfClaim, stemsOfSet, templateOfClaim, templatesOf } from './plan.js';
 
 /** No watch tells that a budget has come back, or that an owner has changed. */
 const RECHECK_MS = 30_000;
@@ -65,7 +65,6 @@ export class StatefulSetSizer implements Runnable {
     this.#planner = new LivePlanner(runtime, this.#caches);
     this.#reserver = new Reserver(runtime, this.#caches);
     const { sets, claims, classes, quotas, policies, all: informers } = this.#caches;
-    sets.addIndex('stem', stemsOfSet);
     claims.addIndex('stem', stemsOfClaim);
     const setsSharing = (stems: string[]): string[] =>
       stems.flatMap((stem) => sets.byIndex('stem', stem)).map(keyOf);
@@ -116,7 +115,14 @@ export class StatefulSetSizer implements Runnable {
     }
 
     const pass: Pass = { set, history, signal, waitsMs: [], errors: [] };
-    for (const [template, bytes] of sizes) await this.#sizeTemplate(pass, template, bytes);
+    for (const [template, bytes] of sizes) {
+      const triedAt = this.#runtime.clock.monotonic();
+      await this.#sizeTemplate(pass, template, bytes).catch(async (error: unknown) => {
+        const [first] = this.#dueClaims(pass, template, bytes);
+        if (!first) throw error;
+        await this.#noteFailure(pass, first.claim, error, triedAt);
+      });
+    }
     if (pass.errors.length > 0) throw pass.errors[0];
     return pass.waitsMs.length > 0 ? { requeueAfterMs: Math.min(...pass.waitsMs) } : {};
   }
@@ -179,23 +185,30 @@ export class StatefulSetSizer implements Runnable {
 
   /** One claim that fails holds up no other. */
   async #try(pass: Pass, facts: RuleFacts, raise: Raise): Promise<void> {
-    const { set, history, signal } = pass;
     const { claim } = facts;
     const triedAt = this.#runtime.clock.monotonic();
     try {
       const waitMs = await this.#raise(pass, facts, raise);
-      history.failures.forget(keyOf(claim));
+      pass.history.failures.forget(keyOf(claim));
       if (waitMs > 0) pass.waitsMs.push(waitMs);
     } catch (error) {
-      if (isNotFound(error)) return;
-      signal.throwIfAborted();
-      pass.errors.push(error);
-      const news =
-        !isConflict(error) && history.failures.note({ claim }, writeFailureOf(error), triedAt);
-      if (!news) return;
-      const warning = { reason: 'ClaimResizeFailing', message: news.message };
-      await this.#warnOnce(set, history, news.topic, warning, signal);
+      if (!isNotFound(error)) await this.#noteFailure(pass, claim, error, triedAt);
     }
+  }
+
+  async #noteFailure(
+    { set, history, signal, errors }: Pass,
+    claim: PersistentVolumeClaim,
+    error: unknown,
+    triedAt: number,
+  ): Promise<void> {
+    signal.throwIfAborted();
+    errors.push(error);
+    const news =
+      !isConflict(error) && history.failures.note({ claim }, writeFailureOf(error), triedAt);
+    if (!news) return;
+    const warning = { reason: 'ClaimResizeFailing', message: news.message };
+    await this.#warnOnce(set, history, news.topic, warning, signal);
   }
 
   /** Gives the time until a refused request is worth another try, or 0 once it is raised. */
@@ -251,17 +264,4 @@ export class StatefulSetSizer implements Runnable {
     await ensureEvent(this.#runtime, set, { type: 'Warning', ...warning }, signal);
     this.#runtime.log.warn({ statefulSet: keyOf(set), ...warning }, 'cannot size claims');
   }
-}
-
-function stemsOfSet(set: StatefulSet): string[] {
-  return templatesOf(set).map((template) => stemOfTemplate(set, template));
-}
-
-function stemOfTemplate({ metadata }: StatefulSet, template: string): string {
-  return `${metadata.namespace ?? ''}/${template}-${metadata.name}`;
-}
-
-function stemsOfClaim({ metadata: { namespace = '', name } }: PersistentVolumeClaim): string[] {
-  const stem = stemOf(name);
-  return stem === undefined ? [] : [`${namespace}/${stem}`];
 }
