@@ -208,6 +208,8 @@ export class Grower {
     const granted = requestOf(answer);
     const message = `Raised ${describeChange(claim, granted.bytes, plan)}`;
     events.record(claim, { type: 'Normal', reason: 'Resized', message });
+    if (step.doubt)
+      events.record(claim, { type: 'Warning', reason: 'OwnerUnread', message: step.doubt });
     log.info({ claim: key, target: granted.text, reason: plan.reason }, 'raised a request');
     this.#count(plan);
     return true;

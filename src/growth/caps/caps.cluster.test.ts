@@ -309,13 +309,11 @@ describe("a policy's status", () => {
     await policy({ storageClassNames: [namespace, name] });
     const { runtime } = start({ leads: true });
     const ready = () => conditionOf(status, 'Ready');
-    await expect
-      .poll(ready)
-      .toMatchObject({
-        status: 'False',
-        reason: 'ClassNotFound',
-        message: expect.stringContaining(name),
-      });
+    await expect.poll(ready).toMatchObject({
+      status: 'False',
+      reason: 'ClassNotFound',
+      message: expect.stringContaining(name),
+    });
     expect(await runtime.metrics.render()).toContain(
       `stowage_growth_flawed_policy{policy="${namespace}",reason="ClassNotFound"} 1`,
     );
@@ -327,11 +325,13 @@ describe("a policy's status", () => {
   });
 
   test('says what the roles of an earlier release lack, while growth goes on', async () => {
-    const { namespace, data, start, status } = await filling();
+    const { namespace, data, claim, start, status, events } = await filling();
+    const owned = await claim('owned', { labels: exampleOf('crunchy-postgres').labels });
+    owned.report(filled('10Gi', 90));
     const clusterRules = growthRules.map((rule) => ({
       ...rule,
       resources: rule.resources.map((it) =>
-        ['csistoragecapacities', 'nodes'].includes(it) ? 'none' : it,
+        ['csistoragecapacities', 'nodes', 'postgresclusters'].includes(it) ? 'none' : it,
       ),
     }));
     const { connection } = await cluster.controlPlane.createAccount({
@@ -341,6 +341,7 @@ describe("a policy's status", () => {
     });
     const older = start({ leads: true, connection });
     await data.reaches('12Gi');
+    await expect.poll(events).toEqual(['OwnerUnread', 'Resized', 'Resized']);
     const disabled = () => conditionOf(status, 'FeaturesDisabled');
     await expect
       .poll(disabled)

@@ -13,6 +13,8 @@ export interface ClaimStep {
   readonly plan: GrowPlan;
   /** If not, only the annotations are written, and the claim's operator raises the request. */
   readonly raisesRequest: boolean;
+  /** Why it is unknown whether its operator grows it too. */
+  readonly doubt?: string | undefined;
 }
 
 export interface OwnerStep {
@@ -35,7 +37,8 @@ export function grantOf(demand: Demand, targetBytes: bigint): Grant {
     targetBytes,
     steps: demand.members.flatMap((member) => {
       const set = member.set && written.has(member.set) ? member.set : undefined;
-      return stepOf(demand, { ...member, set }, targetBytes) ?? [];
+      const step = stepOf(demand, { ...member, set }, targetBytes);
+      return step ? { ...step, doubt: member.set?.owner.doubt } : [];
     }),
     owners: [...written].filter(
       (set) =>
