@@ -882,7 +882,7 @@ spec:
                   description: Under Recommend, the claims that would grow now.
                   type: integer
                 recommendations:
-                  description: The first 20 of them, the fullest first.
+                  description: The 20 of them that would be served first.
                   type: array
                   items:
                     type: object
