@@ -5,7 +5,10 @@ import { impurityOf } from './purity.js';
 
 const shared = ['kube', 'runtime', 'claims', 'leases', 'operator', 'reports'];
 
-/** What each folder may import, besides `base`. From those under `pure`, it may import no I/O. */
+/**
+ * What each folder may import, besides `base`. From those under `pure`, it may import no I/O,
+ * but for the files under `readers`, which write nothing.
+ */
 const layers = {
   base: {},
   kube: {},
@@ -29,6 +32,7 @@ const layers = {
   inspect: {
     imports: ['kube', 'runtime', 'reports', 'features'],
     pure: ['claims', 'leases', 'expansion', 'drivers', 'growth'],
+    readers: ['growth/owners/read.ts', 'growth/backend/headroom-reader.ts'],
   },
   ui: { imports: ['kube', 'inspect'], pure: ['growth'] },
   sandbox: { imports: [...shared, 'expansion', 'drivers', 'growth', 'features', 'testing', 'ui'] },
@@ -63,13 +67,14 @@ export function layersRule(src) {
       const message = `Give src/${folder} a feature.ts, or an entry in lint/layers.js.`;
       return { Program: (node) => context.report({ node, message }) };
     }
-    const { imports = [], pure = [], importsAll } = layer;
+    const { imports = [], pure = [], readers = [], importsAll } = layer;
 
     const check = (node) => {
       const specifier = node.source?.value;
       if (importsAll || !specifier?.startsWith('.')) return;
       const target = resolve(dirname(context.filename), specifier.replace(/\.js$/, '.ts'));
       const other = placeOf(target).folder;
+      if (readers.some((file) => join(src, file) === target)) return;
       if (pure.includes(other)) {
         const isGuarded = (file) => !['base', ...imports].includes(placeOf(file).folder);
         const cause = node.importKind !== 'type' && impurityOf(target, isGuarded);

@@ -31,7 +31,9 @@ function show(update: Update): void {
   const live = replicas.filter(({ isLive }) => isLive).length;
   byId('cluster').textContent = `${server} · ${live} live replica${live === 1 ? '' : 's'}`;
   byId('growth').replaceChildren(
-    ...(growth?.problems ?? []).map(({ message }) => element('li', '', `Growth: ${message}`)),
+    ...[...(growth?.problems ?? []), ...(growth?.warnings ?? [])].map(({ message }) =>
+      element('li', '', `Growth: ${message}`),
+    ),
   );
   byId('gaps').replaceChildren(
     ...gaps.map(({ what, why }) => element('li', '', `Could not read ${what}: ${why}`)),

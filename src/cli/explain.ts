@@ -13,6 +13,7 @@ const HELP = `
 Examples:
   stowage explain pvc/data -n shop
   stowage explain pvc data -o json
+  stowage explain growthpolicy/databases
   stowage explain ebscsidriver/cluster
   stowage explain driver/rbd.csi.ceph.com
 
@@ -21,8 +22,13 @@ Exit codes: 0 if nothing needs action, 2 if something does, 1 for an error.`;
 
 export function explainCommand(): Command {
   const command = new Command('explain')
-    .description('Say what is happening to a claim or a driver, why, and what to run next')
-    .argument('<kind/name>', `the kind is pvc, ${DRIVER_KINDS.join(', ')}, or driver for any`)
+    .description(
+      'Say what is happening to a claim, a GrowthPolicy or a driver, why, and what to run next',
+    )
+    .argument(
+      '<kind/name>',
+      `the kind is pvc, growthpolicy, ${DRIVER_KINDS.join(', ')}, or driver for any`,
+    )
     .argument('[name]', 'the name, if it follows the kind after a space');
   withClusterFlags(command, 'of the claim (default: the context’s) or Ceph Driver (default: any)');
   return withUsageFlags(command.addOption(outputOption()), 'proxy')

@@ -24,7 +24,8 @@ const HELP = `
 Drivers, replicas and growth are shown for the whole cluster; -n, -A and -l choose the claims.
 Without --usage-source, the agents' reports are used where there are any.
 Exits with 2 if a driver or a claim needs action, as explain judges it, if the operator gets no figures
-or cannot write claims, or if all replicas are silent; with 1 on an error; and otherwise with 0.
+or cannot write claims, if a GrowthPolicy has a flaw, or if all replicas are silent; with 1 on an error;
+and otherwise with 0.
 
 Examples:
   stowage status -A

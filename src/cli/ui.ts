@@ -1,9 +1,9 @@
 import { Command } from 'commander';
-import { prepareUsageSource, type UsageSettings } from '../growth/usage/source.js';
+import type { UsageSettings } from '../growth/usage/source.js';
 import { withCluster } from './laptop.js';
 import { argument, durationOption, selectorOption, withClusterFlags } from './options.js';
 import type { ClusterFlags } from './options.js';
-import { reportUseOf, withUsageFlags } from './usage-flags.js';
+import { prepareMeasuring, reportUseOf, withUsageFlags } from './usage-flags.js';
 
 interface UiFlags extends ClusterFlags, UsageSettings {
   readonly allNamespaces?: boolean;
@@ -31,11 +31,10 @@ function serve(flags: UiFlags, command: Command): Promise<void> {
   return withCluster(flags, async (client, signal) => {
     const { runPage } = await import('../ui/page.js');
     const { port, usageInterval: intervalMs, selector: labelSelector } = flags;
-    const sourceFor = await prepareUsageSource(flags);
+    const measuring = await prepareMeasuring(flags, reportUseOf(command));
     const claims = { namespace: flags.allNamespaces ? undefined : flags.namespace, labelSelector };
     const onListening = (url: string): void => void process.stdout.write(`The page is at ${url}\n`);
-    const reportUse = reportUseOf(command);
-    await runPage(client, { claims, sourceFor, reportUse, port, intervalMs, onListening }, signal);
+    await runPage(client, { claims, ...measuring, port, intervalMs, onListening }, signal);
   });
 }
 

@@ -1,7 +1,9 @@
 import { Option, type Command } from 'commander';
 import { UserError } from '../base/errors.js';
 import { parsePrometheusSelector } from '../growth/usage/prometheus-selector.js';
-import { SOURCE_NAMES, type UsageSettings, type UsageSourceName } from '../growth/usage/source.js';
+import { preparePrometheus, prepareUsageSource, SOURCE_NAMES } from '../growth/usage/source.js';
+import type { UsageSettings, UsageSourceName } from '../growth/usage/source.js';
+import type { Measuring } from '../inspect/cluster-state.js';
 import type { ReportUse } from '../inspect/measurements.js';
 import { argument } from './options.js';
 
@@ -20,6 +22,13 @@ const LOGIN_FLAGS = [
 
 /** Adds the flags, and refuses malformed or contradicting ones before the command's action. */
 export function withUsageFlags(command: Command, defaultSource: UsageSourceName): Command {
+  return withUsageOptions(command, defaultSource).hook('preAction', () =>
+    checkUsageFlags(command.opts<UsageSettings>()),
+  );
+}
+
+/** For a command that calls `checkUsageFlags` itself, to choose the exit code. */
+export function withUsageOptions(command: Command, defaultSource: UsageSourceName): Command {
   return command
     .addOption(
       new Option('--usage-source <name>', 'where to read how full volumes are')
@@ -43,8 +52,7 @@ export function withUsageFlags(command: Command, defaultSource: UsageSourceName)
     )
     .option('--prometheus-token-file <file>', 'a bearer token, read again for each query')
     .option('--prometheus-headers-file <file>', 'lines of Name: value, read again for each query')
-    .option('--prometheus-ca <file>', 'who signed its certificate (default: Node.js’s own CAs)')
-    .hook('preAction', () => checkUsageFlags(command.opts<UsageSettings>()));
+    .option('--prometheus-ca <file>', 'who signed its certificate (default: Node.js’s own CAs)');
 }
 
 /** For the commands that only look. Unless a source is named, they prefer the agents' reports. */
@@ -53,7 +61,16 @@ export function reportUseOf(command: Command): ReportUse {
   return command.opts<UsageSettings>().usageSource === 'agent' ? 'always' : 'never';
 }
 
-function checkUsageFlags(flags: UsageSettings): void {
+/** For the commands that only look. It reads and checks the files that the flags name. */
+export async function prepareMeasuring(
+  flags: UsageSettings,
+  reportUse: ReportUse,
+): Promise<Measuring> {
+  const sourceFor = await prepareUsageSource(flags);
+  return { sourceFor, reportUse, prometheus: await preparePrometheus(flags) };
+}
+
+export function checkUsageFlags(flags: UsageSettings): void {
   const { usageSource } = flags;
   for (const [key, flag, source] of SOURCE_FLAGS) {
     if (flags[key] === undefined || source === usageSource) continue;

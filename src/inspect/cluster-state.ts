@@ -3,6 +3,7 @@ import { createLogger } from '../base/logger.js';
 import { features } from '../features.js';
 import type { GrowthPolicy } from '../growth/policy/policy.js';
 import { growthPolicies } from '../growth/resources.js';
+import type { PrometheusOptions } from '../growth/usage/prometheus-client.js';
 import type { UsageSource } from '../growth/usage/usage.js';
 import type { Client } from '../kube/client.js';
 import * as kinds from '../kube/resources.js';
@@ -11,9 +12,10 @@ import { createRuntime, type Runtime } from '../runtime/runtime.js';
 import { Collection, type Gap } from './collection.js';
 import type { DriverExplainer, DriverResource } from './driver/explainer.js';
 import { Measurements, type ReportUse } from './measurements.js';
+import { PlanningInputs } from './planning/inputs.js';
 
 export interface ClusterStateOptions {
-  /** Which claims to read. Default: all. Drivers and Leases are read in every namespace. */
+  /** Which claims to show. Default: all. Others are read too if a plan depends on them. */
   readonly claims?: {
     readonly namespace?: string;
     readonly labelSelector?: string;
@@ -22,7 +24,11 @@ export interface ClusterStateOptions {
   readonly sourceFor: (runtime: Runtime) => UsageSource;
   /** Default: never. */
   readonly reportUse?: ReportUse;
+  /** For the policies' headroom. Without it, that is taken from what the operator recorded. */
+  readonly prometheus?: PrometheusOptions | undefined;
 }
+
+export type Measuring = Omit<ClusterStateOptions, 'claims'>;
 
 /** What the caller's own credentials show of a cluster's storage. It only reads. */
 export class ClusterState {
@@ -39,7 +45,9 @@ export class ClusterState {
   /** All but the nodes' heartbeats. */
   readonly leases: Collection<kinds.Lease>;
   readonly measurements: Measurements;
-  readonly #collections: readonly Pick<Collection<never>, 'follow' | 'gap' | 'isSettled'>[];
+  readonly planning: PlanningInputs;
+  readonly #shown: readonly Pick<Collection<never>, 'follow' | 'gap' | 'isSettled'>[];
+  readonly #collections: readonly Pick<Collection<never>, 'follow' | 'isSettled'>[];
 
   /** It reads nothing until `read` or `follow` is called. */
   static async create(client: Client, options: ClusterStateOptions): Promise<ClusterState> {
@@ -51,16 +59,17 @@ export class ClusterState {
 
   private constructor(
     client: Client,
-    { claims, sourceFor, reportUse }: ClusterStateOptions,
+    options: ClusterStateOptions,
     explainers: readonly DriverExplainer[],
   ) {
+    const { claims, sourceFor, reportUse } = options;
     this.client = client;
     // What a source fails to read is shown as a gap, so a log would only repeat it.
     const log = createLogger({ level: 'silent' });
     const source = sourceFor(createRuntime({ client, log }));
     this.measurements = new Measurements(client, source, reportUse);
     this.drivers = new Map(explainers.map((it) => [it, new Collection(client, it.resource)]));
-    this.#collections = [
+    this.#shown = [
       (this.claims = new Collection(client, kinds.persistentVolumeClaims, {
         ...claims,
         trim: trimClaim,
@@ -77,19 +86,38 @@ export class ClusterState {
         fieldSelector: 'metadata.namespace!=kube-node-lease',
       })),
     ];
+    this.planning = new PlanningInputs(this, options);
+    const { quotas, capacities, claimOwners } = this.planning;
+    this.#collections = [...this.#shown, quotas, capacities, claimOwners];
   }
 
   get gaps(): Gap[] {
-    return [...this.#collections.flatMap(({ gap }) => gap ?? []), ...this.measurements.gaps];
+    return [...this.#shown.flatMap(({ gap }) => gap ?? []), ...this.measurements.gaps];
   }
 
   /** Reads everything once. What cannot be read becomes a gap. */
   async read(signal: AbortSignal): Promise<void> {
     const following = { isLive: false, onChange: () => undefined, signal };
+    const list = async (): Promise<void> => {
+      await Promise.all(this.#collections.map((collection) => collection.follow(following)));
+      await this.planning.followWhatIsNeeded(following);
+    };
     await Promise.all([
-      ...this.#collections.map((collection) => collection.follow(following)),
+      list(),
       this.measurements.whileOpen((stop) => this.measurements.measure(stop), signal),
     ]);
+  }
+
+  /** Reads the headroom, and the owners that the claims' plans ask about. */
+  async readForPlans(signal: AbortSignal): Promise<void> {
+    const { headroom, owners } = this.planning;
+    await headroom.ask(this.policies.list(), signal);
+    owners.forgetGaps();
+    await owners.settle(
+      (ownerOf) => this.planning.sight(ownerOf),
+      () => undefined,
+      signal,
+    );
   }
 
   /**
@@ -103,20 +131,29 @@ export class ClusterState {
     }: { readonly intervalMs: number; readonly onChange: (what: 'objects' | 'usage') => void },
     signal: AbortSignal,
   ): Promise<void> {
+    let onListed = (): void => undefined;
+    const listed = new Promise<void>((resolve) => (onListed = resolve));
     const tell = (what: 'objects' | 'usage'): void => {
-      if (this.#collections.every(({ isSettled }) => isSettled)) onChange(what);
+      if (!this.#collections.every(({ isSettled }) => isSettled)) return;
+      void this.planning.followWhatIsNeeded(following);
+      if (!this.planning.isSettled) return;
+      onListed();
+      onChange(what);
     };
     const measure = async (stop: AbortSignal): Promise<void> => {
       while (!stop.aborted) {
         await this.measurements.measure(stop);
+        await Promise.race([listed, watches]);
+        await this.readForPlans(stop).catch((error: unknown) => {
+          if (!stop.aborted) throw error;
+        });
         tell('usage');
         await sleep(this.client.clock, intervalMs, stop);
       }
     };
     const following = { isLive: true, onChange: () => tell('objects'), signal };
-    await Promise.all([
-      ...this.#collections.map((collection) => collection.follow(following)),
-      this.measurements.whileOpen(measure, signal),
-    ]);
+    const watches = Promise.all(this.#collections.map((it) => it.follow(following)));
+    await Promise.all([watches, this.measurements.whileOpen(measure, signal)]);
+    await this.planning.followWhatIsNeeded(following);
   }
 }

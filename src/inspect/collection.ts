@@ -10,6 +10,11 @@ export interface Gap {
   readonly why: string;
 }
 
+/** The first for each thing. */
+export function distinctGaps(gaps: readonly Gap[]): Gap[] {
+  return gaps.filter(({ what }, at) => gaps.findIndex((it) => it.what === what) === at);
+}
+
 export interface Following {
   /** False stops after the first list. */
   readonly isLive: boolean;
@@ -26,6 +31,7 @@ export class Collection<T extends KubeObject> {
   #objects = new Map<string, T>();
   #isSettled = false;
   #isRead = false;
+  #listedIn: { readonly namespace: string | undefined } | undefined;
   #problem: string | undefined;
 
   constructor(client: Client, resource: Resource<T>, options: WatchOptions<T> = {}) {
@@ -42,6 +48,16 @@ export class Collection<T extends KubeObject> {
   /** Only then does the absence of an object mean that it does not exist. */
   get isRead(): boolean {
     return this.#isRead;
+  }
+
+  /** Whether the selection was listed in this namespace or, for `undefined`, in all. */
+  covers(namespace: string | undefined): boolean {
+    if (!this.#listedIn) return this.#isRead;
+    return this.#listedIn.namespace === undefined || this.#listedIn.namespace === namespace;
+  }
+
+  get size(): number {
+    return this.#objects.size;
   }
 
   get gap(): Gap | undefined {
@@ -93,6 +109,7 @@ export class Collection<T extends KubeObject> {
         if (event.type === 'listed') {
           this.#objects = new Map(event.objects.map((object) => [keyOf(object), object]));
           this.#isRead = caveat === undefined;
+          this.#listedIn = { namespace: options.namespace };
         } else if (event.type === 'deleted') this.#objects.delete(keyOf(event.object));
         else if (event.type !== 'connected') this.#objects.set(keyOf(event.object), event.object);
       }

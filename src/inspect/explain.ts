@@ -4,7 +4,7 @@ import type { UsageSource } from '../growth/usage/usage.js';
 import type { Client } from '../kube/client.js';
 import { persistentVolumeClaims } from '../kube/resources.js';
 import { explainClaim } from './claim/explain.js';
-import { ClusterState, type ClusterStateOptions } from './cluster-state.js';
+import { ClusterState, type Measuring } from './cluster-state.js';
 import { explainDriver, type DriverQuery } from './driver/explain.js';
 import { driverFactsOf } from './driver/facts.js';
 import { GapReader } from './reader.js';
@@ -17,13 +17,14 @@ const NO_USAGE: UsageSource = { name: 'none', collect: () => Promise.resolve() }
 export async function aboutClaim(
   client: Client,
   name: string,
-  usage: Omit<ClusterStateOptions, 'claims'>,
+  usage: Measuring,
   signal: AbortSignal,
 ): Promise<Explanation> {
   const { namespace } = client.connection;
   const claims = { namespace, fieldSelector: `metadata.name=${name}` };
   const state = await ClusterState.create(client, { ...usage, claims });
   await state.read(signal);
+  await state.planning.headroom.ask(state.policies.list(), signal);
   signal.throwIfAborted();
   const explanation = await explainClaim(state, `${namespace}/${name}`, signal);
   if (explanation) return explanation;

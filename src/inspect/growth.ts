@@ -5,6 +5,7 @@ import {
   type Fault,
 } from '../growth/health/replica-health.js';
 import { verdictOf, type Verdict } from '../growth/health/verdict.js';
+import { isPolicyFlaw } from '../growth/policy/conditions.js';
 import type { GrowthPolicy } from '../growth/policy/policy.js';
 import type { Lease } from '../kube/resources.js';
 import { isLive } from '../leases/liveness.js';
@@ -82,9 +83,9 @@ function hasOlderReplica(live: readonly Lease[], nowMs: number): boolean {
   return replicasOf(live, nowMs).some(({ identity }) => !identities.has(identity));
 }
 
-/** For when the Leases do not tell. A bad setting is found without the operator. */
+/** For when the Leases do not tell. A policy's own flaw is no fault of the operator. */
 function recordedFault({ metadata, status }: GrowthPolicy): Fault[] {
   const ready = findCondition(status?.conditions, 'Ready');
-  if (ready?.status !== 'False' || ready.reason === 'BadSetting') return [];
+  if (ready?.status !== 'False' || isPolicyFlaw(ready.reason)) return [];
   return [{ reason: ready.reason, message: ready.message, policies: [metadata.name] }];
 }

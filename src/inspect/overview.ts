@@ -1,7 +1,10 @@
 import type { ClusterState } from './cluster-state.js';
+import { distinctGaps } from './collection.js';
 import { driverFactsOf } from './driver/facts.js';
 import { driverViewOf } from './driver/view.js';
 import { growthVerdictOf, growthViewOf } from './growth.js';
+import { Forecast } from './planning/forecast.js';
+import { withFlaws } from './policy/flaws.js';
 import { replicasOf } from './replicas.js';
 import type { Overview } from './views.js';
 import { volumeViewsOf } from './claim/view.js';
@@ -9,11 +12,23 @@ import { volumeViewsOf } from './claim/view.js';
 /** Everything at a glance. It makes no request, and its cost is linear in the claims. */
 export function overviewOf(state: ClusterState): Overview {
   const verdict = growthVerdictOf(state);
+  const { planning, policies } = state;
+  const forecast = new Forecast(planning.sight());
+  const volumes = volumeViewsOf(state, forecast);
+  const inUse = new Set(volumes.map(({ policy }) => policy));
+  const ofPlans = [
+    ...planning.gaps,
+    ...planning.owners.gaps,
+    ...policies
+      .list()
+      .flatMap((it) => (inUse.has(it.metadata.name) && planning.headroom.gapOf(it)) || []),
+  ];
+  const hasPlans = volumes.some(({ limitBytes }) => limitBytes !== undefined);
   return {
     drivers: driverFactsOf(state).map(driverViewOf),
     replicas: replicasOf(state.leases.list(), state.client.clock.now()),
-    growth: verdict && growthViewOf(verdict),
-    volumes: volumeViewsOf(state),
-    gaps: state.gaps,
+    growth: withFlaws(verdict && growthViewOf(verdict), forecast),
+    volumes,
+    gaps: distinctGaps([...state.gaps, ...(hasPlans ? ofPlans : [])]),
   };
 }

@@ -56,13 +56,20 @@ export interface VolumeView {
   readonly resizingSince?: string | undefined;
 }
 
-/** How growth fares in the operator. */
+export interface Remark {
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** How growth fares in the operator, and what is wrong with its settings. */
 export interface GrowthView {
   readonly needsAction: boolean;
   /** Each message has the cause and the cure. */
-  readonly problems: readonly { readonly reason: string; readonly message: string }[];
+  readonly problems: readonly Remark[];
   /** Such as that figures arrive. */
-  readonly notes: GrowthView['problems'];
+  readonly notes: readonly Remark[];
+  /** What the operator does without. It needs no action. */
+  readonly warnings?: readonly Remark[];
 }
 
 export interface Overview {

@@ -100,6 +100,26 @@ test.each([
   expect(await explain(args)).toMatchObject({ code: 1, stdout: '', stderr });
 });
 
+test('diff previews a policy before Stowage is installed, and does not guess at usage', async () => {
+  await createClaim('unmounted');
+  const input = JSON.stringify({
+    apiVersion: 'stowage.dev/v1alpha1',
+    kind: 'GrowthPolicy',
+    metadata: { name: 'first' },
+    spec: { limit: '1Ti', storageClassNames: ['expandable', 'fsat'] },
+  });
+  const env = { KUBECONFIG: cluster.controlPlane.kubeconfig };
+  const { code, stdout, stderr } = await runStowage(['diff', '-f', '-'], { env, input });
+  expect({ code, stderr }).toEqual({ code: 1, stderr: '' });
+  expect(stdout).toContain('There is no StorageClass fsat');
+  expect(stdout).toMatch(/No measurement of \d+ claims?, which may need to grow/);
+  expect(stdout).not.toContain('Nothing would grow');
+  expect(await explain(['growthpolicy/first'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('there is no GrowthPolicy first'),
+  });
+});
+
 test('the command that it suggests for a class works', async () => {
   await createClaim('fixed');
   await cluster.client.patch(

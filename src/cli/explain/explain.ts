@@ -1,10 +1,12 @@
-import { prepareUsageSource } from '../../growth/usage/source.js';
 import { aboutClaim, aboutDriver } from '../../inspect/explain.js';
 import type { ReportUse } from '../../inspect/measurements.js';
+import { aboutPolicy } from '../../inspect/policy/explain.js';
+import type { Explanation } from '../../inspect/views.js';
 import type { ExplainFlags } from '../explain.js';
 import { printData, withCluster } from '../laptop.js';
+import { prepareMeasuring } from '../usage-flags.js';
 import { parseTarget } from './target.js';
-import { explanationText, forSameCluster } from './text.js';
+import { explanationText, forSameCluster, policyBlocks } from './text.js';
 
 const NEEDS_ACTION = 2;
 
@@ -15,20 +17,28 @@ export async function explain(
   reportUse: ReportUse,
 ): Promise<void> {
   const { kind, name } = parseTarget(first, second);
-  const sourceFor = await prepareUsageSource(flags);
+  const measuring = await prepareMeasuring(flags, reportUse);
   // An interrupted run must not pass for "nothing needs action".
   process.exitCode = 1;
-  await withCluster(flags, async (client, signal) => {
-    const isClaim = kind === 'PersistentVolumeClaim';
-    const found = isClaim
-      ? await aboutClaim(client, name, { sourceFor, reportUse }, signal)
-      : await aboutDriver(client, { kind, name, namespace: flags.namespace }, signal);
+  const print = async (title: string, found: Explanation, blocks?: string[][]): Promise<void> => {
     const explanation = forSameCluster(found, flags);
-    const title = isClaim
-      ? `pvc/${name} in ${client.connection.namespace}`
-      : `${(kind ?? 'driver').toLowerCase()}/${name}`;
     if (flags.output) await printData(explanation, flags.output);
-    else process.stdout.write(explanationText(title, explanation));
+    else process.stdout.write(explanationText(title, explanation, blocks));
     process.exitCode = explanation.needsAction ? NEEDS_ACTION : 0;
+  };
+  await withCluster(flags, async (client, signal) => {
+    const title = `${(kind ?? 'driver').toLowerCase()}/${name}`;
+    if (kind === 'PersistentVolumeClaim') {
+      const found = await aboutClaim(client, name, measuring, signal);
+      await print(`pvc/${name} in ${client.connection.namespace}`, found);
+    } else if (kind === 'GrowthPolicy') {
+      const found = await aboutPolicy(client, name, measuring, signal);
+      await print(title, found, policyBlocks(found));
+    } else {
+      await print(
+        title,
+        await aboutDriver(client, { kind, name, namespace: flags.namespace }, signal),
+      );
+    }
   });
 }

@@ -10,6 +10,9 @@ test.each([
   ['ebscsidriver/data', 'EBSCSIDriver'],
   ['drivers.csi.ceph.io/data', 'Driver'],
   ['driver/data', undefined],
+  ['GrowthPolicy data', 'GrowthPolicy'],
+  ['growthpolicies/data', 'GrowthPolicy'],
+  ['growthpolicy.stowage.dev/data', 'GrowthPolicy'],
 ])('%s', (text, kind) => {
   const [first = '', second] = text.split(' ');
   expect(parseTarget(first, second)).toEqual({ kind, name: 'data' });
@@ -21,7 +24,8 @@ test.each([
   ['pvc/shop/data', 'a namespace goes after -n'],
   ['pvc/a pvc/b', 'give one kind and name'],
   ['pv/data', 'did you mean pvc?'],
-  ['secret/data', 'give pvc, storagedriver'],
+  ['secret/data', 'give pvc, growthpolicy, storagedriver'],
+  ['growthpolcy/data', 'did you mean growthpolicy?'],
   ['pvc/a,b', 'is not a name'],
 ])('%s is refused', (text, message) => {
   const [first = '', second] = text.split(' ');

@@ -1,6 +1,7 @@
 import { UserError } from '../../base/errors.js';
 import { nearest, printable } from '../../base/text.js';
 import { features } from '../../features.js';
+import { growthPolicies } from '../../growth/resources.js';
 import type { Resource } from '../../kube/resource.js';
 import { persistentVolumeClaims } from '../../kube/resources.js';
 
@@ -34,10 +35,20 @@ export function parseTarget(first: string, second?: string): Target {
 function kindSpelt(text: string): Target['kind'] {
   const spelling = text.toLowerCase().replace(/^pvcs?\b/, persistentVolumeClaims.plural);
   if (/^drivers?$/.test(spelling)) return undefined;
-  const found = [persistentVolumeClaims, ...driverResources].find((it) => names(spelling, it));
+  const found = [persistentVolumeClaims, growthPolicies, ...driverResources].find((it) =>
+    names(spelling, it),
+  );
   if (found) return found.kind;
-  const near = nearest(text, ['pvc', 'persistentvolumeclaim', ...DRIVER_KINDS, 'driver']);
-  const cure = near ? `did you mean ${near}?` : `give pvc, ${DRIVER_KINDS.join(', ')} or driver`;
+  const near = nearest(text, [
+    'pvc',
+    'persistentvolumeclaim',
+    'growthpolicy',
+    ...DRIVER_KINDS,
+    'driver',
+  ]);
+  const cure = near
+    ? `did you mean ${near}?`
+    : `give pvc, growthpolicy, ${DRIVER_KINDS.join(', ')} or driver`;
   throw new UserError(`cannot explain the kind ${printable(text)}; ${cure}`);
 }
 

@@ -1,7 +1,9 @@
 import { printable, shellWord } from '../../base/text.js';
+import type { PolicyExplanation } from '../../inspect/policy/views.js';
 import type { Explanation } from '../../inspect/views.js';
 import { paint } from '../laptop.js';
 import { clusterWordsOf, type ClusterFlags } from '../options.js';
+import { policyLines, warningLine } from '../preview/policy-text.js';
 
 /** Makes the suggested commands reach the cluster that was explained, not the current context. */
 export function forSameCluster(explanation: Explanation, flags: ClusterFlags): Explanation {
@@ -15,7 +17,27 @@ export function forSameCluster(explanation: Explanation, flags: ClusterFlags): E
   return { ...explanation, next };
 }
 
-export function explanationText(title: string, explanation: Explanation): string {
+export function policyBlocks({ reason, conditions, policy, gaps }: PolicyExplanation): string[][] {
+  // The summary has said that one.
+  const warnings = policy.warnings.filter((it) => it.reason !== reason);
+  return [
+    warnings.map(warningLine),
+    headed(
+      'Conditions:',
+      conditions.map((it) =>
+        printable(`${it.type}=${it.status} (${it.reason}) ${it.message}`.trim()),
+      ),
+    ),
+    headed('Claims:', policyLines(policy, gaps.length > 0)),
+  ];
+}
+
+/** @param more Blocks of lines that go between the details and the next steps. */
+export function explanationText(
+  title: string,
+  explanation: Explanation,
+  more: readonly string[][] = [],
+): string {
   const { reason, needsAction, summary, details, next, gaps } = explanation;
   const verdict = paint(needsAction ? 'red' : 'green', printable(reason));
   const blocks = [
@@ -24,6 +46,7 @@ export function explanationText(title: string, explanation: Explanation): string
       printable(summary),
     ],
     details.map((line) => `  ${printable(line)}`),
+    ...more,
     headed(
       'Next:',
       next.flatMap(({ why, command }) => [

@@ -1,76 +1,115 @@
 import { printable } from '../../base/text.js';
+import type { UsageSettings } from '../../growth/usage/source.js';
+import type { ReportUse } from '../../inspect/measurements.js';
+import type { GrowthDiff } from '../../inspect/policy/views.js';
 import { keyOf } from '../../kube/object.js';
-import { paint, withCluster } from '../laptop.js';
+import { paint, printData, withCluster, type OutputFormat } from '../laptop.js';
 import type { ClusterFlags } from '../options.js';
+import { prepareMeasuring } from '../usage-flags.js';
 import { dryRun } from '../../preview/dry-run.js';
 import { readFiles } from '../../preview/files.js';
 import { readInputObjects } from '../../preview/input-objects.js';
 import type { Intent } from '../../preview/intent.js';
 import { intentsOf } from '../../preview/intents.js';
+import { proposalIn } from './growth.js';
 import { note } from './notes.js';
 import { patchLines } from './patch-text.js';
+import { growthDiffLines, growthSummary } from './policy-text.js';
 import { podEffect } from '../../preview/restarts.js';
 import { ClusterSnapshot, type Cluster } from '../../preview/cluster-snapshot.js';
 
-export interface DiffFlags extends ClusterFlags {
+export interface DiffFlags extends ClusterFlags, UsageSettings {
   readonly filename?: readonly string[];
+  readonly output?: OutputFormat;
+}
+
+/** One object of a driver that would change. */
+interface Change {
+  readonly summary: string;
+  /** The lines of a unified diff. */
+  readonly patch: readonly string[];
 }
 
 const COLOURS = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
 
 /** Resolves to the exit code: 0 for no change, 1 for some, 2 if the answer is incomplete. */
-export async function runDiff(flags: DiffFlags): Promise<number> {
+export async function runDiff(flags: DiffFlags, reportUse: ReportUse): Promise<number> {
   const files = await readFiles(flags.filename ?? []);
+  const measuring = await prepareMeasuring(flags, reportUse);
   let code = 2;
   await withCluster(flags, async (client, signal) => {
     const cluster = { client, signal };
     const { namespace } = client.connection;
-    const snapshot = new ClusterSnapshot({
-      given: await readInputObjects(files, namespace, note),
-      namespace,
-      note,
-      cluster,
-    });
+    const given = await readInputObjects(files, namespace, note);
+    const snapshot = new ClusterSnapshot({ given, namespace, note, cluster });
     const intents = await intentsOf(snapshot, process.env);
-    const summary: string[] = [];
+    const objects: Change[] = [];
     for (const intent of intents) {
       const object = intent.action === 'prune' ? intent.live : intent.desired;
       const title = `${intent.resource.kind} ${keyOf(object)}`;
-      const line = await snapshot.attempt(title, () =>
-        showChange(snapshot, cluster, intent, title),
+      const show = flags.output ? undefined : printPatch;
+      const change = await snapshot.attempt(title, () =>
+        changeOf(snapshot, cluster, intent, title, show),
       );
-      if (line) summary.push(line);
+      if (change) objects.push(change);
     }
-    for (const line of snapshot.held) console.log(`# held: ${printable(line)}`);
-    for (const line of summary) console.log(paint('bold', `# ${printable(line)}`));
-    for (const problem of snapshot.problems) note(problem);
-    if (snapshot.problems.size > 0) {
+    const proposal = proposalIn(given);
+    const growth =
+      proposal &&
+      (await snapshot.attempt('could not preview growth', async () => {
+        const { diffGrowth } = await import('../../inspect/policy/diff.js');
+        return diffGrowth(client, proposal, measuring, signal);
+      }));
+    const { held, problems } = snapshot;
+    for (const { what, why } of growth?.gaps ?? []) problems.add(`could not read ${what}: ${why}`);
+    if (flags.output)
+      await printData({ objects, held, growth, problems: [...problems] }, flags.output);
+    else printText(objects, held, growth);
+    for (const problem of problems) note(problem);
+    if (problems.size > 0) {
       note('the diff is incomplete, for the reasons above');
       return;
     }
-    if (intents.length === 0) note('found no resource that has objects to compare');
-    code = summary.length > 0 ? 1 : 0;
+    if (intents.length === 0 && !proposal) note('found no resource that has objects to compare');
+    code = objects.length > 0 || growth?.hasChanges ? 1 : 0;
   });
   return code;
 }
 
-/** Prints one object's diff, and gives its line of the summary. */
-async function showChange(
-  snapshot: ClusterSnapshot,
-  cluster: Cluster,
-  intent: Intent,
-  title: string,
-): Promise<string | undefined> {
-  const { live, remark } = intent;
-  const { after, isRecreated } = await dryRun(cluster, intent);
-  const lines = patchLines(title.replace(' ', '/'), live, after);
-  if (lines.length === 0) return undefined;
+function printText(
+  objects: readonly Change[],
+  held: readonly string[],
+  growth: GrowthDiff | undefined,
+): void {
+  if (growth)
+    console.log(`${objects.length > 0 ? '\n' : ''}${growthDiffLines(growth).join('\n')}\n`);
+  for (const line of held) console.log(`# held: ${printable(line)}`);
+  const summary = [...objects.map((it) => it.summary), ...(growth ? growthSummary(growth) : [])];
+  for (const line of summary) console.log(paint('bold', `# ${printable(line)}`));
+}
+
+function printPatch(lines: readonly string[]): void {
   for (const line of lines) {
     const colour = Object.entries(COLOURS).find(([mark]) => line.startsWith(mark))?.[1];
     console.log(colour ? paint(colour, printable(line)) : printable(line));
   }
+}
+
+/** @param show Gets the patch before the pods are read, which may fail. */
+async function changeOf(
+  snapshot: ClusterSnapshot,
+  cluster: Cluster,
+  intent: Intent,
+  title: string,
+  show: ((patch: readonly string[]) => void) | undefined,
+): Promise<Change | undefined> {
+  const { live, remark } = intent;
+  const { after, isRecreated } = await dryRun(cluster, intent);
+  const patch = patchLines(title.replace(' ', '/'), live, after);
+  if (patch.length === 0) return undefined;
+  show?.(patch);
   const change = isRecreated ? 're-create' : 'change';
   const verb = live ? (after ? change : 'prune') : 'create';
   const effect = await podEffect(snapshot, live, after);
-  return [`${verb} ${title}`, remark, effect].filter(Boolean).join('; ');
+  return { summary: [`${verb} ${title}`, remark, effect].filter(Boolean).join('; '), patch };
 }

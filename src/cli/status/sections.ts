@@ -81,6 +81,9 @@ export function sectionsOf(
         ...(growth?.problems ?? []).map(({ reason, message }): Row => {
           return { cells: [reason, message], colour: 'red', isWhole: true };
         }),
+        ...(growth?.warnings ?? []).map(({ reason, message }): Row => {
+          return { cells: [reason, message], colour: 'yellow', isWhole: true };
+        }),
         ...(growth?.notes ?? []).map(({ reason, message }) => ({ cells: [reason, message] })),
       ],
     },

@@ -2,7 +2,6 @@ import { printable } from '../../base/text.js';
 import { sleep } from '../../base/clock.js';
 import { UserError } from '../../base/errors.js';
 import { runSupported } from '../../base/runnable.js';
-import { prepareUsageSource } from '../../growth/usage/source.js';
 import { ClusterState } from '../../inspect/cluster-state.js';
 import type { ReportUse } from '../../inspect/measurements.js';
 import { overviewOf } from '../../inspect/overview.js';
@@ -10,6 +9,7 @@ import type { Client } from '../../kube/client.js';
 import { printData } from '../laptop.js';
 import { clusterWordsOf } from '../options.js';
 import type { StatusFlags } from '../status.js';
+import { prepareMeasuring } from '../usage-flags.js';
 import { needsAction, sectionsOf, type Scope } from './sections.js';
 import { changesBetween, linesOf, screenOf, type Section } from './text.js';
 
@@ -24,13 +24,14 @@ export async function showStatus(
   const namespace = flags.allNamespaces
     ? undefined
     : (flags.namespace ?? client.connection.namespace);
-  const sourceFor = await prepareUsageSource(flags);
+  const measuring = await prepareMeasuring(flags, reportUse);
   const claims = { namespace, labelSelector: flags.selector };
-  const state = await ClusterState.create(client, { claims, sourceFor, reportUse });
+  const state = await ClusterState.create(client, { claims, ...measuring });
   const scope = { namespace, top: flags.top, clusterWords: clusterWordsOf(flags) };
   if (flags.watch) return watchStatus(state, flags, scope, signal);
 
   await state.read(signal);
+  await state.readForPlans(signal);
   signal.throwIfAborted();
   const overview = overviewOf(state);
   const { drivers, volumes } = overview;

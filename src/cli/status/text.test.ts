@@ -1,7 +1,9 @@
 import { expect, it } from 'vitest';
 import { NOW, usageOf } from '../../../test/support/growth-facts.js';
+import { sightOf } from '../../../test/support/growth-sight.js';
 import { boundPair } from '../../../test/support/volumes.js';
 import { volumeViewOf } from '../../inspect/claim/view.js';
+import { Forecast } from '../../inspect/planning/forecast.js';
 import { needsAction, sectionsOf } from './sections.js';
 import { changesBetween, linesOf, screenOf } from './text.js';
 
@@ -54,6 +56,7 @@ it('calls for action on a nearly full claim that no policy grows, as explain doe
     storageClass: { metadata: { name: 'fast' }, allowVolumeExpansion: true },
     usage: usageOf('10Gi', '100Mi'),
     isPolicyKnown: true,
+    forecast: new Forecast(sightOf()),
     nowMs: NOW,
   });
   const all = overview({ volumes: [view] });

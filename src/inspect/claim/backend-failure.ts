@@ -4,7 +4,7 @@ import { isOnNode } from '../../claims/pods.js';
 import { readableSize } from '../../claims/readable-size.js';
 import { capacityOf, requestOf, stateOf, type Size } from '../../claims/claim.js';
 import type { ClaimFacts } from './facts.js';
-import { describeStep, growStep, kubectlStep, someOf, step } from './finding.js';
+import { describeStep, growStep, kubectlStep, ownerStep, someOf, step } from './finding.js';
 import type { Finding, Step } from './finding.js';
 import { hasResizerLeft, resizerNote, resizerStep } from './resizer.js';
 
@@ -40,9 +40,10 @@ function findingFor(
   target: Size,
   failure: ExplainedFailure,
 ): Omit<Finding, 'state'> {
-  const { claim } = facts;
+  const { claim, owner } = facts;
   const { cause } = failure;
   const floor = readableSize(capacityOf(claim));
+  const smaller = `a size that the backend takes, above ${floor}`;
   const refusal = `The backend refused to grow the volume to ${readableSize(target)}`;
   const retry = (why: string): Step => growStep(facts, why, typable(requestOf(claim)));
   const mending = [
@@ -65,7 +66,12 @@ function findingFor(
               ]
             : []),
         ],
-        next: [growStep(facts, `Ask for a size that the backend takes, above ${floor}`)],
+        next: [
+          // `stowage grow` never lowers an owner, whose operator would put its own size back.
+          owner?.writes === 'Owner'
+            ? ownerStep(owner, `Set ${owner.field} to ${smaller}`, 'edit')
+            : growStep(facts, `Ask for ${smaller}`),
+        ],
       };
     case 'credentials':
       return {

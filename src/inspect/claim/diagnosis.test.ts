@@ -1,10 +1,14 @@
 import { expect, test } from 'vitest';
 import { driverErrors } from '../../../test/support/driver-errors.js';
 import { NOW, policyOf, usageOf } from '../../../test/support/growth-facts.js';
+import { coverageOf, sightOf } from '../../../test/support/growth-sight.js';
+import { claimMetadata, exampleOf } from '../../../test/support/owners.js';
 import { boundPair } from '../../../test/support/volumes.js';
 import { shellWord } from '../../base/text.js';
 import { requestOf } from '../../claims/claim.js';
 import { progressOf } from '../../grow/progress.js';
+import { blockReasons } from '../../growth/plan/blockage.js';
+import { Forecast } from '../planning/forecast.js';
 import { backgroundOf, diagnoseClaim } from './diagnosis.js';
 import { volumeViewOf } from './view.js';
 
@@ -21,7 +25,7 @@ const pod = (phase = 'Running', minutes = 600) => ({
   status: { phase, startTime: ago(minutes) },
 });
 const quota = (hard, resource = 'requests.storage') => ({
-  metadata: { name: 'disks' },
+  metadata: { namespace: 'shop', name: 'disks' },
   status: { hard: { [resource]: hard }, used: { [resource]: '10Gi' } },
 });
 const event = (reason, message, minutes) => ({
@@ -40,11 +44,12 @@ function factsOf(scene) {
     reasons = {},
     metadata = {},
     phase = 'Bound',
+    sight = {},
     ...rest
   } = scene;
   const { claim, volume } = boundPair({ capacity: '10Gi', ...scene, conditions: [] });
   const fieldsV1 = { 'f:spec': { 'f:resources': { 'f:requests': { 'f:storage': {} } } } };
-  return {
+  const facts = {
     claim: {
       metadata: { ...claim.metadata, managedFields: [{ time: ago(age), fieldsV1 }], ...metadata },
       spec: { ...claim.spec, storageClassName: 'fast' },
@@ -74,6 +79,20 @@ function factsOf(scene) {
     isUsageKnown: true,
     ...rest,
   };
+  const { policy, ceilings = [], storageClass, usage, quotas } = facts;
+  const forecast = new Forecast(
+    sightOf({
+      policies: [policy ?? [], ceilings].flat(),
+      claims: [facts.claim],
+      classes: [storageClass ?? []].flat(),
+      quotas,
+      observedOf: () => ({ usage }),
+      ...sight,
+    }),
+  );
+  const matched = facts.isPolicyKnown ? forecast.factsOf(facts.claim) : undefined;
+  const owner = forecast.ownerOf(facts.claim, true);
+  return { ...facts, policy: matched?.policy, ceilings: matched?.ceilings, forecast, owner };
 }
 
 const asked = { request: '20Gi' };
@@ -125,7 +144,8 @@ test.each([
   ['ClassForbids', true, 'does not allow expansion', { ...full, storageClass: fast }],
   ['ClassForbids', true, 'fast does not exist', { ...due, storageClass: undefined }],
   ['QuotaFull', false, 'edit resourcequota disks -n shop', { quotas: [quota('10Gi')] }],
-  ['QuotaExceeded', true, 'takes 2Gi more', { ...due, quotas: [quota('1Ti'), quota('11Gi', ofClass)] }],
+  ['QuotaExceeded', true, 'takes 2Gi more', { ...due, quotas: [quota('1Ti'), quota('10Gi', ofClass)] }],
+  ['GrowthDue', false, 'to 11Gi', { ...due, quotas: [quota('11Gi', ofClass)] }],
   ['QuotaExceeded', true, 'exceeded quota', { ...blind, ...recorded('Refused: exceeded quota: disks') }],
   ['Refused', true, 'a webhook', { ...due, ...recorded('Refused: a webhook') }],
   ['GrowthDue', false, 'to 12Gi', { ...due, quotas: [quota('12Gi')] }],
@@ -189,6 +209,101 @@ test.each([
   expect(diagnosis).toMatchObject({ reason, needsAction });
   expect(JSON.stringify(diagnosis)).toContain(text);
   expect(diagnosis.next.length).toBeGreaterThanOrEqual(Number(needsAction));
+});
+
+const under = (spec, more = {}) => ({ ...full, policy: { ...policyOf(spec), ...more } });
+const ceiling = (spec) => ({ ceilings: [policyOf({ ceiling: true, ...spec }, 'cap')] });
+const limited = (size) => annotated('resize.topolvm.io/storage_limit', size);
+const ownedBy = (row, text = undefined) => ({
+  metadata: { ...claimMetadata(exampleOf(row)), ...(text && recorded(text).metadata) },
+});
+const seeing = (parts) => ({ sight: { coverage: coverageOf(parts) } });
+const owner = (state, isWhole = true) => ({ sight: { ownerOf: () => ({ state, isWhole }) } });
+const answer = (value) => ({ sight: { headroomOf: () => ({ atMs: NOW, ...value }) } });
+const headroom = { headroom: { query: 'free', keepFree: '1Gi' } };
+const notReady = (reason, message) => ({
+  status: { conditions: [{ type: 'Ready', status: 'False', reason, message }] },
+});
+const byClass = { storageClassNames: ['fast'] };
+const updating = under({ owners: 'Update' });
+const capacity = { metadata: { name: 'pool' }, storageClassName: 'fast', nodeTopology: {} };
+const reverted = ownedBy('strimzi', 'OwnerReverted: In git, set spec.storage.size to 10Gi.');
+Object.assign(reverted.metadata, { uid: 'a' }).annotations['stowage.dev/owner-size'] =
+  JSON.stringify({ size: '10Gi', at: ago(5), written: true, uid: 'a' });
+
+// prettier-ignore
+test.each([
+  ['the policy’s limit, below the annotation', 'AtLimit', 'edit growthpolicy databases', 'annotate', { ...under({ limit: '10Gi' }), ...limited('1Ti') }],
+  ['the annotation, below the policy’s limit', 'AtLimit', 'storage_limit=SIZE', 'edit growthpolicy', { ...due, ...limited('10Gi') }],
+  ['a ceiling’s limit', 'AtLimit', 'edit growthpolicy cap', 'edit growthpolicy databases', { ...under(byClass), ...ceiling({ limit: '10Gi' }) }],
+  ['a recorded limit of a policy that is unread', 'AtLimit', 'edit growthpolicy cap', 'annotate', { ...blind, ...recorded('AtLimit: The limit is that of the GrowthPolicy cap.') }],
+  ['a ceiling’s total', 'TotalReached', 'explain growthpolicy/cap', 'growthpolicy/databases', { ...under(byClass), ...ceiling({ totalLimit: '10Gi' }) }],
+  ['a total, of which only the status has the sum', 'TotalReached', 'edit growthpolicy', 'is due', { ...under({ totalLimit: '1Ti' }, { status: { requested: '1Ti' } }), ...seeing({ allClaims: false }) }],
+  ['a recorded total, with other claims unread', 'TotalReached', 'last recorded', 'is due', { ...under({ totalLimit: '1Ti' }), ...recorded('TotalReached: no'), ...seeing({ allClaims: false }) }],
+  ['a recorded total that has been raised', 'GrowthDue', 'to 12Gi', 'could not check', { ...under({ totalLimit: '1Ti' }), ...recorded('TotalReached: no') }],
+  ['headroom that cannot be asked', 'GrowthDue', 'could not check the room in its backend', 'prometheus-url', under(headroom)],
+  ['the same, with a recorded shortage', 'LowHeadroom', 'last recorded', 'is due', { ...under(headroom), ...recorded('LowHeadroom: no') }],
+  ['too little headroom', 'LowHeadroom', 'keepFree', 'recorded', { ...under(headroom), ...answer({ freeBytes: 1n }) }],
+  ['headroom that only the command can ask', 'HeadroomUnknown', 'no flag', 'is due', { ...under(headroom, notReady('HeadroomUnknown', 'no flag')), ...answer({ freeBytes: 2n ** 50n }) }],
+  ['a full backend', 'BackendFull', 'get csistoragecapacities', 'is due', { ...due, sight: { capacities: [{ ...capacity, capacity: '1Mi' }] } }],
+  ['a backend without a figure', 'CapacityUnknown', 'describe pv', 'is due', { ...due, sight: { capacities: [capacity] } }],
+  ['an owner that would break', 'OwnerWouldBreak', 'kubectl patch kafkanodepools.kafka.strimzi.io db -n shop --type merge -p \'{"spec":{"storage":{"size":"12Gi"}}}\'', 'stowage grow', { ...due, ...ownedBy('strimzi') }],
+  ['such a claim at rest', 'AtRest', 'SIZE -n shop --update-owner', 'could not', ownedBy('strimzi')],
+  ['such a claim on a shared disk', 'SharedFileSystem', '-n shop --update-owner', 'could not', { ...managed, ...ownedBy('strimzi'), usage: usageOf('1Ti', '1Gi') }],
+  ['such a claim with a size that is refused', 'BackendRefused', 'kubectl edit kafkanodepools', 'stowage grow', { ...refused, ...ownedBy('strimzi') }],
+  ['an owner that grows by itself', 'OwnerGrowsItself', 'describe elasticsearches', 'stowage grow', { ...due, ...ownedBy('elasticsearch'), ...owner({ growsItself: 'it is on' }) }],
+  ['an owner that cannot be read', 'GrowthDue', 'could not check its owner', 'cannot raise', { ...updating, ...ownedBy('strimzi'), ...owner({}, false) }],
+  ['an owner that the operator may not write', 'OwnerUnwritable', '"size":"12Gi"', 'is due', { ...updating, ...ownedBy('strimzi', 'OwnerUnwritable: Set it to 12Gi.') }],
+  ['the same, where the claim need not wait', 'GrowthDue', 'spec.storage.size', 'recorded', { ...updating, ...ownedBy('cloudnative-pg', 'OwnerUnwritable: no') }],
+  ['a reverted owner that cannot be read', 'OwnerReverted', '--show-managed-fields', 'enough room', { ...updating, usage: usageOf('10Gi', '9Gi'), ...reverted, ...owner({}, false) }],
+  ['a group that is held up', 'GroupBlocked', 'describe pvc db-1', 'is due', { ...blind, ...recorded('GroupBlocked: The claim grows only together with db-1, which cannot.') }],
+])('%s is %s', (_, reason, included, excluded, scene) => {
+  const diagnosis = diagnoseClaim(factsOf(scene));
+  const { summary, details, next } = diagnosis;
+  const text = [summary, ...details, ...next.map(({ command }) => command)].join('\n');
+  expect(diagnosis.reason).toBe(reason);
+  expect(text).toContain(included);
+  expect(text).not.toContain(excluded);
+});
+
+test.each(blockReasons)('a recorded %s has a next step', (reason) => {
+  const diagnosis = diagnoseClaim(factsOf({ ...blind, ...ownedBy('strimzi', `${reason}: Why.`) }));
+  expect(diagnosis).toMatchObject({ reason, needsAction: true });
+  expect(diagnosis.next[0]?.command).toMatch(/^(kubectl|stowage) /);
+});
+
+test('a member with room is not promised the growth of one that is recorded as blocked', () => {
+  const policy = policyOf({ groupBy: 'db', totalLimit: '1Ti' });
+  const roomy = usageOf('10Gi', '9Gi');
+  const scene = { policy, usage: roomy, metadata: { labels: { db: 'a' } } };
+  const { claim } = factsOf(scene);
+  const reasonBeside = ({ metadata }) => {
+    const peer = { ...claim, metadata: { ...claim.metadata, name: 'peer', ...metadata } };
+    const observedOf = ({ metadata: { name } }) => (name === 'peer' ? full : { usage: roomy });
+    const sight = { claims: [claim, peer], observedOf, coverage: coverageOf({ allClaims: false }) };
+    return diagnoseClaim(factsOf({ ...scene, sight })).reason;
+  };
+  expect([{ metadata: {} }, recorded('TotalReached: no')].map(reasonBeside)).toEqual([
+    'GrowthDue',
+    'EnoughRoom',
+  ]);
+});
+
+test('a claim with room is told its owner, group, ceiling and total', () => {
+  const policy = policyOf({ ...byClass, groupBy: 'cnpg.io/cluster' });
+  const scene = { policy, ...ceiling({ totalLimit: '1Ti' }), ...ownedBy('cloudnative-pg') };
+  const { claim } = factsOf(scene);
+  const peer = { ...claim, metadata: { ...claim.metadata, name: 'db-1' } };
+  const { sight } = owner({ sizeBytes: 2n ** 30n, doubt: 'It may grow by itself.' });
+  expect(backgroundOf(factsOf({ ...scene, sight: { ...sight, claims: [claim, peer] } }))).toEqual(
+    expect.arrayContaining([
+      'It belongs to the Cluster db of CloudNativePG, which has 1Gi in spec.storage.size.',
+      'It may grow by itself.',
+      'In the group cnpg.io/cluster=db, it keeps one size with db-1.',
+      'The GrowthPolicy cap is a ceiling over it, with a limit of 1Ti.',
+      'It counts towards the totalLimit of 1Ti of the GrowthPolicy cap, of which 20Gi are requested.',
+    ]),
+  );
 });
 
 const said = (message, reason = undefined) => ({

@@ -8,6 +8,7 @@ import { describeStep, someOf, type Finding } from './finding.js';
 import { diagnoseGrowth, percentUsed } from './growth.js';
 import { quotaNote } from './obstacles.js';
 import { withOperatorFault } from './operator-fault.js';
+import { relationsOf } from './relations.js';
 import { diagnoseResize, volumeLost } from './resize.js';
 
 /** What is happening to a claim. It is pure, and takes its decisions from the operator's plans. */
@@ -36,6 +37,7 @@ export function backgroundOf(facts: ClaimFacts): string[] {
       `Its file system is ${percentUsed(usage)}% full, with ${readableBytes(usage.availableBytes)} free.`,
     !usage && facts.whyUnmeasured,
     limitBytes && `It follows ${ruler}, up to ${readableBytes(limitBytes)}.`,
+    ...relationsOf(facts),
     unlessMalformed(() => quotaNote(facts)),
   ].filter((line) => typeof line === 'string');
 }

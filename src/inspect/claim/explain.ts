@@ -1,16 +1,18 @@
+import { unlessMalformed } from '../../base/errors.js';
+import { resourceName } from '../../kube/resource.js';
 import * as kinds from '../../kube/resources.js';
 import { claimsUsedBy } from '../../claims/pods.js';
 import { GapReader } from '../reader.js';
-import { backgroundOf, diagnoseClaim } from './diagnosis.js';
-import { claimFactsIn } from './facts.js';
+import { backgroundOf, diagnoseClaim, limitOf } from './diagnosis.js';
+import { claimFactsIn, type ClaimFacts } from './facts.js';
 import { lastSeenMs } from './finding.js';
 import type { ClusterState } from '../cluster-state.js';
-import type { Gap } from '../collection.js';
+import { distinctGaps, type Gap } from '../collection.js';
 import type { Explanation } from '../views.js';
 
 /**
  * Explains one claim, or gives `undefined` if it does not exist. Beyond `state` it reads the claim
- * afresh, and its namespace's pods, quotas and Events; those that it may not read become gaps.
+ * and its owner afresh, and its namespace's pods, quotas and Events; those that it may not read become gaps.
  *
  * @param claimKey `namespace/name`.
  * @throws if the claim is not in `state` and cannot be read.
@@ -23,9 +25,9 @@ export async function explainClaim(
   const claim = await readClaim(state, claimKey, signal);
   if (!claim) return undefined;
   const { name, namespace, uid = '' } = claim.metadata;
-  const { volumes, classes, namespaces, policies, leases, measurements } = state;
+  const { volumes, classes, namespaces, policies, leases, measurements, planning } = state;
   const gaps: Gap[] = [volumes, classes, policies, leases].flatMap(({ gap }) => gap ?? []);
-  const facts = claimFactsIn(state)(claim);
+  const facts = await factsWithOwners(state, claim, signal);
   if (policies.isRead && !facts.isPolicyKnown && namespaces.gap) gaps.push(namespaces.gap);
 
   const reader = new GapReader(state.client, signal);
@@ -45,6 +47,12 @@ export async function explainClaim(
     events: events?.sort((a, b) => lastSeenMs(b) - lastSeenMs(a)),
   };
   if (!facts.usage) gaps.push(...measurements.gaps);
+  const ownerKind = facts.owner && resourceName(facts.owner.resource);
+  gaps.push(...planning.owners.gaps.filter(({ what }) => what === ownerKind));
+  if (limitOf(facts) !== undefined) {
+    const headroom = facts.policy && planning.headroom.gapOf(facts.policy);
+    gaps.push(...planning.gaps, ...(headroom ? [headroom] : []));
+  }
 
   const { reason, needsAction, summary, details, next } = diagnoseClaim(allFacts);
   return {
@@ -53,8 +61,25 @@ export async function explainClaim(
     summary,
     details: [...details, ...backgroundOf(allFacts)],
     next,
-    gaps: gaps.sort((a, b) => a.what.localeCompare(b.what)),
+    gaps: distinctGaps(gaps).sort((a, b) => a.what.localeCompare(b.what)),
   };
+}
+
+function factsWithOwners(
+  state: ClusterState,
+  claim: kinds.PersistentVolumeClaim,
+  signal: AbortSignal,
+): Promise<ClaimFacts> {
+  const { planning } = state;
+  return planning.owners.settle(
+    (ownerOf) => planning.sight(ownerOf, claim),
+    (forecast) => {
+      const facts = claimFactsIn(state, forecast)(claim);
+      if (facts.isPolicyKnown) unlessMalformed(() => forecast.outlookOf(facts));
+      return { ...facts, owner: forecast.ownerOf(claim, true) };
+    },
+    signal,
+  );
 }
 
 /** A `get` needs no right to list, and keeps the managed fields, which date the request. */

@@ -1,14 +1,19 @@
 import { resizerLeaseName } from '../../expansion/lease-name.js';
 import type { Fault } from '../../growth/health/replica-health.js';
-import { byPrecedence, policyFor } from '../../growth/policy/match.js';
+import type { Owner } from '../../growth/owners/owner.js';
 import type { GrowthFacts } from '../../growth/plan/plan.js';
 import { classNameOf, RESIZER_ANNOTATION } from '../../claims/claim.js';
 import type * as kinds from '../../kube/resources.js';
 import type { ClusterState } from '../cluster-state.js';
 import { growthVerdictOf } from '../growth.js';
+import type { Forecast } from '../planning/forecast.js';
 
 /** Everything that a diagnosis depends on. A list that was not read is `undefined`, never empty. */
 export interface ClaimFacts extends GrowthFacts {
+  /** The planner, with all the other claims. */
+  readonly forecast: Forecast;
+  /** The operator's resource that the claim takes its size from. */
+  readonly owner?: Owner | undefined;
   /** Whether a missing `volume` does not exist. */
   readonly isVolumeKnown: boolean;
   /** Whether a missing `storageClass` does not exist. */
@@ -34,30 +39,31 @@ export interface ClaimFacts extends GrowthFacts {
 /** Indexes the state once. The function that it returns reads nothing from the cluster. */
 export function claimFactsIn(
   state: ClusterState,
+  forecast: Forecast,
 ): (claim: kinds.PersistentVolumeClaim) => ClaimFacts {
-  const { volumes, classes, namespaces, policies, leases, measurements } = state;
-  const ordered = byPrecedence(policies.list());
-  const needsLabels = ordered.some(({ spec }) => spec.namespaceSelector !== undefined);
+  const { volumes, classes, leases, measurements } = state;
   const leasesByName = new Map<string, kinds.Lease[]>();
   for (const lease of leases.list()) {
     const namesakes = leasesByName.get(lease.metadata.name) ?? [];
     namesakes.push(lease);
     leasesByName.set(lease.metadata.name, namesakes);
   }
-  const nowMs = state.client.clock.now();
+  const { nowMs } = forecast.sight;
   const faults = growthVerdictOf(state)?.faults;
 
   return (claim) => {
     const volume = volumes.get(claim.spec?.volumeName);
-    const namespace = namespaces.get(claim.metadata.namespace);
-    const isPolicyKnown = policies.isRead && (namespace !== undefined || !needsLabels);
+    const matched = forecast.factsOf(claim);
     const driver = driverOf(claim, volume);
     const found = driver === undefined ? undefined : leasesByName.get(resizerLeaseName(driver));
     return {
       claim,
       volume,
       storageClass: classes.get(classNameOf(claim)),
-      policy: isPolicyKnown ? policyFor(ordered, claim, namespace?.metadata.labels) : undefined,
+      policy: matched?.policy,
+      ceilings: matched?.ceilings,
+      forecast,
+      owner: forecast.ownerOf(claim),
       usage: measurements.usageOf(claim),
       bytesPerSecond: measurements.bytesPerSecondOf(claim),
       whyUnmeasured: measurements.whyUnmeasured(claim),
@@ -65,7 +71,7 @@ export function claimFactsIn(
       nowMs,
       isVolumeKnown: volumes.isRead,
       isClassKnown: classes.isRead || !classNameOf(claim),
-      isPolicyKnown,
+      isPolicyKnown: matched !== undefined,
       isUsageKnown: measurements.gaps.length === 0,
       driver,
       leases: found ?? (leases.isRead && (driver ?? volume) ? [] : undefined),

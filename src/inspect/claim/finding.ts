@@ -1,5 +1,7 @@
 import { shellWord } from '../../base/text.js';
 import { conditionOf } from '../../claims/claim.js';
+import type { Ownership } from '../../growth/owners/owner.js';
+import { resourceName } from '../../kube/resource.js';
 import type { Event } from '../../kube/resources.js';
 import type { ClaimFacts } from './facts.js';
 import type { Explanation, VolumeView } from '../views.js';
@@ -31,9 +33,20 @@ export function describeStep(facts: ClaimFacts): Step {
   return kubectlStep(facts, 'Read the claim’s conditions and Events', 'describe', 'pvc', name);
 }
 
-export function growStep({ claim }: ClaimFacts, why: string, size = 'SIZE'): Step {
-  const { name, namespace = '' } = claim.metadata;
-  return step(why, 'stowage', 'grow', `pvc/${name}`, size, '-n', namespace);
+export function growStep(facts: ClaimFacts, why: string, size = 'SIZE'): Step {
+  const { name, namespace = '' } = facts.claim.metadata;
+  return step(why, 'stowage', 'grow', `pvc/${name}`, size, '-n', namespace, ...ownerFlags(facts));
+}
+
+/** What `stowage grow` needs for a claim whose operator breaks if only the claim is raised. */
+export function ownerFlags({ owner }: ClaimFacts): string[] {
+  return owner?.writes === 'Owner' ? ['--update-owner'] : [];
+}
+
+/** A kubectl command on the resource that owns the claim. */
+export function ownerStep(owner: Ownership, why: string, verb: string, ...flags: string[]): Step {
+  const target = [resourceName(owner.resource), ...(owner.name ? [owner.name] : [])];
+  return step(why, 'kubectl', verb, ...target, ...flags, '-n', owner.namespace);
 }
 
 /** `undefined` for a time that is missing or malformed. */

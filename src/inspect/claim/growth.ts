@@ -1,16 +1,19 @@
 import { readableBytes } from '../../claims/readable-size.js';
+import { describeOwner } from '../../growth/owners/advice.js';
 import { blockageOf, GROWTH_BLOCKED, textOf, type Blockage } from '../../growth/plan/blockage.js';
 import { isFarLarger, statedBytes } from '../../growth/plan/model.js';
-import { planGrowth, type GrowPlan } from '../../growth/plan/plan.js';
+import type { GrowPlan } from '../../growth/plan/plan.js';
+import type { ClaimPlan } from '../../growth/plan/planner.js';
 import { AUTORESIZER } from '../../growth/policy/rules.js';
-import { standingBlockage } from '../../growth/standing-blockage.js';
 import type { Usage } from '../../growth/usage/usage.js';
-import { quotaShortfall, tightestRoom } from '../../claims/quota.js';
+import { quotaChargeOf, tightestRoom } from '../../claims/quota.js';
 import { quotesQuotaRefusal } from '../../claims/refusal-text.js';
 import { formatQuantity } from '../../kube/quantity.js';
+import type { Outlook } from '../planning/forecast.js';
+import { curesFor } from './cures.js';
 import type { ClaimFacts } from './facts.js';
-import { describeStep, growStep, kubectlStep, step, timeOf } from './finding.js';
-import type { Finding, Step } from './finding.js';
+import { describeStep, growStep, ownerFlags, someOf, step, timeOf } from './finding.js';
+import type { Finding } from './finding.js';
 import { classObstacle, quotaObstacle } from './obstacles.js';
 
 const NEARLY_FULL_PERCENT = 90;
@@ -26,21 +29,21 @@ export function percentUsed({ capacityBytes, availableBytes }: Usage): number {
 
 /** For a bound claim that has what it asks for. */
 export function diagnoseGrowth(facts: ClaimFacts): Finding {
-  const recorded = blockageOf(facts.claim);
   if (!facts.isPolicyKnown || !(facts.storageClass ?? facts.isClassKnown)) {
+    const recorded = blockageOf(facts.claim);
     if (recorded) return asRecorded(facts, recorded);
     return atRest(facts, 'Whether it grows by itself could not be read.');
   }
-  const plan = planGrowth(facts);
+  const outlook = facts.forecast.outlookOf(facts);
+  const { plan } = outlook;
   switch (plan.action) {
     case 'block':
-      return blocked(facts, plan);
+      if (outlook.isRecorded) return asRecorded(facts, plan);
+      return blocked(facts, plan, caveatOf(outlook, 'The operator may find otherwise'));
     case 'grow':
     case 'recommend':
-      return due(facts, plan, recorded);
+      return due(facts, plan, outlook);
     case 'wait':
-      // The operator may have a measurement that this caller lacks.
-      if (recorded && standingBlockage(facts)) return asRecorded(facts, recorded);
       if (plan.reason === 'NoUsage') return noUsage(facts, plan.message);
       return { state: 'Ok', reason: plan.reason, summary: plan.message };
     case 'none':
@@ -84,36 +87,47 @@ function atRest(facts: ClaimFacts, note: string): Finding {
   return { state: 'Ok', reason: 'AtRest', summary, details, next };
 }
 
-function due(facts: ClaimFacts, plan: GrowPlan, recorded: Blockage | undefined): Finding {
+function due(facts: ClaimFacts, plan: ClaimPlan & GrowPlan, outlook: Outlook): Finding {
+  const { claim } = facts;
   const target = formatQuantity(plan.targetBytes);
-  const shortfall = quotaShortfall([{ claim: facts.claim, bytes: plan.targetBytes }], facts.quotas);
-  if (shortfall) {
-    const needed = readableBytes(shortfall.neededBytes);
+  if (plan.refusal) {
+    const needed = readableBytes(plan.targetBytes - quotaChargeOf(claim));
     return quotaObstacle(facts, [`Growing to ${target} takes ${needed} more.`]);
   }
   const cause = `${plan.because}.`;
+  const { steps = [], owners = [] } = plan.grant ?? {};
+  const others = steps
+    .map((it) => it.facts.claim.metadata.name)
+    .filter((name) => name !== claim.metadata.name);
+  const details = [
+    ...(others.length > 0 ? [`It grows together with ${someOf(others)}.`] : []),
+    ...owners.map(
+      ({ owner }) => `That takes ${target} in ${owner.field} of ${describeOwner(owner)}.`,
+    ),
+    ...caveatOf(outlook, 'It may get less, or nothing'),
+  ];
   if (plan.action === 'recommend') {
     return {
       state: 'Ok',
       reason: 'GrowthRecommended',
       needsAction: true,
       summary: `The claim should grow to ${target}: ${cause}`,
-      details: ['Its policy only recommends.'],
+      details: ['Its policy only recommends.', ...details],
       next: [growStep(facts, 'Follow the recommendation', target)],
     };
   }
-  // Only the operator can have met a refusal, or have watched the inodes over time.
-  const isOperatorsOwn =
-    recorded?.reason === 'Refused' ||
-    (recorded?.reason === 'InodesFixed' && plan.reason === 'Inodes');
-  if (isOperatorsOwn && standingBlockage(facts)) return asRecorded(facts, recorded);
   return {
     state: 'Ok',
     reason: 'GrowthDue',
     summary: `The claim is due to grow to ${target}: ${cause}`,
-    details: ['The growth controller raises the request at its next measurement, if it runs.'],
+    details: ['The growth controller acts at its next measurement, if it runs.', ...details],
     next: [step('If nothing happens, see whether Stowage runs', 'stowage', 'status')],
   };
+}
+
+function caveatOf({ unchecked }: Outlook, opening: string): string[] {
+  if (unchecked.length === 0) return [];
+  return [`${opening}, since this command could not check ${unchecked.join(', or ')}.`];
 }
 
 function noUsage(facts: ClaimFacts, message: string): Finding {
@@ -152,47 +166,20 @@ function noUsage(facts: ClaimFacts, message: string): Finding {
 }
 
 function asRecorded(facts: ClaimFacts, blockage: Blockage): Finding {
-  const finding = blocked(facts, blockage);
   const source = `That is what the operator last recorded, in the annotation ${GROWTH_BLOCKED}.`;
-  return { ...finding, details: [...(finding.details ?? []), source] };
+  return blocked(facts, blockage, [source]);
 }
 
-function blocked(facts: ClaimFacts, blockage: Blockage): Finding {
+function blocked(facts: ClaimFacts, blockage: Blockage, details: readonly string[]): Finding {
   const { reason } = blockage;
   const message = textOf(blockage);
   if (reason === 'Refused' && quotesQuotaRefusal(message)) {
-    return quotaObstacle(facts, [message]);
+    return quotaObstacle(facts, [message, ...details]);
   }
   const obstacle = reason === 'ClassForbids' ? classObstacle(facts) : undefined;
-  return obstacle ?? { state: 'Blocked', reason, summary: message, next: cures(facts, reason) };
-}
-
-function cures(facts: ClaimFacts, reason: Blockage['reason']): Step[] {
-  const { name, annotations = {} } = facts.claim.metadata;
-  const policy = facts.policy?.metadata.name;
-  const inPolicy = (why: string): Step[] =>
-    policy ? [step(why, 'kubectl', 'edit', 'growthpolicy', policy)] : [];
-  switch (reason) {
-    case 'AtLimit': {
-      const key = `${AUTORESIZER}storage_limit`;
-      const annotate = ['annotate', '--overwrite', 'pvc', name, `${key}=SIZE`];
-      return [
-        ...inPolicy('Raise spec.limit, for every claim of the policy'),
-        ...(annotations[key] ? [kubectlStep(facts, 'Raise the claim’s limit', ...annotate)] : []),
-        growStep(facts, 'Or grow it once by hand, which no limit binds'),
-      ];
-    }
-    case 'BudgetSpent':
-      return [
-        ...inPolicy('Raise spec.increase, so that fewer resizes are needed'),
-        growStep(facts, 'If it cannot wait, and the backend allows another resize'),
-      ];
-    case 'BadSetting':
-      return [
-        kubectlStep(facts, 'Mend the claim’s annotations', 'edit', 'pvc', name),
-        ...inPolicy('Or the policy'),
-      ];
-    default:
-      return [describeStep(facts)];
-  }
+  if (obstacle) return { ...obstacle, details: [...(obstacle.details ?? []), ...details] };
+  // That message ends with a `stowage grow`.
+  const flags = reason === 'SharedFileSystem' ? ownerFlags(facts) : [];
+  const summary = [message, ...flags.filter((flag) => !message.includes(flag))].join(' ');
+  return { state: 'Blocked', reason, summary, details, next: curesFor(facts, reason, message) };
 }

@@ -7,14 +7,15 @@ import { diagnoseClaim, limitOf } from './diagnosis.js';
 import { claimFactsIn, type ClaimFacts } from './facts.js';
 import { requestedAtMs } from './resizer.js';
 import type { ClusterState } from '../cluster-state.js';
+import type { Forecast } from '../planning/forecast.js';
 import type { VolumeView } from '../views.js';
 
 /**
- * One view a claim, in time linear in the claims. It sees no pods, quotas or Events, so the
+ * One view a claim, in time linear in the claims. It sees no pods or Events, so the
  * explanation of a claim may give a more exact reason.
  */
-export function volumeViewsOf(state: ClusterState): VolumeView[] {
-  const factsOf = claimFactsIn(state);
+export function volumeViewsOf(state: ClusterState, forecast: Forecast): VolumeView[] {
+  const factsOf = claimFactsIn(state, forecast);
   return state.claims.list().map((claim) => volumeViewOf(factsOf(claim)));
 }
 

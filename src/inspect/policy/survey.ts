@@ -1,0 +1,86 @@
+import { UserError } from '../../base/errors.js';
+import type { Grant } from '../../growth/plan/grant.js';
+import type { GrowthFacts } from '../../growth/plan/plan.js';
+import { payersOf } from '../../growth/policy/match.js';
+import { claimStatusOf } from '../../growth/policy/tally.js';
+import { keyOf } from '../../kube/object.js';
+import type { Forecast, Outlook } from '../planning/forecast.js';
+import type { Ruler } from './views.js';
+
+export interface SurveyedClaim extends Outlook {
+  readonly facts: GrowthFacts;
+  readonly ruler: Ruler;
+  /** Set if the claim grows now. */
+  readonly grant?: Grant;
+}
+
+/** Every claim's plan under one set of policies. A claim whose policy is unknown is left out. */
+export class Survey {
+  readonly forecast: Forecast;
+  /** By key, in the order of the keys. */
+  readonly claims = new Map<string, SurveyedClaim>();
+  readonly #byPayer = new Map<string, SurveyedClaim[]>();
+
+  constructor(forecast: Forecast) {
+    this.forecast = forecast;
+    for (const claim of forecast.sight.claims.toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1))) {
+      const facts = forecast.factsOf(claim);
+      if (!facts) continue;
+      this.claims.set(keyOf(claim), {
+        ...outlookOf(forecast, facts),
+        facts,
+        ruler: rulerOf(facts),
+      });
+    }
+    this.#followGrants();
+    for (const it of this.claims.values()) {
+      for (const {
+        metadata: { name },
+      } of payersOf(it.facts))
+        if (!this.#byPayer.get(name)?.push(it)) this.#byPayer.set(name, [it]);
+    }
+  }
+
+  /** The claims that the policy wins or, if it is a ceiling, matches. */
+  under(policyName: string): readonly SurveyedClaim[] {
+    return this.#byPayer.get(policyName) ?? [];
+  }
+
+  /** A grant says best what its claims get: a member's own plan need not know of it. */
+  #followGrants(): void {
+    for (const grant of new Set(
+      [...this.claims.values()].flatMap(({ plan }) => plan.grant ?? []),
+    )) {
+      for (const { facts, plan } of grant.steps) {
+        const member = this.claims.get(keyOf(facts.claim));
+        if (member && !member.isRecorded)
+          this.claims.set(keyOf(facts.claim), { ...member, plan, grant });
+      }
+    }
+  }
+}
+
+function outlookOf(forecast: Forecast, facts: GrowthFacts): Outlook {
+  try {
+    const outlook = forecast.outlookOf(facts);
+    const { action, refusal } = outlook.plan;
+    return refusal && action === 'grow'
+      ? { ...outlook, plan: { action: 'block', ...refusal } }
+      : outlook;
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    const plan = { action: 'block', reason: 'BadSetting', message: `${error.message}.` } as const;
+    return { plan, isRecorded: false, unchecked: [] };
+  }
+}
+
+function rulerOf(facts: GrowthFacts): Ruler {
+  if (!claimStatusOf(facts)) return { kind: 'Nothing' };
+  return facts.policy
+    ? { kind: 'GrowthPolicy', name: facts.policy.metadata.name }
+    : { kind: 'Annotations' };
+}
+
+export function follows({ ruler }: SurveyedClaim, policyName: string): boolean {
+  return ruler.kind === 'GrowthPolicy' && ruler.name === policyName;
+}
