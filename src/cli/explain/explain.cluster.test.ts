@@ -120,6 +120,40 @@ test('diff previews a policy before Stowage is installed, and does not guess at 
   });
 });
 
+test('diff shows a policy, a ClaimOwner and a driver from one input', async () => {
+  const own = (kind, name, spec) => ({
+    apiVersion: 'stowage.dev/v1alpha1',
+    kind,
+    metadata: { name },
+    spec,
+  });
+  const manifest = 'apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: disk}';
+  const input = [
+    own('GrowthPolicy', 'first', { limit: '1Ti' }),
+    own('ClaimOwner', 'strimzi', { disabled: true }),
+    own('StorageDriver', 'disk', { manifests: { configMap: 'disk' } }),
+    {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'disk' },
+      data: { 'a.yaml': manifest },
+    },
+  ]
+    .map((it) => JSON.stringify(it))
+    .join('\n---\n');
+  const env = { KUBECONFIG: cluster.controlPlane.kubeconfig };
+  const { code, stdout } = await runStowage(['diff', '-n', namespace, '-f', '-', '-ojson'], {
+    env,
+    input,
+  });
+  expect({ code, ...JSON.parse(stdout) }).toMatchObject({
+    code: 1,
+    objects: [{ summary: 'create ServiceAccount shop/disk' }],
+    growth: { policies: [{ name: 'first', change: 'New' }] },
+    problems: [],
+  });
+});
+
 test('the command that it suggests for a class works', async () => {
   await createClaim('fixed');
   await cluster.client.patch(
