@@ -3,7 +3,7 @@ import type { Owner } from '../growth/owners/owner.js';
 import { readOwner } from '../growth/owners/read.js';
 import { claimOwners } from '../growth/owners/resources.js';
 import { OwnerTable } from '../growth/owners/table.js';
-import { isListedBy } from '../growth/plan/owner-sets.js';
+import { isListedBy } from '../growth/plan/presence.js';
 import { larger } from '../growth/policy/amount.js';
 import { isLeftByScaleDown } from '../growth/stateful-sets/plan.js';
 import { persistentVolumeClaims } from '../kube/resources.js';

@@ -17,6 +17,7 @@ import { PolicyIndex } from './policy/match.js';
 import type { GrowthPolicy } from './policy/policy.js';
 import type { RuleFacts } from './policy/rules.js';
 import { growthPolicies } from './resources.js';
+import { DeletedSets } from './stateful-sets/deleted.js';
 import { stemsOfSet, trimStatefulSet } from './stateful-sets/plan.js';
 
 /** Nothing tells of a new right or CRD. */
@@ -30,6 +31,7 @@ export class GrowthCaches {
   readonly namespaces: Informer<kinds.Namespace>;
   readonly policies: Informer<GrowthPolicy>;
   readonly sets: Informer<kinds.StatefulSet>;
+  readonly deletedSets: DeletedSets;
   readonly quotas: Informer<kinds.ResourceQuota>;
   /** The roles of an earlier release lack these three. */
   readonly capacities: OptionalInformer<CSIStorageCapacity>;
@@ -41,8 +43,8 @@ export class GrowthCaches {
   readonly ownerTable: () => OwnerTable;
   readonly #policyIndex: () => PolicyIndex;
 
-  /** @param needsPolicies Whether a cluster without the kind GrowthPolicy is an error. */
-  constructor(runtime: Runtime, { needsPolicies = true } = {}) {
+  /** @param isForSizer A program that runs only that may lack policies, and the rights for them. */
+  constructor(runtime: Runtime, { isForSizer = false } = {}) {
     const { informers } = runtime;
     const optional = <T extends KubeObject>(
       resource: Resource<T>,
@@ -54,31 +56,26 @@ export class GrowthCaches {
         recheckMs: RECHECK_MS,
       });
     this.claims = informers.get(kinds.persistentVolumeClaims, { trim: trimClaim });
-    this.volumes = informers.get(kinds.persistentVolumes, { trim: trimVolumeToSize });
+    this.volumes = informers.getOptional(kinds.persistentVolumes, { trim: trimVolumeToSize });
     this.classes = informers.get(kinds.storageClasses);
-    this.namespaces = informers.get(kinds.namespaces, { trim: trimToLabels });
+    this.namespaces = informers.getOptional(kinds.namespaces, { trim: trimToLabels });
     this.policies = informers.getOptional(growthPolicies, {});
     this.sets = informers.get(kinds.statefulSets, { trim: trimStatefulSet });
     this.sets.addIndex('stem', stemsOfSet);
+    this.deletedSets = DeletedSets.of(this.sets);
     this.quotas = storageQuotas(runtime);
     this.capacities = optional(csiStorageCapacities, trimCapacity);
     this.nodes = optional(kinds.nodes, trimNode);
     this.claimOwners = optional(claimOwners);
-    const policies = needsPolicies
-      ? informers.get(growthPolicies)
-      : new OptionalInformer(runtime, growthPolicies, { recheckMs: RECHECK_MS });
-    const { claims, volumes, classes, namespaces, sets, quotas, capacities, nodes } = this;
-    this.all = [
-      claims,
-      volumes,
-      classes,
-      namespaces,
-      policies,
-      sets,
-      quotas,
-      capacities,
-      this.claimOwners,
-    ];
+    const { claims, classes, sets, quotas, capacities, nodes } = this;
+    const forPolicies = isForSizer
+      ? [optional(growthPolicies), optional(kinds.namespaces, trimToLabels)]
+      : [
+          informers.get(growthPolicies),
+          informers.get(kinds.namespaces, { trim: trimToLabels }),
+          informers.get(kinds.persistentVolumes, { trim: trimVolumeToSize }),
+        ];
+    this.all = [claims, classes, ...forPolicies, sets, quotas, capacities, this.claimOwners];
 
     const specs = derived(
       () => this.policies.revision,
@@ -97,7 +94,7 @@ export class GrowthCaches {
 
   /** With a stale cache, a policy may have been tightened or withdrawn. */
   get isStale(): boolean {
-    return this.all.some(({ failure }) => failure);
+    return [...this.all, this.policies, this.namespaces].some(({ failure }) => failure);
   }
 
   /**
@@ -106,8 +103,8 @@ export class GrowthCaches {
    */
   factsOf(claim: kinds.PersistentVolumeClaim): RuleFacts | undefined {
     const namespace = this.namespaces.get(claim.metadata.namespace ?? '');
-    if (!namespace) return undefined;
-    const { policy, ceilings } = this.#policyIndex().match(claim, namespace.metadata.labels);
+    if (!namespace && this.policies.size > 0) return undefined;
+    const { policy, ceilings } = this.#policyIndex().match(claim, namespace?.metadata.labels);
     const storageClass = this.classes.get(classNameOf(claim) ?? '');
     const volume = this.volumes.get(claim.spec?.volumeName ?? '');
     return { claim, storageClass, volume, policy, ceilings };

@@ -1,7 +1,7 @@
 import { messageOf } from '../base/errors.js';
 import { truncate } from '../base/text.js';
 import { capacityOf, requestOf } from '../claims/claim.js';
-import { raiseRequest, whyOverruled } from '../claims/raise.js';
+import { raisePatch, raiseRequest, whyOverruled } from '../claims/raise.js';
 import { isLastingRefusal } from '../claims/refusal-text.js';
 import { circumstancesOf, RefusalBackoff } from '../claims/refusals.js';
 import { keyOf } from '../kube/object.js';
@@ -13,6 +13,7 @@ import type { GrowthCaches } from './caches.js';
 import { CLAIM_WRITE_TIMEOUT_MS } from './health/write-failure.js';
 import { OwnerWriter, type OwnerOutcome } from './owner-writer.js';
 import { blockageOf, isRecorded, type Blockage } from './plan/blockage.js';
+import { byPeer } from './plan/demand.js';
 import type { ClaimStep, Grant } from './plan/grant.js';
 import { raiseOf, type GrowPlan, type GrowthFacts, type GrowthPlan } from './plan/plan.js';
 import type { ClaimPlan } from './plan/planner.js';
@@ -35,6 +36,7 @@ export class Grower {
    * while it still does was found on another replica's node, so clearing it again waits ever longer.
    */
   readonly #cleared: RefusalBackoff;
+  readonly #clearedUnmeasured: RefusalBackoff;
 
   constructor(runtime: Runtime, caches: GrowthCaches) {
     this.#runtime = runtime;
@@ -43,6 +45,7 @@ export class Grower {
     this.#owners = new OwnerWriter(runtime, caches.claims);
     this.#refusedRequests = new RefusalBackoff(runtime.clock);
     this.#cleared = new RefusalBackoff(runtime.clock);
+    this.#clearedUnmeasured = new RefusalBackoff(runtime.clock);
   }
 
   /** Whether the grant's first write was refused, and nothing has changed since. */
@@ -57,6 +60,27 @@ export class Grower {
       if (step.owner.writes !== 'Owner') continue;
       const outcome = await this.#owners.check(step, grant.targetBytes, signal);
       if (!(await this.#isRaised(claim, outcome, signal))) return false;
+    }
+    return true;
+  }
+
+  /**
+   * Whether admission takes each write. A refusal that came later would leave a group uneven, or room
+   * reserved for a claim on which nothing can be written.
+   */
+  async checkClaims({ steps }: Grant, signal: AbortSignal): Promise<boolean> {
+    const [first] = steps;
+    for (const step of steps) {
+      const { claim, storageClass } = step.facts;
+      try {
+        await this.#send(step, { dryRun: true, signal });
+      } catch (error) {
+        if (!first || !isLastingRefusal(error, storageClass)) throw error;
+        const refusal = refusalOf(step.plan, error);
+        const blockage = step === first ? refusal : byPeer(claim, refusal);
+        await this.#refuse(first, blockage, this.#circumstancesOf(first), signal);
+        return false;
+      }
     }
     return true;
   }
@@ -78,7 +102,7 @@ export class Grower {
       const isOthers = !usage && plan.reason !== 'BadSetting' && standingBlockage(facts);
       if (!isOthers) await this.blockages.record(claim, plan, signal);
     } else if (plan.action === 'wait' && plan.reason !== 'ResizeInFlight') {
-      if (!standingBlockage(facts)) await this.blockages.record(claim, undefined, signal);
+      await this.#clearUnmeasured(facts, signal);
     } else {
       this.#forgetAttempts(key);
       const isUpheld =
@@ -92,8 +116,24 @@ export class Grower {
     }
   }
 
+  /** A blockage that comes back was found by the replica that measures, so this one gives way. */
+  async #clearUnmeasured(facts: GrowthFacts, signal: AbortSignal): Promise<void> {
+    const { claim, policy } = facts;
+    const key = keyOf(claim);
+    const recorded = blockageOf(claim);
+    const circumstances = [
+      claim.metadata.uid,
+      recorded?.message,
+      policy?.metadata.generation,
+    ].join();
+    if (standingBlockage(facts) || this.#clearedUnmeasured.waitMs(key, circumstances) > 0) return;
+    await this.blockages.record(claim, undefined, signal);
+    if (recorded) this.#clearedUnmeasured.noteOverruled(key, circumstances);
+  }
+
   forget(key: string): void {
     this.#forgetAttempts(key);
+    this.#clearedUnmeasured.forget(key);
     this.#cleared.forget(key);
   }
 
@@ -149,19 +189,24 @@ export class Grower {
     return circumstancesOf(claim, target, storageClass, this.#caches.quotas);
   }
 
+  #send(
+    { facts: { claim }, plan, raisesRequest }: ClaimStep,
+    call: { readonly dryRun: boolean; readonly signal: AbortSignal },
+  ): Promise<PersistentVolumeClaim> {
+    const patch = {
+      ...raisePatch(raiseOf(claim, plan)),
+      ...(!raisesRequest && { spec: undefined }),
+    };
+    const options = { ...call, timeoutMs: CLAIM_WRITE_TIMEOUT_MS };
+    return this.#runtime.client.patch(persistentVolumeClaims, claim.metadata, patch, options);
+  }
+
   async #annotate(step: ClaimStep, circumstances: string, signal: AbortSignal): Promise<boolean> {
-    const { claim } = step.facts;
-    const { uid, resourceVersion } = claim.metadata;
-    const { annotations } = raiseOf(claim, step.plan);
-    const patch = { metadata: { uid, resourceVersion, annotations } };
     try {
-      const call = { signal, timeoutMs: CLAIM_WRITE_TIMEOUT_MS };
-      this.#caches.claims.remember(
-        await this.#runtime.client.patch(persistentVolumeClaims, claim.metadata, patch, call),
-      );
+      this.#caches.claims.remember(await this.#send(step, { dryRun: false, signal }));
     } catch (error) {
       if (!isLastingRefusal(error)) throw error;
-      await this.#refuse(step, error, circumstances, signal);
+      await this.#refuse(step, refusalOf(step.plan, error), circumstances, signal);
       return false;
     }
     this.#count(step.plan);
@@ -191,7 +236,7 @@ export class Grower {
     }
     const result = await raiseRequest(client, raise, options);
     if (result.outcome === 'Refused') {
-      await this.#refuse(step, result.error, circumstances, signal);
+      await this.#refuse(step, refusalOf(plan, result.error), circumstances, signal);
       return false;
     }
     const { answer } = result;
@@ -216,14 +261,12 @@ export class Grower {
   }
 
   async #refuse(
-    { facts: { claim }, plan }: ClaimStep,
-    error: unknown,
+    { facts: { claim } }: ClaimStep,
+    blockage: Blockage,
     circumstances: string,
     signal: AbortSignal,
   ): Promise<void> {
-    const message = openingOf(plan);
-    const detail = truncate(messageOf(error), 1024 - message.length);
-    await this.blockages.record(claim, { reason: 'Refused', message, detail }, signal);
+    await this.blockages.record(claim, blockage, signal);
     this.#refusedRequests.note(keyOf(claim), circumstances);
   }
 
@@ -249,6 +292,11 @@ export class Grower {
       await this.blockages.warn(claim, plan, { isStanding: true, signal });
     } else if (plan.reason !== 'AwaitingUsage') this.forget(keyOf(claim));
   }
+}
+
+function refusalOf(plan: GrowPlan, error: unknown): Blockage {
+  const message = openingOf(plan);
+  return { reason: 'Refused', message, detail: truncate(messageOf(error), 1024 - message.length) };
 }
 
 function openingOf({ targetBytes }: GrowPlan): string {

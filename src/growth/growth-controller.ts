@@ -20,6 +20,7 @@ import { LivePlanner } from './live-planner.js';
 import { ownerSizeOf } from './plan/owner-size.js';
 import type { GrowthFacts } from './plan/plan.js';
 import type { ClaimPlan } from './plan/planner.js';
+import { payersOf } from './policy/match.js';
 import type { PrometheusOptions } from './usage/prometheus-client.js';
 import { UsageReader } from './usage/reader.js';
 import { Survey } from './usage/survey.js';
@@ -167,7 +168,7 @@ export class GrowthController implements Runnable {
     const triedAt = clock.monotonic();
     let plan;
     try {
-      const step = (): Promise<ClaimPlan | undefined> => this.#planAndAct(key, facts, signal);
+      const step = (): Promise<ClaimPlan | undefined> => this.#planAndAct(key, signal);
       const { groupBy, owners } = facts.policy?.spec ?? {};
       const writesOthers = groupBy !== undefined || owners === 'Update';
       plan = await (writesOthers ? this.#sets.run(namespaceOfKey(key), step) : step());
@@ -216,16 +217,13 @@ export class GrowthController implements Runnable {
   }
 
   /** Most plans are made from the claim and its group. Only one that shares room looks further. */
-  async #planAndAct(
-    key: string,
-    { policy }: GrowthFacts,
-    signal: AbortSignal,
-  ): Promise<ClaimPlan | undefined> {
-    if (policy?.spec.headroom) await this.#planner.askHeadroom([policy], signal);
-    const first = await this.#planner.alone((planner) => {
-      const facts = this.#factsOf(key);
-      return facts && { facts, plan: planner.planAlone(facts) };
-    }, signal);
+  async #planAndAct(key: string, signal: AbortSignal): Promise<ClaimPlan | undefined> {
+    let first = await this.#planAlone(key, signal);
+    const withHeadroom = payersOf(first?.facts ?? {}).filter(({ spec }) => spec.headroom);
+    if (withHeadroom.length > 0 && (first?.plan.grant ?? first?.plan.action === 'block')) {
+      await this.#planner.askHeadroom(withHeadroom, signal);
+      first = await this.#planAlone(key, signal);
+    }
     if (!first) return undefined;
     const { facts, plan } = first;
     const { grant, dependsOnOthers } = plan;
@@ -241,8 +239,19 @@ export class GrowthController implements Runnable {
       await this.#grower.act(facts, plan, signal);
       return plan;
     }
+    if (grant && !(await this.#grower.checkClaims(grant, signal))) return plan;
     await this.#planner.survey('Raise', signal);
     return this.#actInTurn(key, signal);
+  }
+
+  #planAlone(
+    key: string,
+    signal: AbortSignal,
+  ): Promise<{ facts: GrowthFacts; plan: ClaimPlan } | undefined> {
+    return this.#planner.alone((planner) => {
+      const facts = this.#factsOf(key);
+      return facts && { facts, plan: planner.planAlone(facts) };
+    }, signal);
   }
 
   #actInTurn(key: string, signal: AbortSignal): Promise<ClaimPlan | undefined> {

@@ -1,3 +1,4 @@
+import { withDeadline } from '../base/deadline.js';
 import { keyOf } from '../kube/object.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -11,6 +12,7 @@ import { GrowthPlanner } from './plan/planner.js';
 import type { GrowthPolicy } from './policy/policy.js';
 import type { Observed } from './usage/observations.js';
 
+const HEADROOM_PATIENCE_MS = 1000;
 const LONGEST_OWNER_AGE_MS = 30_000;
 /** A look at every claim is kept for this long for each of them, which bounds its share of the time. */
 const KEPT_MS_PER_CLAIM = 0.2;
@@ -68,10 +70,13 @@ export class LivePlanner {
   async survey(purpose: 'Raise' | 'Report', signal: AbortSignal): Promise<void> {
     const figures = sharedFigures(this.#runtime);
     const isNeeded = purpose === 'Raise' || figures?.isSplit();
-    await Promise.all([
-      isNeeded && figures?.survey.refresh(purpose, signal),
-      this.askHeadroom(this.#caches.policies.list(), signal),
-    ]);
+    if (isNeeded) await figures?.survey.refresh(purpose, signal);
+  }
+
+  /** Asks every policy's query, and goes on without the answers that are slow. */
+  renewHeadroom(signal: AbortSignal): Promise<void> {
+    const deadline = { clock: this.#runtime.clock, timeoutMs: HEADROOM_PATIENCE_MS, signal };
+    return withDeadline(deadline, (soon) => this.askHeadroom(this.#caches.policies.list(), soon));
   }
 
   async askHeadroom(policies: readonly GrowthPolicy[], signal: AbortSignal): Promise<void> {
@@ -94,7 +99,10 @@ export class LivePlanner {
       claims: () => caches.claims.list(),
       claimsIn: (namespace) => caches.claimsIn(namespace),
       claimsLabelled: (namespace, key, value) => caches.claimsLabelled(namespace, key, value),
-      statefulSetsOf: (stem) => caches.sets.byIndex('stem', stem),
+      statefulSetsOf: (stem) => [
+        ...caches.sets.byIndex('stem', stem),
+        ...caches.deletedSets.ofStem(stem),
+      ],
       quotasIn: (namespace) => caches.quotas.byIndex('namespace', namespace),
       factsOf: (claim) => caches.factsOf(claim),
       ownershipOf: (claim) => caches.ownerTable().ownershipOf(claim),

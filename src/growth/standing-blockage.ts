@@ -17,14 +17,17 @@ export function standingBlockage(facts: GrowthFacts): Blockage | undefined {
 }
 
 function stands({ reason }: Blockage, facts: GrowthFacts): boolean {
-  const { claim, storageClass, policy, nowMs } = facts;
+  const { claim, storageClass, nowMs } = facts;
   const rules = rulesFor(facts);
   if (typeof rules === 'string' || rules.onlyRecommends || hasCopiedBlockage(claim)) return false;
   if (isResizing(claim)) return reason === 'ResizeStuck';
   switch (reason) {
     case 'AtLimit':
       // Only a measurement shows a volume that is larger than stated, so that rests on the limit.
-      return statedBytes(facts) >= rules.limitBytes || isRecorded(claim, atLimit(rules));
+      return (
+        statedBytes(facts) >= rules.limitBytes ||
+        [true, false].some((isFilling) => isRecorded(claim, atLimit(rules, isFilling)))
+      );
     case 'BadSetting':
       return increaseOf(rules, statedBytes(facts)) === 0n;
     case 'BudgetSpent':
@@ -35,7 +38,7 @@ function stands({ reason }: Blockage, facts: GrowthFacts): boolean {
       return payersOf(facts).some(({ spec }) => spec.totalLimit);
     case 'LowHeadroom':
     case 'HeadroomUnknown':
-      return policy?.spec.headroom !== undefined;
+      return payersOf(facts).some(({ spec }) => spec.headroom);
     case 'GroupBlocked':
       return rules.groupBy !== undefined || rules.updatesOwners === true;
     case 'OwnerWouldBreak':

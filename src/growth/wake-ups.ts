@@ -12,7 +12,11 @@ const ANY_NAMESPACE = '*';
 
 /** What calls for a new plan of a claim without a new measurement, or a change of that claim. */
 export function wakeUps(caches: GrowthCaches): Source[] {
-  return [...blockagesThatMayEnd(caches), ...groupsThatMayDiffer(caches)];
+  return [
+    caches.deletedSets.source,
+    ...blockagesThatMayEnd(caches),
+    ...groupsThatMayDiffer(caches),
+  ];
 }
 
 function blockagesThatMayEnd(caches: GrowthCaches): Source[] {

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { eventually } from '../../../test/support/cluster.js';
+import { background, eventually, testRuntime } from '../../../test/support/cluster.js';
 import {
   filled,
   jumpingClock,
@@ -13,11 +13,12 @@ import { persistentVolumeClaims, statefulSets, storageClasses } from '../../kube
 import { startFaultProxy } from '../../testing/fault-proxy.js';
 import { growthRules } from '../rbac.js';
 import { growthPolicies } from '../resources.js';
+import { StatefulSetSizer } from '../stateful-sets/sizer.js';
 
 const { cluster, setUp, filling } = useGrowth();
 const inGroup = { labels: { db: 'a' } };
-const isClaimWrite = ({ method, path }) =>
-  method === 'PATCH' && path.includes('/persistentvolumeclaims/');
+const isClaimWrite = ({ method, path, query }) =>
+  method === 'PATCH' && path.includes('/persistentvolumeclaims/') && !query.dryRun;
 const requestsOf = (claims) => Promise.all(claims.map((it) => it.request()));
 const edit = (name, spec) => cluster.client.patch(growthPolicies, { name }, { spec });
 const conditionOf = async (status, type) =>
@@ -161,11 +162,17 @@ describe('a group', () => {
     await second.reaches('12Gi');
     await settle();
     expect(await requestsOf([first, joining, left])).toEqual(['12Gi', '10Gi', '10Gi']);
-    expect(await writes()).toEqual([PATCHED, PATCHED]);
+    // Each is tried as a dry run first.
+    expect(await writes()).toEqual(Array(4).fill(PATCHED));
+
+    await cluster.client.delete(statefulSets, set.metadata);
+    await settle();
+    expect(await requestsOf([first, left])).toEqual(['12Gi', '10Gi']);
+    await createSet(namespace, 3);
 
     await joining.finish('10Gi');
     await joining.reaches('12Gi');
-    await cluster.client.patch(statefulSets, set.metadata, { spec: { replicas: 4 } });
+    await cluster.client.patch(statefulSets, { namespace, name: 'db' }, { spec: { replicas: 4 } });
     await left.reaches('12Gi');
   });
 
@@ -205,6 +212,26 @@ describe('a group', () => {
     expect(await writes()).toEqual([PATCHED]);
     await quota('36Gi');
     await expect.poll(() => requestsOf(claims)).toEqual(['12Gi', '12Gi', '12Gi']);
+  });
+
+  test('gets nothing, and reserves nothing, while admission refuses one member', async () => {
+    const { namespace, account, policy, claim, start, status } = await setUp();
+    await policy({ groupBy: 'db', totalLimit: '1Ti' });
+    const claims = [await claim('a', inGroup), await claim('b', inGroup)];
+    const proxy = await proxyFor(account);
+    proxy.answer({
+      status: 403,
+      match: ({ method, path }) =>
+        method === 'PATCH' && path.endsWith(`/${namespace}/persistentvolumeclaims/b`),
+    });
+    claims[0].report(filled('10Gi', 90));
+    start({ leads: true, connection: proxy.connection });
+    await expect
+      .poll(claims[0].blockage)
+      .toMatch(/^GroupBlocked: .* with b, .*Cannot raise the request to 12Gi/);
+    await expect.poll(status).toMatchObject({ blocked: 1 });
+    expect(await requestsOf(claims)).toEqual(['10Gi', '10Gi']);
+    expect((await status()).reservations).toBeUndefined();
   });
 
   test('on a backend that gives no room is resized once', async () => {
@@ -264,6 +291,29 @@ describe("a StatefulSet's annotation", () => {
     await stopsAt('30Gi', 'TotalReached');
     await edit(namespace, { totalLimit: '1Ti', budget: { resizes: 2, per: '24h' } });
     await stopsAt('30Gi', 'BudgetSpent');
+  });
+
+  test('is followed by a sizer that runs alone, with only the rights that it used to need', async () => {
+    const { namespace, claim } = await setUp();
+    const data = await claim('data-db-0');
+    await createSet(namespace, 1, 'data=20Gi');
+    const needed = [
+      'persistentvolumeclaims',
+      'resourcequotas',
+      'events',
+      'statefulsets',
+      'storageclasses',
+    ];
+    const clusterRules = growthRules
+      .map((rule) => ({ ...rule, resources: rule.resources.filter((it) => needed.includes(it)) }))
+      .filter(({ resources }) => resources.length > 0);
+    const { connection } = await cluster.controlPlane.createAccount({
+      namespace,
+      name: 'sizer',
+      clusterRules,
+    });
+    background(new StatefulSetSizer(testRuntime(connection)));
+    await data.reaches('20Gi');
   });
 
   test('does not raise claims whose operator would break', async () => {

@@ -1,13 +1,14 @@
-import { capacityOf } from '../../claims/claim.js';
+import { capacityOf, requestOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
 import { parseQuantity } from '../../kube/quantity.js';
-import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import type { BackendFigure } from '../backend/figure.js';
 import type { GrowthCluster } from '../plan/cluster.js';
+import { settledBytes } from '../plan/groups.js';
 import { committedBytes } from '../plan/owner-size.js';
 import { sizeBefore } from '../plan/record.js';
 import { larger, largest, smaller } from '../policy/amount.js';
 import { payersOf } from '../policy/match.js';
+import type { RuleFacts } from '../policy/rules.js';
 import { hasEnded, reservationsOf, type Reservation } from './reservations.js';
 
 /** What claims have taken of totals and backends. Each sum visits every claim, and is made once. */
@@ -25,11 +26,12 @@ export class Charges {
   }
 
   /** The largest request that the claim has, or may be about to get. */
-  heldBy(claim: PersistentVolumeClaim): bigint {
+  heldBy(facts: RuleFacts): bigint {
+    const { claim } = facts;
     const reservations = (this.#reservations ??= this.#indexReservations());
-    if (reservations.size === 0) return committedBytes(claim);
+    if (reservations.size === 0) return committedBytes(facts);
     const open = reservations.get(keyOf(claim))?.filter((it) => !hasEnded(it, claim)) ?? [];
-    return larger(committedBytes(claim), largest(open.map(({ size }) => parseQuantity(size))));
+    return larger(committedBytes(facts), largest(open.map(({ size }) => parseQuantity(size))));
   }
 
   /** Of the claims that the policy wins, or for a ceiling matches, whether or not they can grow. */
@@ -53,8 +55,9 @@ export class Charges {
   #addUpTotals(): Map<string, bigint> {
     const totals = new Map<string, bigint>();
     for (const claim of this.#cluster.claims()) {
-      for (const { metadata } of payersOf(this.#cluster.factsOf(claim) ?? {}))
-        totals.set(metadata.name, (totals.get(metadata.name) ?? 0n) + this.heldBy(claim));
+      const facts = this.#cluster.factsOf(claim) ?? { claim };
+      for (const { metadata } of payersOf(facts))
+        totals.set(metadata.name, (totals.get(metadata.name) ?? 0n) + this.heldBy(facts));
     }
     return totals;
   }
@@ -63,10 +66,13 @@ export class Charges {
     const grants = new Map<string, bigint>();
     for (const claim of this.#cluster.claims()) {
       const facts = claim.status?.phase === 'Bound' ? this.#cluster.factsOf(claim) : undefined;
-      for (const { pool, takenAtMs } of facts ? this.#cluster.figuresOf(facts) : []) {
+      if (!facts) continue;
+      for (const { pool, takenAtMs, freeBytes } of this.#cluster.figuresOf(facts)) {
         const capacity = capacityOf(claim).bytes;
         const before = smaller(capacity, sizeBefore(claim, takenAtMs) ?? capacity);
-        const granted = this.heldBy(claim) - before;
+        // A request by hand that the backend cannot meet must not hold up everyone else.
+        const isSlip = requestOf(claim).bytes - settledBytes(claim) > freeBytes;
+        const granted = (isSlip ? capacity : this.heldBy(facts)) - before;
         if (granted > 0n) grants.set(pool, (grants.get(pool) ?? 0n) + granted);
       }
     }

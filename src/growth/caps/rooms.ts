@@ -1,10 +1,11 @@
+import { capacityOf } from '../../claims/claim.js';
 import { quotaChargeOf, quotaRoomsOf, roomBeside } from '../../claims/quota.js';
 import { formatQuantity } from '../../kube/quantity.js';
 import type { Blockage } from '../plan/blockage.js';
 import type { GrowthCluster } from '../plan/cluster.js';
 import type { Demand } from '../plan/demand.js';
 import { committedBytes } from '../plan/owner-size.js';
-import { smaller } from '../policy/amount.js';
+import { larger, smaller } from '../policy/amount.js';
 import type { GrowthPolicy } from '../policy/policy.js';
 import { payersOf } from '../policy/match.js';
 import { policyRules, type RuleFacts } from '../policy/rules.js';
@@ -18,7 +19,7 @@ export interface Room {
   readonly largestVolumeBytes?: bigint | undefined;
   readonly blockage: Blockage;
   /** The API server holds claims to a quota. For any other room, Stowage must. */
-  readonly kind: 'Quota' | 'Total' | 'Backend';
+  readonly kind: 'Quota' | 'Total' | 'Ceiling' | 'Backend';
   /** For each of the demand's claims that draws on it, what that is charged for good, and for now. */
   readonly charged: readonly { readonly bytes: bigint; readonly heldBytes: bigint }[];
 }
@@ -40,10 +41,13 @@ export function roomsOf(cluster: GrowthCluster, charges: Charges, { members }: D
 /** The policies in whose statuses a raise of this claim is reserved. */
 export function reserversOf(cluster: GrowthCluster, facts: RuleFacts): GrowthPolicy[] {
   const hasFigures = cluster.figuresOf(facts).length > 0;
-  return payersOf(facts).filter((it) => it.spec.totalLimit ?? (hasFigures && it === facts.policy));
+  return payersOf(facts).filter(
+    (it) => it.spec.totalLimit ?? it.spec.headroom ?? (hasFigures && it === facts.policy),
+  );
 }
 
 function sharedRooms(cluster: GrowthCluster, charges: Charges, facts: RuleFacts): Room[] {
+  const [bytes, heldBytes] = [committedBytes(facts), charges.heldBy(facts)];
   const totals = payersOf(facts).flatMap((policy) => {
     const { name } = policy.metadata;
     const { totalLimitBytes } = policyRules(policy);
@@ -51,20 +55,26 @@ function sharedRooms(cluster: GrowthCluster, charges: Charges, facts: RuleFacts)
     const message = `The claim needs to grow, and the totalLimit of ${formatQuantity(totalLimitBytes)} of the GrowthPolicy ${name} leaves it no room. Raise that, or delete claims that are no longer used.`;
     const blockage = { reason: 'TotalReached', message } as const;
     const freeBytes = totalLimitBytes - charges.totalOf(name);
-    return { kind: 'Total', id: `total ${name}`, freeBytes, blockage } as const;
+    const kind = policy.spec.ceiling ? 'Ceiling' : 'Total';
+    return {
+      kind,
+      id: `total ${name}`,
+      freeBytes,
+      blockage,
+      charged: [{ bytes, heldBytes }],
+    } as const;
   });
+  // A backend has already given what the volume has.
+  const { bytes: had } = capacityOf(facts.claim);
   const backends = cluster.figuresOf(facts).map((figure) => ({
     kind: 'Backend' as const,
     id: `backend ${figure.pool}`,
     freeBytes: figure.freeBytes - charges.grantedSince(figure),
     largestVolumeBytes: figure.largestVolumeBytes,
     blockage: figure.blockage,
+    charged: [{ bytes: larger(bytes, had), heldBytes: larger(heldBytes, had) }],
   }));
-  const { claim } = facts;
-  return [...totals, ...backends].map((room) => ({
-    ...room,
-    charged: [{ bytes: committedBytes(claim), heldBytes: charges.heldBy(claim) }],
-  }));
+  return [...totals, ...backends];
 }
 
 function quotaRooms(

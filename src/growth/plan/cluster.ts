@@ -3,6 +3,7 @@ import type { CapacityIndex } from '../backend/capacity.js';
 import type { BackendFigure } from '../backend/figure.js';
 import { headroomFigure, type HeadroomAnswer } from '../backend/headroom.js';
 import type { OwnerState, Ownership } from '../owners/owner.js';
+import { payersOf } from '../policy/match.js';
 import type { GrowthPolicy } from '../policy/policy.js';
 import type { RuleFacts } from '../policy/rules.js';
 import type { Observed } from '../usage/observations.js';
@@ -27,7 +28,7 @@ export interface GrowthCluster {
   /** `undefined` while it is unknown which policies match. */
   factsOf(claim: PersistentVolumeClaim): RuleFacts | undefined;
   observedOf(claim: PersistentVolumeClaim): Observed;
-  /** Those of its CSIStorageCapacity and of its policy's headroom. */
+  /** Those of its CSIStorageCapacity and of its policy's and ceilings' headroom. */
   figuresOf(facts: RuleFacts): readonly BackendFigure[];
   ownershipOf(claim: PersistentVolumeClaim): Ownership | undefined;
   /** Empty if the owner has not been read. `OwnerAnswers` then reads it for a second plan. */
@@ -42,8 +43,14 @@ interface Backends {
 
 export function backendFigures(facts: RuleFacts, backends: Backends): BackendFigure[] {
   const { capacities, headroomOf, nowMs } = backends;
-  const { policy } = facts;
-  const headroom =
-    policy?.spec.headroom && headroomFigure(policy, headroomOf(policy.spec.headroom.query), nowMs);
-  return [capacities.figureOf(facts), headroom].filter((it) => it !== undefined);
+  const figures = [capacities.figureOf(facts) ?? []].flat();
+  for (const policy of payersOf(facts)) {
+    const query = policy.spec.headroom?.query;
+    const figure = query && headroomFigure(policy, headroomOf(query), nowMs);
+    if (figure) figures.push(figure);
+  }
+  // Of two policies with one query, the one that keeps more free counts.
+  return figures
+    .sort((a, b) => Number(a.freeBytes - b.freeBytes))
+    .filter(({ pool }, at) => figures.findIndex((it) => it.pool === pool) === at);
 }

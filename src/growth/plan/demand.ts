@@ -2,11 +2,11 @@ import { UserError } from '../../base/errors.js';
 import { requestOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
-import { larger, largest, smaller } from '../policy/amount.js';
+import { GIBIBYTE, larger, largest, roundUp, smaller } from '../policy/amount.js';
 import type { Caps, RuleFacts } from '../policy/rules.js';
 import type { Blockage } from './blockage.js';
 import type { GrowthCluster } from './cluster.js';
-import { followsSamePolicy } from './groups.js';
+import { followsSamePolicy, settledBytes } from './groups.js';
 import { recordFor } from './last-resize.js';
 import { atLimit, budgetSpent, classForbids } from './obstacles.js';
 import { leastOwnerBytes, ownerObstacle, ownerSetOf, type OwnerSet } from './owner-sets.js';
@@ -23,6 +23,8 @@ export interface Wish {
   readonly roundToBytes: bigint;
   readonly onlyRecommends: boolean;
   readonly updatesOwners: boolean;
+  /** Whether claims that share an owner's field all get the size of the largest. */
+  readonly evensOwnerSets: boolean;
   /** From 0 to 1, or above for claims that could not hold their peers' data. The highest is served first. */
   readonly fullness: number;
   /** @throws UserError if a setting cannot be read. */
@@ -47,8 +49,16 @@ export function demandOf(cluster: GrowthCluster, wish: Wish): Demand | Blockage 
   const members = membersOf(cluster, wish);
   const sets = members.flatMap(({ set }) => (set && set.writes !== 'Claims' ? set : []));
   const strictSets = sets.filter(({ writes }) => writes === 'Owner');
+  const evened = new Set(wish.evensOwnerSets ? sets : strictSets);
+  const evenBytes = largest([...evened].flatMap((set) => set.claims.map(settledBytes)));
+  // The operator sets these requests, and some round them up to a GiB, which could pass a cap.
+  const unit = strictSets.length > 0 ? GIBIBYTE : 1n;
+  let wantedBytes = roundUp(larger(wish.wantedBytes, evenBytes), unit);
+  const ahead = members.find(
+    ({ facts, set }) => set?.writes === 'Owner' && requestOf(facts.claim).bytes > wantedBytes,
+  );
+  if (ahead) return byPeer(ahead.facts.claim, UNMET);
   const uselessBytes = larger(wish.uselessBytes, largest(strictSets.map(leastOwnerBytes)) - 1n);
-  let wantedBytes = larger(wish.wantedBytes, largest(sets.map(leastOwnerBytes)));
 
   const [first] = claims;
   const obstacleOf = ({ facts, set }: Member): Blockage | undefined => {
@@ -56,9 +66,10 @@ export function demandOf(cluster: GrowthCluster, wish: Wish): Demand | Blockage 
     const isRaisedByOwner = set && set.writes !== 'Claims';
     if (isRaisedByOwner && first && !followsSamePolicy(facts, first)) return STRANGER;
     const caps = capsOf(facts);
-    wantedBytes = smaller(wantedBytes, larger(caps.limitBytes, requestOf(facts.claim).bytes));
+    const limitBytes = (caps.limitBytes / unit) * unit;
+    wantedBytes = smaller(wantedBytes, larger(limitBytes, requestOf(facts.claim).bytes));
     if (wantedBytes <= uselessBytes) return atLimit(caps, false);
-    const isNewResize = committedBytes(facts.claim) < wantedBytes;
+    const isNewResize = committedBytes(facts) < wantedBytes;
     return (
       classForbids(facts.storageClass) ??
       (set && ownerObstacle(set, wantedBytes)) ??
@@ -69,7 +80,8 @@ export function demandOf(cluster: GrowthCluster, wish: Wish): Demand | Blockage 
     const obstacle = orBadSetting(() => obstacleOf(member));
     if (obstacle) return at === 0 ? obstacle : byPeer(member.facts.claim, obstacle);
   }
-  return { ...rest, members, wantedBytes, uselessBytes };
+  const roundToBytes = larger(wish.roundToBytes, unit);
+  return { ...rest, members, wantedBytes, uselessBytes, roundToBytes };
 }
 
 export function isBlockage(result: object): result is Blockage {
@@ -91,7 +103,16 @@ const STRANGER: Blockage = {
     'It takes its size from the same owner, and does not follow this policy. Let the policy match all of them.',
 };
 
-function byPeer({ metadata }: PersistentVolumeClaim, { message, detail }: Blockage): Blockage {
+const UNMET: Blockage = {
+  reason: 'GroupBlocked',
+  message:
+    'It asks for more than it has, and their owner may not get less than that. Let that resize end, or lower its request.',
+};
+
+export function byPeer(
+  { metadata }: PersistentVolumeClaim,
+  { message, detail }: Blockage,
+): Blockage {
   return {
     reason: 'GroupBlocked',
     message: `The claim grows only together with ${metadata.name}, which cannot. Of that claim: ${message}`,

@@ -4,7 +4,7 @@ import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import type { Owner } from '../owners/owner.js';
 import type { Demand, Member } from './demand.js';
 import { isReverted, leastOwnerBytes, troubleOf, type OwnerSet } from './owner-sets.js';
-import { committedBytes, ownerSizeAnnotation, ownerSizeOf } from './owner-size.js';
+import { ownerSizeAnnotation, ownerSizeOf } from './owner-size.js';
 import { booksFor, type GrowPlan, type GrowthFacts } from './plan.js';
 
 /** One write to a claim. */
@@ -67,7 +67,7 @@ function stepOf(
   // A claim that is not bound, or is still being resized, follows afterwards.
   const isAtRest = claim.status?.phase === 'Bound' && !isResizing(claim);
   const raisesRequest = isAtRest && set?.writes !== 'Owner';
-  const isNoted = committedBytes(claim) === targetBytes;
+  const isNoted = ownerSizeOf(claim)?.bytes === targetBytes;
   if (!raisesRequest && (!set || isNoted)) return undefined;
   const { reason, because } = demand.causeOf(claim);
   const annotations = {
@@ -76,6 +76,7 @@ function stepOf(
       ownerSizeAnnotation(claim, {
         bytes: targetBytes,
         atMs: nowMs,
+        isRequested: raisesRequest,
         // An owner that was reverted stays so until someone gives it the new size.
         isWritten: hasSize(set, targetBytes) || isReverted(set),
       })),

@@ -3,10 +3,10 @@ import { capacityOf, requestOf } from '../../claims/claim.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { largest, smaller } from '../policy/amount.js';
 import { AUTORESIZER, rulesFor, type RuleFacts } from '../policy/rules.js';
-import { isLeftByScaleDown, stemsOfClaim } from '../stateful-sets/plan.js';
 import type { GrowthCluster } from './cluster.js';
 import { STUCK_AFTER_MS } from './in-flight.js';
 import { canGrow } from './plan.js';
+import { isLeftBehind, presenceOf } from './presence.js';
 import { createdAtMs, recordOf, sizeBefore, type RecordedResize } from './record.js';
 
 const INITIAL_GROUP_BY = `${AUTORESIZER}initial-resize-group-by`;
@@ -39,15 +39,21 @@ export function followsSamePolicy(peer: RuleFacts, { policy }: RuleFacts): boole
   return peer.policy?.metadata.name === policy?.metadata.name && !isOptedOut;
 }
 
-/** The largest request. One that was raised by hand counts once it is met, since it may be a slip. */
 export function groupSizeOf(group: readonly RuleFacts[]): bigint {
-  return largest(
-    group.map(({ claim }) => {
-      const [request, capacity] = [requestOf(claim).bytes, capacityOf(claim).bytes];
-      const isOurs = request > capacity && lastResizeOf(claim)?.toBytes === request;
-      return isOurs ? request : smaller(request, capacity);
-    }),
-  );
+  return largest(group.map(({ claim }) => settledBytes(claim)));
+}
+
+/** The claim's request. One that was raised by hand counts once it is met, since it may be a slip. */
+export function settledBytes(claim: PersistentVolumeClaim): bigint {
+  const [request, capacity] = [requestOf(claim).bytes, capacityOf(claim).bytes];
+  const isOurs = request > capacity && lastResizeOf(claim)?.toBytes === request;
+  return isOurs ? request : smaller(request, capacity);
+}
+
+/** Whether nothing shows that the claim is needed. Such a claim is not raised only to catch up. */
+export function mayBeUnused(cluster: GrowthCluster, claim: PersistentVolumeClaim): boolean {
+  const isNew = cluster.nowMs - createdAtMs(claim) < NEW_FOR_MS;
+  return !isNew && !cluster.observedOf(claim).usage && presenceOf(cluster, claim) !== 'Present';
 }
 
 /** Whether the group has just been granted its size, with room counted for this member too. */
@@ -78,10 +84,6 @@ export function initialSizeOf(cluster: GrowthCluster, claim: PersistentVolumeCla
   );
   // Creation is rounded down to the second, and a resize up.
   return largest(older.map((peer) => sizeBefore(peer, createdAt + 1000) ?? requestOf(peer).bytes));
-}
-
-export function isLeftBehind(cluster: GrowthCluster, claim: PersistentVolumeClaim): boolean {
-  return stemsOfClaim(claim).some((stem) => isLeftByScaleDown(claim, cluster.statefulSetsOf(stem)));
 }
 
 /** The other claims in use that have this one's value of the label, and hold the same kind of data. */

@@ -1,15 +1,16 @@
 import { formatDuration } from '../../base/duration.js';
+import { unlessMalformed } from '../../base/errors.js';
 import { requestOf } from '../../claims/claim.js';
-import { compareVersions } from '../../kube/object.js';
 import { formatQuantity } from '../../kube/quantity.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { describeOwner, growsItself, reverted, unwritable, wouldBreak } from '../owners/advice.js';
 import type { Owner, Ownership } from '../owners/owner.js';
 import { GIBIBYTE, larger, largest, roundUp } from '../policy/amount.js';
-import type { Blockage } from './blockage.js';
+import { rulesFor, type RuleFacts } from '../policy/rules.js';
+import { blockageOf, type Blockage } from './blockage.js';
 import type { GrowthCluster } from './cluster.js';
-import { isLeftBehind } from './groups.js';
-import { ownerSizeOf } from './owner-size.js';
+import { ownerSizeOf, type OwnerSize } from './owner-size.js';
+import { isLeftBehind, ownerAfter } from './presence.js';
 
 /** Operators look at a changed resource at once, but may first finish a rolling update. */
 const OPERATOR_PATIENCE_MS = 15 * 60_000;
@@ -41,11 +42,11 @@ export function ownerSetOf(
   const owner = ownerAfter(cluster, ownership, writes, [claim, ...mates]);
   // An operator can be told to leave its claims to others.
   if (owner.writes === 'Claims') return { owner, writes: 'Claims', claims: [claim] };
-  return { owner, writes, claims: [claim, ...mates.filter((it) => isListedBy(owner, it))] };
+  return { owner, writes, claims: [claim, ...mates] };
 }
 
 /** An operator fails on a size below one of its claims, or tries to shrink that claim. */
-export function leastOwnerBytes({ claims }: OwnerSet): bigint {
+export function leastOwnerBytes({ claims }: Pick<OwnerSet, 'claims'>): bigint {
   return largest(claims.map((claim) => requestOf(claim).bytes));
 }
 
@@ -75,6 +76,28 @@ export function ownerObstacle(set: OwnerSet, wantedBytes: bigint): Blockage | un
   return writes === 'Owner' ? troubleOf(set, bytes) : wouldBreak(owner, bytes);
 }
 
+/** What the claim's row says, unless its operator has been told to leave the claims to others. */
+export function writesOf(
+  cluster: GrowthCluster,
+  { claim, policy }: RuleFacts,
+): Ownership['writes'] {
+  const ownership = cluster.ownershipOf(claim);
+  if (ownership?.writes !== 'Owner') return ownership?.writes ?? 'Claims';
+  const writes = policy?.spec.owners === 'Update' ? ownership.writes : 'Claims';
+  return ownerAfter(cluster, ownership, writes, [claim]).writes;
+}
+
+/** The size that is asked of the claim's owner, unless the policy or the owner no longer has it so. */
+export function pendingSizeOf(cluster: GrowthCluster, facts: RuleFacts): OwnerSize | undefined {
+  const { claim, policy } = facts;
+  const asked = policy?.spec.owners === 'Update' ? ownerSizeOf(claim) : undefined;
+  if (!asked || isLeftBehind(cluster, claim) || writesOf(cluster, facts) === 'Claims')
+    return undefined;
+  const rules = unlessMalformed(() => rulesFor(facts));
+  const isAllowed = typeof rules === 'object' && asked.bytes <= rules.limitBytes;
+  return asked.isWritten || isAllowed ? asked : undefined;
+}
+
 /** Whether the claim's owner is looked at even while the claim has room. */
 function isOwnerWatched(cluster: GrowthCluster, claim: PersistentVolumeClaim): boolean {
   const { writes = 'Claims' } = cluster.ownershipOf(claim) ?? {};
@@ -89,10 +112,13 @@ export function ownerFollowUp(
   const ownership = isOwnerWatched(cluster, claim) && cluster.ownershipOf(claim);
   if (!ownership || isLeftBehind(cluster, claim)) return undefined;
   const owner = ownerAfter(cluster, ownership, ownership.writes, [claim]);
-  if (owner.writes === 'Claims' || !isListedBy(owner, claim)) return undefined;
-  const set = { owner, claims: [claim] };
+  if (owner.writes === 'Claims') return undefined;
+  // A claim without a note of its own can have been blocked for those of the others.
+  const isBlocked = blockageOf(claim)?.reason === 'OwnerReverted';
+  const set = (isBlocked && ownerSetOf(cluster, claim, true)) || { owner, claims: [claim] };
   const request = requestOf(claim).bytes;
   const asked = ownerSizeOf(claim);
+  if (!asked && isReverted(set)) return reverted(owner, leastOwnerBytes(set));
   if (!asked) {
     // Some operators take others' annotations off their claims, and some round a size up.
     const isBelow = roundUp(owner.sizeBytes ?? request, GIBIBYTE) < request;
@@ -112,22 +138,4 @@ function belowClaim(owner: Owner, bytes: bigint): Blockage {
     message: `The claim is larger than ${describeOwner(owner)} asks for, on which ${owner.operator} fails. Argo CD, Flux or Helm may have put an old size back. In git, `,
     detail: `set ${owner.field} to ${formatQuantity(bytes)}.`,
   };
-}
-
-/** Whether the claim is of a present replica, as far as the owner lists those. */
-export function isListedBy({ ordinals }: Owner, { metadata }: PersistentVolumeClaim): boolean {
-  return ordinals?.includes(Number(/\d+$/.exec(metadata.name)?.[0])) ?? true;
-}
-
-function ownerAfter(
-  cluster: GrowthCluster,
-  ownership: Ownership,
-  writes: Ownership['writes'],
-  claims: readonly PersistentVolumeClaim[],
-): Owner {
-  if (writes === 'Claims' && !ownership.mayGrowItself) return ownership;
-  const versions = claims.map(({ metadata }) => metadata.resourceVersion ?? '');
-  const after = versions.sort(compareVersions).at(-1) ?? '';
-  const purpose = writes === 'Claims' ? 'Respect' : 'Update';
-  return { ...ownership, ...cluster.ownerStateOf({ ownership, purpose, after }) };
 }

@@ -11,6 +11,7 @@ import { GrowthPlanner } from './planner.js';
 const GI = 2n ** 30n;
 const ago = (minutes) => timestamp(NOW - minutes * 60_000);
 const inGroup = { labels: { db: 'a' } };
+const fresh = { creationTimestamp: ago(1) };
 const grouped = { groupBy: 'db' };
 
 /** A bound claim of 10Gi, which is measured if `full`, a percentage, is given. */
@@ -132,10 +133,16 @@ describe('a group', () => {
       [a, member('b', { size: '50Gi', deletionTimestamp: ago(1) })],
       { a: '12Gi', b: 'Deleting' },
     ],
-    ['raises a new member', [member('a', { size: '20Gi' }), member('b')], { b: '20Gi' }],
+    ['raises a new member', [member('a', { size: '20Gi' }), member('b', fresh)], { b: '20Gi' }],
+    [
+      'raises an old one that is in use',
+      [member('a', { size: '20Gi' }), member('b', { full: 1 })],
+      { b: '20Gi' },
+    ],
+    ['leaves an old one alone until it is used', [member('a', { size: '20Gi' }), member('b')], {}],
     [
       'raises it no further than the limit',
-      [member('a', { size: '2Ti' }), member('b')],
+      [member('a', { size: '2Ti' }), member('b', fresh)],
       { b: '1Ti' },
     ],
     ['lets a full member catch up in one step', [a, member('b', { size: '20Gi' })], { a: '20Gi' }],
@@ -332,13 +339,56 @@ describe('a ceiling', () => {
   });
 });
 
+describe('a backend', () => {
+  const headroom = (keepFree) => ({ headroom: { query: 'free', keepFree } });
+  const free = (size) => ({ headroomOf: () => ({ atMs: NOW, freeBytes: parseQuantity(size) }) });
+  const a = claim('a', { full: 90, ...inGroup });
+
+  test.each([
+    ['counts a resize in flight', [a, claim('b', { request: '59Gi' })], '11Gi'],
+    [
+      'counts a resize that has ended since',
+      [a, claim('b', { size: '60Gi', annotations: resized(1, '10Gi', '60Gi') })],
+      'LowHeadroom',
+    ],
+    [
+      'does not count an earlier one',
+      [a, claim('b', { size: '60Gi', annotations: resized(9, '10Gi', '60Gi') })],
+      '12Gi',
+    ],
+    ['does not count a request that it cannot meet', [a, claim('b', { request: '900Ti' })], '12Gi'],
+    [
+      'charges only what a volume lacks',
+      [claim('a', { full: 90, size: '100Gi', request: '10Gi' })],
+      '120Gi',
+    ],
+  ])('%s', (_, claims, expected) => {
+    expect(outcome(claims, headroom('100Gi'), free('150Gi')).a).toBe(expected);
+  });
+
+  test("is kept free by a ceiling's headroom too", () => {
+    const narrow = policyOf(
+      { selector: { matchLabels: inGroup.labels }, ...headroom('1Gi') },
+      'team',
+    );
+    const policies = [narrow, { ceiling: true, ...headroom('100Gi') }];
+    expect(outcome([a], policies, free('101Gi'))).toEqual({ a: '11Gi' });
+  });
+});
+
 describe('an owner', () => {
   const update = { owners: 'Update' };
   const sized = (size, more) => ({ owner: { sizeBytes: parseQuantity(size), ...more } });
   const asked =
-    (size, written, minutesAgo = 1) =>
+    (size, written, minutesAgo = 1, requested = false) =>
     (uid) => ({
-      'stowage.dev/owner-size': JSON.stringify({ size, at: ago(minutesAgo), written, uid }),
+      'stowage.dev/owner-size': JSON.stringify({
+        size,
+        at: ago(minutesAgo),
+        written,
+        requested,
+        uid,
+      }),
     });
   /** Two claims of the row, of which the first is 90% full. */
   const pair = (row, { note, ...first } = {}, second = {}) =>
@@ -397,6 +447,58 @@ describe('an owner', () => {
     );
     const safe = pair('cloudnative-pg', {}, { size: '20Gi' });
     expect(writes(safe, { ...update, totalLimit: '35Gi' }, sized('10Gi'))).toBe('15Gi claim');
+  });
+
+  test('does not spread a request by hand that has not been met', () => {
+    const slip = { request: '900Gi' };
+    expect(writes(pair('cloudnative-pg', {}, slip), update, sized('10Gi'))).toBe('12Gi claim');
+    expect(writes(pair('strimzi', {}, slip), update, sized('10Gi'))).toBe('GroupBlocked');
+  });
+
+  test('gets whole GiB within the limit, since it may round up', () => {
+    expect(writes(pair('percona-xtradb'), { ...update, limit: '12G' }, sized('10Gi'))).toBe(
+      '11Gi note note owner',
+    );
+  });
+
+  test("does not follow a broker's claim that a scale-down left behind", () => {
+    const spec = { ...update, groupBy: 'strimzi.io/cluster' };
+    const claims = pair('strimzi', { full: 5 }, { size: '50Gi' });
+    expect(writes(claims, spec, sized('10Gi', { ordinals: [0] }))).toBe('EnoughRoom');
+    expect(writes(claims, spec, sized('10Gi', { ordinals: [0, 1] }))).toBe('50Gi note owner');
+    expect(writes(claims, { ...spec, owners: 'Respect' })).toBe('EnoughRoom');
+  });
+
+  test('forgets a size that a user has taken back', () => {
+    const claims = pair('cloudnative-pg', { full: 5, note: asked('500Gi', true, 1, true) });
+    expect(writes(claims, update, sized('10Gi'))).toBe('EnoughRoom');
+  });
+
+  test.each([
+    ['whose operator now keeps off', true, update, { writes: 'Claims' }, '12Gi claim'],
+    ['whose limit is now lower', false, { ...update, limit: '11Gi' }, {}, '11Gi note note owner'],
+  ])('is not awaited by a claim %s', (_, written, spec, state, expected) => {
+    const claims = pair('percona-xtradb', { note: asked('12Gi', written, 5000) });
+    expect(writes(claims, spec, sized('10Gi', state))).toBe(expected);
+  });
+
+  test.each([
+    [{ ...update, limit: '1Ti' }, '1000Gi'],
+    [{ ...update, limit: '100Gi' }, '200Gi'],
+    [{}, '20Gi'],
+  ])('under %j, what is asked of it makes a total of %s', (spec, total) => {
+    const claims = pair('strimzi', { note: asked('500Gi', true) });
+    expect(formatQuantity(plannerOf(claims, spec).planner.charges.totalOf('databases'))).toBe(
+      total,
+    );
+  });
+
+  test('stays reverted for a new replica, whether or not that is measured', () => {
+    const annotations = { 'stowage.dev/growth-blocked': 'OwnerReverted: so it is' };
+    const [first, second] = pair('strimzi', { annotations }, { size: '12Gi' });
+    second.metadata.annotations = asked('12Gi', true)(second.metadata.name);
+    for (const usage of [first.usage, undefined])
+      expect(writes([{ ...first, usage }, second], update, sized('10Gi'))).toBe('OwnerReverted');
   });
 
   test('is not raised if that would grow a claim that has opted out', () => {

@@ -9,15 +9,17 @@ import { blockageOf, type Blockage } from './blockage.js';
 import type { GrowthCluster } from './cluster.js';
 import { demandOf, isBlockage, orBadSetting, type Demand, type Wish } from './demand.js';
 import { grantOf, type Grant } from './grant.js';
-import { ownerFollowUp } from './owner-sets.js';
-import { committedBytes } from './owner-size.js';
+import { ownerFollowUp, pendingSizeOf } from './owner-sets.js';
 import { planGrowth, type GrowthPlan } from './plan.js';
 import { isGrowing, wishToFollow, wishToGrow } from './wishes.js';
 
 /** Only the operator can have met these. A claim that has one holds no room back from others. */
 const LASTING: readonly Blockage['reason'][] = [
   'Refused',
+  'GroupBlocked',
   'InodesFixed',
+  'UsageConflict',
+  'UsageInDoubt',
   'OwnerGrowsItself',
   'OwnerReverted',
   'OwnerUnwritable',
@@ -101,11 +103,13 @@ export class GrowthPlanner {
     return this.planAll().get(keyOf(facts.claim)) ?? this.#plan(facts, [], new Allotment());
   }
 
-  /** For a size that someone has named. Only totals bound it, and volumes that fill go first. */
+  /** For a size that someone has named. Only ceilings bound it, and volumes that fill go first. */
   planNamedSize(wish: Wish): ClaimPlan | undefined {
     const demand = demandOf(this.#cluster, wish);
     if (isBlockage(demand)) return { action: 'block', ...demand };
-    const rooms = roomsOf(this.#cluster, this.charges, demand).filter((it) => it.kind === 'Total');
+    const rooms = roomsOf(this.#cluster, this.charges, demand).filter(
+      (it) => it.kind === 'Ceiling',
+    );
     const allotment =
       rooms.length > 0 ? this.#serve(({ onlyRecommends }) => onlyRecommends).allotment : undefined;
     const result = serve({ demand, rooms }, allotment ?? new Allotment());
@@ -195,15 +199,14 @@ export class GrowthPlanner {
   }
 
   readonly #ownPlanOf = (known: RuleFacts): GrowthPlan => {
-    const { claim, policy } = known;
+    const { claim } = known;
     const remembered = this.#ownPlans.get(claim);
     if (remembered) return remembered;
     const { nowMs } = this.#cluster;
     const plan = planGrowth({ ...known, ...this.#cluster.observedOf(claim), nowMs });
     const awaitsOwner =
       (isGrowing(plan) || plan.reason === 'BudgetSpent') &&
-      policy?.spec.owners === 'Update' &&
-      committedBytes(claim) > requestOf(claim).bytes;
+      (pendingSizeOf(this.#cluster, known)?.bytes ?? 0n) > requestOf(claim).bytes;
     const own = awaitsOwner ? AWAITING_OWNER : plan;
     // Nearly every claim has room, and is asked about only once.
     if (own.action !== 'none') this.#ownPlans.set(claim, own);

@@ -6,9 +6,9 @@ import type { Usage } from '../usage/usage.js';
 import type { GrowthCluster } from './cluster.js';
 import type { Wish } from './demand.js';
 import { awaitsInitialSize, groupOf, groupSizeOf, initialSizeOf, isPromised } from './groups.js';
-import { mayBeBehind } from './groups.js';
+import { mayBeBehind, mayBeUnused } from './groups.js';
 import { statedBytes } from './model.js';
-import { committedBytes, ownerSizeOf } from './owner-size.js';
+import { pendingSizeOf, writesOf } from './owner-sets.js';
 import { canGrow, type GrowPlan, type GrowthPlan } from './plan.js';
 
 /** A claim's plan by its own measurement alone. */
@@ -30,6 +30,7 @@ export function wishToGrow(
   return {
     ...termsOf(cluster, rules),
     claims: group,
+    evensOwnerSets: true,
     wantedBytes: larger(largest(targets), groupSizeOf(group)),
     uselessBytes: larger(statedBytes(facts), cluster.observedOf(claim).usage?.capacityBytes ?? 0n),
     fullness: fullnessOf(cluster.observedOf(claim).usage),
@@ -42,26 +43,28 @@ export function wishToGrow(
 
 /** For a claim that is behind its group, or whose owner is behind it. It takes no measurement. */
 export function wishToFollow(cluster: GrowthCluster, facts: RuleFacts): Wish | undefined {
-  const { claim, policy } = facts;
+  const { claim } = facts;
   const isNew = awaitsInitialSize(claim, cluster.nowMs);
-  const asked = policy?.spec.owners === 'Update' ? ownerSizeOf(claim) : undefined;
+  const asked = pendingSizeOf(cluster, facts);
   if (!canGrow(claim) || !(asked ?? (isNew || mayBeBehind(cluster, facts)))) return undefined;
   const rules = rulesOf(cluster, facts);
-  if (!rules) return undefined;
+  // An operator that breaks on a raised claim raises them itself, and keeps its replicas even.
+  const isOperatorsTurn = writesOf(cluster, facts) === 'Owner';
+  if (!rules || (isOperatorsTurn && !rules.updatesOwners)) return undefined;
   const group = groupOf(cluster, facts);
   const floor = larger(groupSizeOf(group), isNew ? initialSizeOf(cluster, claim) : 0n);
   const request = requestOf(claim).bytes;
   const isUnwritten = asked?.isWritten === false;
-  // An operator that breaks on a raised claim is given its time to raise it.
-  const isOperatorsTurn = cluster.ownershipOf(claim)?.writes === 'Owner';
-  const held = asked && isOperatorsTurn ? committedBytes(claim) : request;
+  const held = asked && isOperatorsTurn ? larger(request, asked.bytes) : request;
   const uselessBytes = isUnwritten ? smaller(held, asked.bytes - 1n) : held;
   const wantedBytes = smaller(larger(floor, asked?.bytes ?? 0n), rules.limitBytes);
   if (wantedBytes <= uselessBytes) return undefined;
   const isOwed = asked !== undefined || isPromised(claim, group, cluster.nowMs);
+  if (!isOwed && mayBeUnused(cluster, claim)) return undefined;
   return {
     ...termsOf(cluster, rules),
     claims: [facts],
+    evensOwnerSets: false,
     wantedBytes,
     uselessBytes,
     fullness: isOwed ? Number.MAX_VALUE : fullnessWithDataOf(cluster, group, request),

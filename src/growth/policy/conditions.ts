@@ -65,9 +65,10 @@ export function readinessOf(
 
 type Optional = { readonly resource: Resource; readonly unavailable: string | undefined };
 
-/** Says what growth does without, because its roles are those of an earlier release. */
+/** Says what growth does without, for lack of a right or because a ClaimOwner cannot be read. */
 export function disabledFeaturesOf(
   caches: Readonly<Record<'capacities' | 'nodes' | 'claimOwners', Optional>>,
+  ignoredOwners: readonly string[],
 ): Condition[] {
   const losses: [Optional, string][] = [
     [caches.capacities, 'growth is not bounded by what drivers report as free'],
@@ -80,7 +81,8 @@ export function disabledFeaturesOf(
       ([{ resource }, loss]) =>
         `Stowage may not list and watch ${resourceName(resource)}, so ${loss}.`,
     );
-  if (sentences.length === 0) return [];
-  const message = `${sentences.join(' ')} Apply the roles of this release.`;
-  return [{ type: FEATURES_DISABLED, status: 'True', reason: 'Forbidden', message }];
+  const reason = sentences.length > 0 ? 'Forbidden' : 'BadClaimOwner';
+  if (sentences.length > 0) sentences.push('Apply the roles of this release.');
+  const message = [...sentences, ...ignoredOwners.slice(0, 5)].join(' ');
+  return message ? [{ type: FEATURES_DISABLED, status: 'True', reason, message }] : [];
 }

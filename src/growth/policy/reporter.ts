@@ -62,13 +62,19 @@ export class GrowthReporter implements Runnable {
     this.#verdict = SharedVerdict.of(runtime);
     this.#planner = new LivePlanner(runtime, this.#caches);
     this.#abandoned = new AbandonedReservations(runtime);
-    const { claims, volumes, classes, namespaces, policies, nodes } = this.#caches;
+    const { claims, volumes, classes, namespaces, policies, claimOwners, nodes } = this.#caches;
     const informers = [...this.#caches.all, nodes];
     const start = (add: (key: string) => void): (() => void) => {
       add('all');
-      const subscriptions = [claims, volumes, classes, namespaces, policies, this.#verdict].map(
-        (it) => it.subscribe(() => add('all')),
-      );
+      const subscriptions = [
+        claims,
+        volumes,
+        classes,
+        namespaces,
+        policies,
+        claimOwners,
+        this.#verdict,
+      ].map((it) => it.subscribe(() => add('all')));
       return () => subscriptions.forEach((unsubscribe) => unsubscribe());
     };
     this.#controller = new Controller(runtime, {
@@ -92,7 +98,7 @@ export class GrowthReporter implements Runnable {
     const { clock } = this.#runtime;
     const isRecommending = this.#caches.policies.list().some(onlyRecommends);
     if (isRecommending) await this.#planner.survey('Report', signal);
-    else await this.#planner.askHeadroom(this.#caches.policies.list(), signal);
+    await this.#planner.renewHeadroom(signal);
     const startedAt = clock.monotonic();
     // A policy that is edited during the count refuses this status, and is counted again.
     const policies = this.#caches.policies.list();
@@ -161,7 +167,7 @@ export class GrowthReporter implements Runnable {
     const { claims = [], requestedBytes = 0n } = this.#tallies.get(name) ?? {};
     const conditions = [
       readinessOf(policy, this.#flawOf(policy), this.#verdict),
-      ...disabledFeaturesOf(this.#caches),
+      ...disabledFeaturesOf(this.#caches, this.#caches.ownerTable().problems),
     ].map((condition) => ({ ...condition, observedGeneration }));
     const kept = policy.status?.conditions?.filter(
       ({ type }) => type !== FEATURES_DISABLED || conditions.length > 1,

@@ -33,6 +33,7 @@ export function planUnderCeilings(
       roundToBytes: GIBIBYTE,
       onlyRecommends: false,
       updatesOwners: false,
+      evensOwnerSets: false,
       fullness: 0,
       capsOf: ({ ceilings }) => underCeilings(ceilings),
       causeOf: () => ({ reason: 'Group', because: 'its StatefulSet asks for it' }),

@@ -61,7 +61,7 @@ export class StatefulSetSizer implements Runnable {
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
-    this.#caches = new GrowthCaches(runtime, { needsPolicies: false });
+    this.#caches = new GrowthCaches(runtime, { isForSizer: true });
     this.#planner = new LivePlanner(runtime, this.#caches);
     this.#reserver = new Reserver(runtime, this.#caches);
     const { sets, claims, classes, quotas, policies, all: informers } = this.#caches;
