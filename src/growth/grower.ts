@@ -15,6 +15,7 @@ import { OwnerWriter, type OwnerOutcome } from './owner-writer.js';
 import { blockageOf, isRecorded, type Blockage } from './plan/blockage.js';
 import { byPeer } from './plan/demand.js';
 import type { ClaimStep, Grant } from './plan/grant.js';
+import { CANNOT_RAISE } from './plan/obstacles.js';
 import { raiseOf, type GrowPlan, type GrowthFacts, type GrowthPlan } from './plan/plan.js';
 import type { ClaimPlan } from './plan/planner.js';
 import { standingBlockage } from './standing-blockage.js';
@@ -300,7 +301,7 @@ function refusalOf(plan: GrowPlan, error: unknown): Blockage {
 }
 
 function openingOf({ targetBytes }: GrowPlan): string {
-  return `Cannot raise the request to ${formatQuantity(targetBytes)}: `;
+  return `${CANNOT_RAISE}${formatQuantity(targetBytes)}: `;
 }
 
 /** Whether the claim's blockage is one that another replica may find again by measuring it. */

@@ -2,7 +2,8 @@ import { withDeadline } from '../base/deadline.js';
 import { keyOf } from '../kube/object.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { HeadroomAnswer } from './backend/headroom.js';
+import type { BackendFigure } from './backend/figure.js';
+import { headroomFigure } from './backend/headroom.js';
 import type { GrowthCaches } from './caches.js';
 import { sharedFigures, surveyedOf } from './figures.js';
 import { readOwner } from './owners/read.js';
@@ -91,8 +92,9 @@ export class LivePlanner {
   ): GrowthCluster {
     const caches = this.#caches;
     const reader = sharedFigures(this.#runtime)?.headroom;
-    const headroomOf = (query: string): HeadroomAnswer | undefined => reader?.last(query);
     const nowMs = this.#runtime.clock.now();
+    const headroomOf = (policy: GrowthPolicy): BackendFigure | undefined =>
+      headroomFigure(policy, reader?.last(policy.spec.headroom?.query ?? ''), nowMs);
     return {
       nowMs,
       policies: () => caches.policies.list(),
@@ -106,8 +108,7 @@ export class LivePlanner {
       quotasIn: (namespace) => caches.quotas.byIndex('namespace', namespace),
       factsOf: (claim) => caches.factsOf(claim),
       ownershipOf: (claim) => caches.ownerTable().ownershipOf(claim),
-      figuresOf: (facts) =>
-        backendFigures(facts, { capacities: caches.capacityIndex(), headroomOf, nowMs }),
+      figuresOf: (facts) => backendFigures(facts, caches.capacityIndex(), headroomOf),
       observedOf,
       ownerStateOf,
     };

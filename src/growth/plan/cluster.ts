@@ -1,7 +1,6 @@
 import type { PersistentVolumeClaim, ResourceQuota, StatefulSet } from '../../kube/resources.js';
 import type { CapacityIndex } from '../backend/capacity.js';
 import type { BackendFigure } from '../backend/figure.js';
-import { headroomFigure, type HeadroomAnswer } from '../backend/headroom.js';
 import type { OwnerState, Ownership } from '../owners/owner.js';
 import { payersOf } from '../policy/match.js';
 import type { GrowthPolicy } from '../policy/policy.js';
@@ -35,22 +34,14 @@ export interface GrowthCluster {
   ownerStateOf(question: OwnerQuestion): OwnerState;
 }
 
-interface Backends {
-  readonly capacities: CapacityIndex;
-  readonly headroomOf: (query: string) => HeadroomAnswer | undefined;
-  readonly nowMs: number;
-}
-
-export function backendFigures(facts: RuleFacts, backends: Backends): BackendFigure[] {
-  const { capacities, headroomOf, nowMs } = backends;
-  const figures = [capacities.figureOf(facts) ?? []].flat();
-  for (const policy of payersOf(facts)) {
-    const query = policy.spec.headroom?.query;
-    const figure = query && headroomFigure(policy, headroomOf(query), nowMs);
-    if (figure) figures.push(figure);
-  }
+export function backendFigures(
+  facts: RuleFacts,
+  capacities: CapacityIndex,
+  headroomOf: (policy: GrowthPolicy) => BackendFigure | undefined,
+): BackendFigure[] {
+  const figures = [capacities.figureOf(facts), ...payersOf(facts).map(headroomOf)]
+    .filter((it) => it !== undefined)
+    .sort((a, b) => Number(a.freeBytes - b.freeBytes));
   // Of two policies with one query, the one that keeps more free counts.
-  return figures
-    .sort((a, b) => Number(a.freeBytes - b.freeBytes))
-    .filter(({ pool }, at) => figures.findIndex((it) => it.pool === pool) === at);
+  return figures.filter(({ pool }, at) => figures.findIndex((it) => it.pool === pool) === at);
 }

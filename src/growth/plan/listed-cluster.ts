@@ -2,7 +2,7 @@ import { classNameOf } from '../../claims/claim.js';
 import type { KubeObject } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
 import { CapacityIndex } from '../backend/capacity.js';
-import type { HeadroomAnswer } from '../backend/headroom.js';
+import type { BackendFigure } from '../backend/figure.js';
 import type { CSIStorageCapacity } from '../backend/resources.js';
 import type { ClaimOwner } from '../owners/kind.js';
 import { OwnerTable } from '../owners/table.js';
@@ -23,7 +23,7 @@ export interface Listed extends Pick<GrowthCluster, 'nowMs' | 'observedOf'> {
   readonly capacities?: readonly CSIStorageCapacity[];
   readonly nodes?: readonly kinds.Node[];
   readonly claimOwners?: readonly ClaimOwner[];
-  readonly headroomOf?: (query: string) => HeadroomAnswer | undefined;
+  readonly headroomOf?: (policy: GrowthPolicy) => BackendFigure | undefined;
 }
 
 /** The cluster as a command has listed it, with no owner read. Replace `ownerStateOf` to add them. */
@@ -58,7 +58,7 @@ export function listedCluster(listed: Listed): GrowthCluster {
       ...index.match(claim, namespaces.get(claim.metadata.namespace)?.metadata.labels),
     }),
     observedOf,
-    figuresOf: (facts) => backendFigures(facts, { capacities, headroomOf, nowMs }),
+    figuresOf: (facts) => backendFigures(facts, capacities, headroomOf),
     ownershipOf: (claim) => owners.ownershipOf(claim),
     ownerStateOf: () => ({}),
   };

@@ -8,6 +8,9 @@ import { STUCK_AFTER_MS } from './in-flight.js';
 import type { GrowthRecord } from './record.js';
 import { AUTORESIZER, type Budget, type Caps } from '../policy/rules.js';
 
+/** How a refusal begins, also where a member of the group quotes it. */
+export const CANNOT_RAISE = 'Cannot raise the request to ';
+
 export const RESIZE_STUCK: Blockage = {
   reason: 'ResizeStuck',
   message: `The resize has not ended after ${formatDuration(STUCK_AFTER_MS)}, and the claim grows no further until it has. See its conditions, and check that a resizer runs for its driver.`,

@@ -4,6 +4,7 @@ import { NOW, policyOf, usageOf } from '../../../test/support/growth-facts.js';
 import { claimMetadata, exampleOf } from '../../../test/support/owners.js';
 import { timestamp } from '../../base/clock.js';
 import { formatQuantity, parseQuantity } from '../../kube/quantity.js';
+import { headroomFigure } from '../backend/headroom.js';
 import { textOf } from './blockage.js';
 import { listedCluster } from './listed-cluster.js';
 import { GrowthPlanner } from './planner.js';
@@ -341,7 +342,10 @@ describe('a ceiling', () => {
 
 describe('a backend', () => {
   const headroom = (keepFree) => ({ headroom: { query: 'free', keepFree } });
-  const free = (size) => ({ headroomOf: () => ({ atMs: NOW, freeBytes: parseQuantity(size) }) });
+  const free = (size) => ({
+    headroomOf: (policy) =>
+      headroomFigure(policy, { atMs: NOW, freeBytes: parseQuantity(size) }, NOW),
+  });
   const a = claim('a', { full: 90, ...inGroup });
 
   test.each([

@@ -1,4 +1,5 @@
 import { unlessMalformed } from '../../base/errors.js';
+import { payersOf } from '../../growth/policy/match.js';
 import { resourceName } from '../../kube/resource.js';
 import * as kinds from '../../kube/resources.js';
 import { claimsUsedBy } from '../../claims/pods.js';
@@ -50,8 +51,8 @@ export async function explainClaim(
   const ownerKind = facts.owner && resourceName(facts.owner.resource);
   gaps.push(...planning.owners.gaps.filter(({ what }) => what === ownerKind));
   if (limitOf(facts) !== undefined) {
-    const headroom = facts.policy && planning.headroom.gapOf(facts.policy);
-    gaps.push(...planning.gaps, ...(headroom ? [headroom] : []));
+    const headroom = payersOf(facts).flatMap((it) => planning.headroom.gapOf(it) ?? []);
+    gaps.push(...planning.gaps, ...headroom);
   }
 
   const { reason, needsAction, summary, details, next } = diagnoseClaim(allFacts);

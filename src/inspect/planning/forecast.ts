@@ -1,5 +1,5 @@
 import { unlessMalformed } from '../../base/errors.js';
-import { headroomFigure } from '../../growth/backend/headroom.js';
+import { headroomFigure, type HeadroomAnswer } from '../../growth/backend/headroom.js';
 import type { BackendFigure } from '../../growth/backend/figure.js';
 import { Charges } from '../../growth/caps/charges.js';
 import type { Owner, OwnerState } from '../../growth/owners/owner.js';
@@ -39,7 +39,8 @@ export interface Coverage {
 }
 
 /** What a command has seen of the cluster. `headroomOf` gives nothing for a query that it could not ask. */
-export interface Sight extends Listed {
+export interface Sight extends Omit<Listed, 'headroomOf'> {
+  readonly headroomOf?: (query: string) => HeadroomAnswer | undefined;
   readonly coverage: Coverage;
   readonly ownerOf: OwnerLookUp;
 }
@@ -68,7 +69,7 @@ export class Forecast {
     const { coverage, ownerOf, namespaces = [] } = sight;
     // Only a frozen policy's rules are parsed once.
     const policies = sight.policies.map((policy) => Object.freeze({ ...policy }));
-    const listed = listedCluster({ ...sight, policies });
+    const listed = listedCluster({ ...sight, policies, headroomOf: (it) => this.headroomOf(it) });
     const needsLabels = policies.some(({ spec }) => spec.namespaceSelector !== undefined);
     const labelled = new Set<string | undefined>(namespaces.map(({ metadata }) => metadata.name));
     this.sight = { ...sight, policies };
@@ -78,8 +79,6 @@ export class Forecast {
         coverage.policies && (!needsLabels || labelled.has(claim.metadata.namespace))
           ? listed.factsOf(claim)
           : undefined,
-      figuresOf: ({ policy, ...facts }) =>
-        [...listed.figuresOf(facts), this.headroomOf(policy)].filter((it) => it !== undefined),
       ownerStateOf: (question) => {
         const { state, isWhole } = ownerOf(question);
         if (!isWhole) this.#unreadOwners.add(question.ownership.setKey);
@@ -186,7 +185,7 @@ export class Forecast {
     const hasTotal = payersOf(facts).some(({ spec }) => spec.totalLimit);
     const isBackendKnown =
       coverage.capacities &&
-      (!policy?.spec.headroom || this.headroomOf(policy)) &&
+      payersOf(facts).every((it) => !it.spec.headroom || this.headroomOf(it)) &&
       (seesRivals || this.#cluster.figuresOf(facts).length === 0);
     return [
       hasPeers && !coverage.peersIn(namespace) && 'the claims that grow with it',

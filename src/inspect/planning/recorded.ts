@@ -2,6 +2,7 @@
 import { unlessMalformed } from '../../base/errors.js';
 import type { Ownership } from '../../growth/owners/owner.js';
 import { blockageOf, hasCopiedBlockage, type Blockage } from '../../growth/plan/blockage.js';
+import { CANNOT_RAISE } from '../../growth/plan/obstacles.js';
 import type { GrowthFacts } from '../../growth/plan/plan.js';
 import type { ClaimPlan } from '../../growth/plan/planner.js';
 import { FEATURES_DISABLED, policyFlawReasons } from '../../growth/policy/conditions.js';
@@ -55,9 +56,14 @@ export function prevailingBlockage(
 }
 
 /** Only the operator can have met a refusal, know its own rights, or have watched inodes over time. */
-function isOperatorsOwn({ reason }: Blockage, plan: ClaimPlan, { policy }: GrowthFacts): boolean {
+function isOperatorsOwn(
+  { reason, message }: Blockage,
+  plan: ClaimPlan,
+  { policy }: GrowthFacts,
+): boolean {
   if (reason === 'InodesFixed') return plan.reason === 'Inodes';
-  if (reason === 'GroupBlocked') return (plan.grant?.owners ?? []).some(isStrict);
+  if (reason === 'GroupBlocked')
+    return message.includes(CANNOT_RAISE) || (plan.grant?.owners ?? []).some(isStrict);
   // A query that `diff` proposes has no such condition, and the operator has not tried it.
   if (reason === 'HeadroomUnknown')
     return findCondition(policy?.status?.conditions, 'Ready') !== undefined;

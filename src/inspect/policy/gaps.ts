@@ -1,3 +1,4 @@
+import { payersOf } from '../../growth/policy/match.js';
 import type { GrowthPolicy } from '../../growth/policy/policy.js';
 import type { ClusterState } from '../cluster-state.js';
 import { distinctGaps, type Gap } from '../collection.js';
@@ -26,7 +27,7 @@ export function gapsOf(
       : [...survey.claims.values()];
   // A node that fails matters only if it may hold one of the claims.
   const lacksUsage = concerned.some(({ facts, ruler }) => ruler.kind !== 'Nothing' && !facts.usage);
-  const rulers = new Set([...subjects, ...concerned.flatMap(({ facts }) => facts.policy ?? [])]);
+  const rulers = new Set([...subjects, ...concerned.flatMap(({ facts }) => payersOf(facts))]);
   return distinctGaps([
     ...lists.flatMap(({ gap }) => gap ?? []),
     ...planning.gaps,
