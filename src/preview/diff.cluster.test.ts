@@ -1,4 +1,4 @@
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { readCase } from '../../test/support/ceph-cases.js';
 import { cephCrds } from '../ceph/schema/kinds.js';
 import { useCluster } from '../../test/support/cluster.js';
@@ -7,6 +7,7 @@ import { cephResources } from '../ceph/resources.js';
 import { driverKinds } from '../drivers/manifests/kinds.js';
 import { storageDriverCrd, storageDrivers } from '../drivers/storage-driver.js';
 import { ebsDriverCrd, ebsDrivers } from '../ebs/ebs-driver.js';
+import { growthPolicies } from '../growth/resources.js';
 import { configMaps, daemonSets, pods, secrets, serviceAccounts } from '../kube/resources.js';
 import { deployments, persistentVolumes } from '../kube/resources.js';
 import { hashOf } from '../base/json.js';
@@ -46,6 +47,18 @@ async function diff(
   ).toEqual([]);
   return result;
 }
+
+test('a policy alone is previewed without the drivers of the cluster', async () => {
+  const metadata = { name: 'elsewhere' };
+  await cluster.client.create(storageDrivers, {
+    metadata,
+    spec: { manifests: { configMap: 'far' } },
+  });
+  onTestFinished(() => cluster.client.delete(storageDrivers, metadata));
+  const policy = of(growthPolicies, { name: 'all' }, { spec: { limit: '1Ti' } });
+  expect(await diff('default', [policy])).toMatchObject({ code: 0, stderr: '' });
+  expect(await diff('default', [])).toMatchObject({ code: 2 });
+});
 
 test('render equals what the operator applies, and diff follows it', async () => {
   const { client, controlPlane } = cluster;

@@ -42,7 +42,11 @@ export async function runDiff(flags: DiffFlags, reportUse: ReportUse): Promise<n
     const { namespace } = client.connection;
     const given = await readInputObjects(files, namespace, note);
     const snapshot = new ClusterSnapshot({ given, namespace, note, cluster });
-    const intents = await intentsOf(snapshot, process.env);
+    const proposal = proposalIn(given);
+    // Someone who asks about a policy may know nothing of the drivers, or of Stowage's namespace.
+    const isOnlyGrowth =
+      proposal && proposal.policies.length + proposal.claimOwners.length === given.length;
+    const intents = isOnlyGrowth ? [] : await intentsOf(snapshot, process.env);
     const objects: Change[] = [];
     for (const intent of intents) {
       const object = intent.action === 'prune' ? intent.live : intent.desired;
@@ -53,7 +57,6 @@ export async function runDiff(flags: DiffFlags, reportUse: ReportUse): Promise<n
       );
       if (change) objects.push(change);
     }
-    const proposal = proposalIn(given);
     const growth =
       proposal &&
       (await snapshot.attempt('could not preview growth', async () => {

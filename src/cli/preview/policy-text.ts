@@ -126,11 +126,11 @@ export function policyLines(policy: PolicyView, hasGaps: boolean): string[] {
       reasonLines(unmeasured),
     ),
     ...section(`Passes over ${claims(passedOver)} for now:`, reasonLines(passedOver)),
-    countLine(policy, hasGaps),
+    countLine(policy),
     ...bounded(policy.outranked, (it) => [
       `It also selects ${counted(it.claims, 'claim')} of the GrowthPolicy ${printable(it.policy)}, which goes first.`,
     ]),
-    ...totalLines(policy, hasGaps),
+    ...totalLines(policy),
   ];
 }
 
@@ -139,15 +139,15 @@ function nothingGrows({ unmeasured }: PolicyView, hasGaps: boolean): string {
   return unmeasured.length > 0 ? 'No measured claim would grow now.' : 'Nothing would grow now.';
 }
 
-function countLine({ matched, withEnoughRoom, isCeiling }: PolicyView, hasGaps: boolean): string {
-  const scope = isCeiling ? ' under it as a ceiling' : '';
-  return `Claims that follow it: ${hasGaps ? 'at least ' : ''}${matched}. With enough room${scope}: ${withEnoughRoom}.`;
+function countLine({ matched, withEnoughRoom, isCeiling, seesAllClaims }: PolicyView): string {
+  const scope = isCeiling ? ', among all that it caps' : '';
+  return `Claims that follow it: ${seesAllClaims ? '' : 'at least '}${matched}. With enough room${scope}: ${withEnoughRoom}.`;
 }
 
-function totalLines(
-  { total: { requested, added, recommended, limit } }: PolicyView,
-  hasGaps: boolean,
-): string[] {
+function totalLines({
+  total: { requested, added, recommended, limit },
+  seesAllClaims,
+}: PolicyView): string[] {
   if (requested === undefined)
     return ['The total is unknown, since a claim’s size cannot be read.'];
   const now = parseQuantity(requested);
@@ -156,7 +156,7 @@ function totalLines(
     now + parseQuantity(added) + parseQuantity(recommended),
   ];
   const parts = [
-    `${hasGaps ? 'at least ' : ''}${readableBytes(now)} now`,
+    `${seesAllClaims ? '' : 'at least '}${readableBytes(now)} now`,
     grown > now && `${readableBytes(grown)} after this growth`,
     followed > grown && `${readableBytes(followed)} if the recommendations are followed`,
     limit && `${now > parseQuantity(limit) ? 'already above its' : 'of a'} totalLimit of ${limit}`,

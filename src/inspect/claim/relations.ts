@@ -18,7 +18,8 @@ export function relationsOf(facts: ClaimFacts): string[] {
     groupNote(facts),
     ...ceilings.filter((it) => it !== policy).map(ceilingNote),
     ...payersOf(facts).map((it) => totalNote(facts, it)),
-    flaw?.reason === 'HeadroomUnknown' && `Its policy grows nothing. ${flaw.message}`,
+    flaw?.reason === 'HeadroomUnknown' &&
+      'Its policy grows nothing while its headroom query has no answer.',
     ...remarks.map(({ message }) => message),
   ].filter((line) => typeof line === 'string');
 }

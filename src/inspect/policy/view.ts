@@ -47,6 +47,7 @@ export function policyViewOf(
   const growing = claims.filter((it): it is Growing => isGrowing(it.plan)).sort(byFullness);
   const grows = growing.filter(({ plan }) => plan.action === 'grow');
   const recommends = growing.filter(({ plan }) => plan.action === 'recommend');
+  const { coverage } = survey.forecast.sight;
   const requested = survey.forecast.totalOf(policy);
   return {
     name,
@@ -54,6 +55,7 @@ export function policyViewOf(
     isCeiling: policy.spec.ceiling ?? false,
     warnings: warningsOf(policy, survey),
     matched: claims.filter((it) => follows(it, name)).length,
+    seesAllClaims: coverage.allClaims && coverage.policies,
     outranked: outrankedOf(policy, survey),
     grows: grows.map(growthRowOf),
     recommends: recommends.map(growthRowOf),

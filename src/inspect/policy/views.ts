@@ -50,6 +50,8 @@ export interface PolicyView {
   readonly warnings: readonly Remark[];
   /** The claims that follow it, as in its status. */
   readonly matched: number;
+  /** If not, the counts and the total may be too low. */
+  readonly seesAllClaims: boolean;
   /** Claims that it selects, and that follow a policy which goes first. */
   readonly outranked: readonly { readonly policy: string; readonly claims: number }[];
   /** The fullest first. */
