@@ -22,6 +22,36 @@ export const guards = {
     text: '!budget || nowMs >= freeAtMs',
     becomes: 'true',
   },
+  total: {
+    file: 'src/growth/caps/rooms.ts',
+    text: 'totalLimitBytes - charges.totalOf(name)',
+    becomes: 'totalLimitBytes',
+  },
+  reservation: {
+    file: 'src/growth/caps/reserver.ts',
+    text: 'this.#reservationsFor(cluster, grant);',
+    becomes: 'new Map();',
+  },
+  ceiling: {
+    file: 'src/growth/policy/match.ts',
+    text: 'filter(({ spec }) => spec.ceiling)',
+    becomes: 'filter(() => false)',
+  },
+  group: {
+    file: 'src/growth/plan/groups.ts',
+    text: 'namesakesOf(cluster, claim, policy?.spec.groupBy)',
+    becomes: '[]',
+  },
+  'scale-down': {
+    file: 'src/growth/plan/groups.ts',
+    text: 'return isLeftByScaleDown(',
+    becomes: 'return false && isLeftByScaleDown(',
+  },
+  'owner-only': {
+    file: 'src/growth/plan/grant.ts',
+    text: "isAtRest && set?.writes !== 'Owner'",
+    becomes: 'isAtRest',
+  },
   'foreign-entries': {
     file: 'src/ceph/profiles/config-file.ts',
     text: '!changes.has(clusterID)) return text;',
@@ -38,9 +68,9 @@ export const guards = {
     becomes: 'hidden',
   },
   'needless-writes': {
-    file: 'src/growth/grower.ts',
+    file: 'src/growth/blockage-recorder.ts',
     text: 'if (isRecorded(claim, blockage)) {',
-    becomes: 'if (!blockageOf(claim) && !blockage) {',
+    becomes: 'if (!blockage && isRecorded(claim, blockage)) {',
   },
   'resize-trial': {
     file: 'src/growth/plan/last-resize.ts',

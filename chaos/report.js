@@ -1,6 +1,7 @@
 import { appendFileSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { requestOf, risesOf, storiesOf } from './check/history.js';
+import { storiesOf } from './check/history.js';
+import { raisesIn } from './check/moments.js';
 import { mebibytes } from './check/rest.js';
 
 const MOST_SHOWN = 5;
@@ -9,9 +10,12 @@ const MOST_SHOWN = 5;
 export function printReport({ verdict, record, tally }) {
   const { changes, calls, requests, footprints, exits } = record;
   const count = (items, test) => items.filter(test).length;
-  const grown = [...storiesOf(changes, 'PersistentVolumeClaim').values()]
-    .filter(([{ object }]) => object.metadata.labels.policy)
-    .flatMap((story) => risesOf(story, requestOf));
+  const grown = [];
+  for (const { object, claims, moment } of raisesIn(changes)) {
+    const specs = moment.policiesOf(claims[0]).map(({ spec }) => spec);
+    if (specs.length > 0) grown.push({ isClaim: object === claims[0], specs });
+  }
+  const under = (field) => count(grown, (it) => it.isClaim && it.specs.some((spec) => spec[field]));
   const newHolders = [...storiesOf(changes, 'Lease').values()].map((story) => {
     const holders = story.map(({ object }) => object.spec.holderIdentity).filter(Boolean);
     return count(holders, (holder, index) => index > 0 && holder !== holders[index - 1]);
@@ -19,8 +23,12 @@ export function printReport({ verdict, record, tally }) {
   console.table({
     faults: tally.faults ?? 0,
     'resizes finished under faults': tally.resizes ?? 0,
-    'requests raised by a policy': grown.length,
-    'reports by the agent': count(changes, ({ object }) => object.kind === 'UsageReport'),
+    'requests raised by a policy': under('limit'),
+    'of them under a total': under('totalLimit'),
+    'of them under a ceiling': under('ceiling'),
+    'of them in a group': under('groupBy'),
+    'owners raised': count(grown, ({ isClaim }) => !isClaim),
+    'reports by the agents': count(changes, ({ object }) => object.kind === 'UsageReport'),
     'pods woken': count(
       requests,
       (it) => it.verb === 'patch' && it.resource === 'pods' && it.code === 200,

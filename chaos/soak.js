@@ -1,14 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { always, isClean, judge, restored, settled, silent } from './check/rules.js';
-import { startAgent } from './stage/agent.js';
+import { startAgents } from './stage/agent.js';
 import { startCluster } from './stage/cluster.js';
 import { startFleet } from './stage/fleet.js';
 import { resizeCounter, storm } from './storm.js';
 import { agentTroubles } from './users/agent.js';
+import { ceilingUser, totalUser } from './users/caps.js';
 import { cephUser } from './users/ceph.js';
 import { driverUser } from './users/drivers.js';
+import { groupUser } from './users/groups.js';
 import { growthUser } from './users/growth.js';
+import { ownerUser } from './users/owners.js';
 import { resizingUsers } from './users/resizes.js';
 import { eventually } from './wait.js';
 
@@ -18,21 +21,25 @@ const AUDIT_MS = 15_000;
 export async function soak(options) {
   const { random, say, patienceMs, usageSource } = options;
   const cluster = await startCluster(options);
-  const [resizing, agent] = await Promise.all([
+  const [resizing, agents] = await Promise.all([
     resizingUsers(cluster, random('resizes'), options.editsPerSecond),
-    usageSource === 'agent' ? startAgent(cluster, options) : undefined,
+    usageSource === 'agent' ? startAgents(cluster, options) : [],
   ]);
   const users = [
     resizing,
     ...(await Promise.all([
       growthUser(cluster, random('growth')),
+      totalUser(cluster, random('total')),
+      ceilingUser(cluster, random('ceiling')),
+      groupUser(cluster, random('group')),
+      ownerUser(cluster, random('owners'), options.defer),
       cephUser(cluster, random('ceph')),
       driverUser(cluster, random('drivers')),
     ])),
-    ...(agent ? [agentTroubles(cluster, agent, random('agent'))] : []),
+    ...agents.slice(0, 1).map((agent) => agentTroubles(cluster, agent, random('agent'))),
   ];
   const fleet = await startFleet(cluster, options);
-  const record = recordOf(cluster, fleet, agent, usageSource);
+  const record = recordOf(cluster, fleet, agents, usageSource);
   const verdict = {};
   const tally = resizing.tally;
 
@@ -117,7 +124,7 @@ export async function soak(options) {
 }
 
 /** All that the checker reads. */
-function recordOf({ history, calls }, { replicas }, agent, usageSource) {
+function recordOf({ history, calls }, { replicas }, agents, usageSource) {
   const tokenOf = ({ proxy }) =>
     /token"?: *"?(\w+)/.exec(readFileSync(proxy.kubeconfig, 'utf8'))[1];
   return {
@@ -132,7 +139,7 @@ function recordOf({ history, calls }, { replicas }, agent, usageSource) {
         { source: `${name}.log`, lines: log },
         { source: `${name}.metrics`, lines: series },
       ]),
-      { source: 'agent.log', lines: agent?.lines ?? [] },
+      ...agents.map(({ node, lines }) => ({ source: `agent-${node.name}.log`, lines })),
     ],
     get exits() {
       return replicas.flatMap(({ exits }) => exits);

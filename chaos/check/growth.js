@@ -1,58 +1,85 @@
-import {
-  bytesOf,
-  capacityOf,
-  finalOf,
-  requestOf,
-  risesOf,
-  selects,
-  sizeText,
-  storiesOf,
-} from './history.js';
+import { bytesOf, capacityOf, requestOf, risesOf, sizeText, storiesOf } from './history.js';
+import { titleOf } from './history.js';
+import { finalMoment, raisesIn } from './moments.js';
 
 const CLAIM = 'PersistentVolumeClaim';
+const Gi = 2 ** 30;
 
 /** The policy of the volumes to which no resize brings room. */
 export const BARREN = 'barren';
 const isBarren = (claim) => claim.metadata.labels?.policy === BARREN;
-/** The policy of the volume that stays empty. */
-export const ROOMY = 'roomy';
+/** The label of the volumes that stay empty. */
+export const EMPTY = { use: 'empty' };
+export const isEmpty = ({ labels }) => labels?.use === EMPTY.use;
+
+/** The reasons that would be true of a claim that grows no further. Steps are whole GiB. */
+function trueReasons(moment, story) {
+  const claim = story.at(-1).object;
+  const reasons = {
+    AtLimit: ({ spec }) => capacityOf(claim) >= bytesOf(spec.limit),
+    BudgetSpent: ({ spec }) => risesOf(story, requestOf).length >= spec.budget?.resizes,
+    TotalReached: (policy) =>
+      policy.spec.totalLimit &&
+      moment.totalOf(policy) + moment.setOf(claim).length * Gi > bytesOf(policy.spec.totalLimit),
+  };
+  return Object.keys(reasons).filter((reason) => moment.policiesOf(claim).some(reasons[reason]));
+}
 
 /** The other volumes under a policy are always full, so each must have grown as far as it may. */
 export function* unfinishedGrowth({ changes }) {
-  const policies = finalOf(changes, 'GrowthPolicy');
+  const moment = finalMoment(changes);
   for (const [title, story] of storiesOf(changes, CLAIM)) {
     const claim = story.at(-1).object;
-    const { spec } = policies.find((policy) => selects(policy, claim)) ?? {};
-    if (!spec || claim.metadata.labels.policy === ROOMY) continue;
+    if (moment.policiesOf(claim).length === 0 || isEmpty(claim.metadata)) continue;
     const said = claim.metadata.annotations?.['stowage.dev/growth-blocked'] ?? '';
-    const isAtLimit = said.startsWith('AtLimit') && capacityOf(claim) >= bytesOf(spec.limit);
-    const isSpent =
-      said.startsWith('BudgetSpent') && risesOf(story, requestOf).length >= spec.budget?.resizes;
+    const isCapped = trueReasons(moment, story).some((reason) => said.startsWith(reason));
     // Growth waits 15 minutes for its one trial to show, which a run need not last.
     const isTried = risesOf(story, requestOf).length > 0 && /^(UsageInDoubt|$)/.test(said);
     const isFutile = isBarren(claim) && (isTried || said.startsWith('SharedFileSystem'));
-    if (!isAtLimit && !isSpent && !isFutile)
-      yield `${title} is full and may grow, but says "${said}"`;
+    if (!isCapped && !isFutile) yield `${title} is full and may grow, but says "${said}"`;
+  }
+}
+
+/** A StatefulSet's claim has the size in its annotation, or all that a ceiling allows. */
+export function* unfinishedSizes({ changes }) {
+  const moment = finalMoment(changes);
+  for (const [title, story] of storiesOf(changes, CLAIM)) {
+    const claim = story.at(-1).object;
+    const sizes = moment.statefulSetOf(claim)?.metadata.annotations?.['stowage.dev/claim-sizes'];
+    if (!sizes || requestOf(claim) >= bytesOf(sizes.replace('data=', ''))) continue;
+    if (trueReasons(moment, story).length === 0) yield `${title} may grow, and is below ${sizes}`;
   }
 }
 
 /**
- * Only Stowage edits a claim under a policy. Limits and budgets only ever rise, so a stale policy
- * excuses nothing, and a budget's period outlasts the run.
+ * Only Stowage, and the operators that follow it, edit a claim under a policy. Limits and budgets only
+ * ever rise, so a stale policy excuses nothing, and a budget's period outlasts the run.
  */
 export function* passedPolicy({ changes }) {
-  const policies = [...storiesOf(changes, 'GrowthPolicy').values()];
-  for (const [title, story] of storiesOf(changes, CLAIM)) {
-    const versions = policies.find(([{ object }]) => selects(object, story[0].object));
-    if (!versions) continue;
-    for (const [earlier, { revision, object }] of risesOf(story, requestOf).entries()) {
-      const { limit, budget } = versions.findLast((it) => it.revision < revision).object.spec;
-      if (requestOf(object) > bytesOf(limit)) {
-        yield `${title} was raised to ${sizeText(requestOf(object))}, past its limit of ${limit}, at revision ${revision}`;
+  const counts = new Map();
+  for (const { revision, object, bytes, claims, moment } of raisesIn(changes)) {
+    const title = titleOf(object);
+    const count = (counts.get(title) ?? 0) + 1;
+    counts.set(title, count);
+    for (const { metadata, spec } of moment.policiesOf(claims[0])) {
+      const where = `of the ${spec.ceiling ? 'ceiling' : 'policy'} ${metadata.name}, at revision ${revision}`;
+      if (bytes > bytesOf(spec.limit)) {
+        yield `${title} was raised to ${sizeText(bytes)}, past the limit of ${spec.limit} ${where}`;
       }
-      if (earlier >= budget?.resizes) {
-        yield `${title} was raised ${earlier + 1} times on a budget of ${budget.resizes}, at revision ${revision}`;
+      if (count > spec.budget?.resizes) {
+        yield `${title} was raised ${count} times on the budget of ${spec.budget.resizes} ${where}`;
       }
+    }
+  }
+}
+
+/** Totals only ever rise too, and no claim joins a policy that has one once Stowage runs. */
+export function* passedTotal({ changes }) {
+  for (const { revision, object, claims, moment } of raisesIn(changes)) {
+    for (const policy of moment.policiesOf(claims[0]).filter(({ spec }) => spec.totalLimit)) {
+      const [total, { totalLimit }] = [moment.totalOf(policy), policy.spec];
+      if (total <= bytesOf(totalLimit)) continue;
+      yield `${titleOf(object)} took the total of ${policy.metadata.name} to ${sizeText(total)}, past its ${totalLimit}, at revision ${revision}`;
     }
   }
 }

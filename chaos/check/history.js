@@ -56,8 +56,3 @@ export function callsByVolume(calls) {
   }
   return (volumeId) => groups.get(volumeId) ?? [];
 }
-
-export const selects = (policy, claim) =>
-  Object.entries(policy.spec.selector.matchLabels).every(
-    ([key, value]) => claim.metadata.labels?.[key] === value,
-  );

@@ -2,17 +2,22 @@
 import { lostCephEntries, unfinishedCeph } from './ceph.js';
 import { lostCapacity, passedQuota, reopenedResizes, unfinishedClaims } from './claims.js';
 import { unfinishedDrivers } from './drivers.js';
-import { fruitlessResizes, passedPolicy, unfinishedGrowth } from './growth.js';
+import { fruitlessResizes, passedPolicy, passedTotal } from './growth.js';
+import { unfinishedGrowth, unfinishedSizes } from './growth.js';
 import { foreignDeletions, harmedObjects } from './ownership.js';
 import { reportsAtRest, unfoundedGrowth } from './reports.js';
 import { crashes, leftovers, writesAtRest } from './rest.js';
 import { leakedSecrets } from './secrets.js';
+import { claimsAheadOfOwners, harmedOwners, raisedLeftovers, unevenSets } from './sets.js';
 import { changedPods, missedWakes, needlessWakes } from './wake.js';
 
 /** What must hold at every moment. */
 export const always = {
   'no capacity is lost': [lostCapacity, reopenedResizes],
   'no limit, budget or quota is passed': [passedPolicy, passedQuota],
+  'no total is passed': [passedTotal],
+  'a group leaves out what a scale-down left': [raisedLeftovers],
+  'an owner is only raised, and never broken': [harmedOwners, claimsAheadOfOwners],
   'no series of resizes brings no room': [fruitlessResizes],
   'no volume grows without a report that calls for it': [unfoundedGrowth],
   'a pod gets one annotation, once a resize': [changedPods, needlessWakes],
@@ -27,10 +32,12 @@ export const settled = {
   'every accepted request ends done, or explained': [
     unfinishedClaims,
     unfinishedGrowth,
+    unfinishedSizes,
     missedWakes,
     unfinishedCeph,
     unfinishedDrivers,
   ],
+  'the claims of a group or an owner end at one size': [unevenSets],
 };
 export const silent = { 'once quiet, there are no writes': [writesAtRest, reportsAtRest] };
 export const restored = { 'memory and sockets are back where they were': [leftovers] };

@@ -79,6 +79,45 @@ const governed = (request, capacity, blocked, more) =>
   });
 const barren = (gib, blocked) => governed(gib, gib, blocked, { labels: barrenLabels });
 
+const capping = (name, spec) => object('GrowthPolicy', name, { spec: { limit: '9Gi', ...spec } });
+const selector = { matchLabels: labels };
+const totalling = (gib) => capping('db', { selector, totalLimit: `${gib}Gi` });
+const grouping = (limit = '9Gi') => capping('db', { selector, groupBy: 'app', limit });
+const ceiling = (caps) =>
+  capping('all', {
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'shop' } },
+    ceiling: true,
+    ...caps,
+  });
+const member = (name, gib, { blocked, ...more } = {}) => {
+  const { metadata, spec, ...rest } = governed(gib, gib, blocked, {
+    namespace: 'shop',
+    labels: { ...labels, policy: 'db', ...more },
+  });
+  return { ...rest, metadata: { ...metadata, name }, spec: { ...spec, volumeName: name } };
+};
+const idle = (name, gib, more) => member(name, gib, { use: 'empty', ...more });
+const outsider = (name, gib) => idle(name, gib, { app: 'other' });
+/** With its volume, as a finished resize needs. */
+const atRest = (it) => [
+  object('PersistentVolume', it.metadata.name, { spec: { capacity: it.status.capacity } }),
+  it,
+];
+const statefulSet = (replicas, sizes) =>
+  object(
+    'StatefulSet',
+    's',
+    { spec: { replicas } },
+    { annotations: { 'stowage.dev/claim-sizes': sizes } },
+  );
+const postgres = (gib, spec, metadata) =>
+  object('Cluster', 'pg', { spec: { storage: { size: `${gib}Gi` }, ...spec } }, metadata);
+const kafka = (gib) =>
+  object('KafkaNodePool', 'pool', { spec: { storage: { volumes: [{ size: `${gib}Gi` }] } } });
+const instance = (name, gib, more) => member(name, gib, { 'cnpg.io/cluster': 'pg', ...more });
+const broker = (name, gib) => member(name, gib, { 'strimzi.io/pool-name': 'pool' });
+const TOTAL = { blocked: 'TotalReached' };
+
 const entry = (clusterID, monitor = 'a') => ({
   clusterID,
   monitors: [monitor],
@@ -188,6 +227,13 @@ const cases = {
     ['a barren volume after its trial', [policy(9), volume(2), barren(1), barren(2, 'UsageInDoubt')], {}],
     ['a barren volume, untried and silent', [policy(9), volume(1), barren(1)], {}, /may grow/],
     ['a sound volume in doubt', [policy(9), volume(2), governed(1, 1), governed(2, 2, 'UsageInDoubt')], {}, /may grow/],
+    ['a total that is reached', [totalling(2), ...atRest(member('a', 2, TOTAL))], {}],
+    ['a total that is not', [totalling(3), ...atRest(member('a', 2, TOTAL))], {}, /may grow/],
+    ['a total with room for only one of an owner’s claims', [totalling(5), postgres(2), ...['a', 'b'].flatMap((it) => atRest(instance(it, 2, TOTAL)))], {}],
+    ['a volume at its ceiling', [policy(9), ceiling({ limit: '2Gi' }), ...atRest(member('a', 2, { blocked: 'AtLimit' }))], {}],
+    ['a StatefulSet’s claim at its size', [statefulSet(1, 'data=2Gi'), ...atRest(idle('data-s-0', 2))], {}],
+    ['one at its ceiling', [statefulSet(1, 'data=5Gi'), ceiling({ limit: '2Gi' }), ...atRest(idle('data-s-0', 2))], {}],
+    ['one below both', [statefulSet(1, 'data=5Gi'), ceiling({ limit: '3Gi' }), ...atRest(idle('data-s-0', 2))], {}, /below data=5Gi/],
     ['a profile and a mapping in the file', [connection, ready, mapping, config([entry('p'), entry('hand')], ['far'])], {}],
     ['old monitors', [connection, ready, config([entry('p', 'b')])], {}, /ClientProfile p is Ready/],
     ['a profile that lacks its connection', [failed], {}],
@@ -217,11 +263,44 @@ const cases = {
     ['a limit that rose in time', [policy(2), governed(1, 1), policy(3), governed(3, 1)], {}],
     ['a limit that rose too late', [policy(2), governed(1, 1), governed(3, 1), policy(3)], {}, /limit of 2Gi/],
     ['one resize too many', [policy(9, 1), governed(1, 1), governed(2, 1), governed(3, 2)], {}, /budget of 1/],
+    ['a ceiling above a narrower policy', [policy(9), ceiling({ limit: '2Gi' }), member('a', 1), member('a', 3)], {}, /limit of 2Gi of the ceiling all/],
+    ['a ceiling’s budget', [policy(9), ceiling({ budget: { resizes: 1 } }), member('a', 1), member('a', 2), member('a', 3)], {}, /budget of 1 of the ceiling/],
+    ['a ceiling on another namespace', [policy(9), ceiling({ limit: '2Gi' }), governed(1, 1), governed(3, 1)], {}],
+    ['a broad policy that is no ceiling', [policy(9), ceiling({ limit: '2Gi', ceiling: false }), member('a', 1), member('a', 3)], {}],
+    ['an owner past the limit', [policy(2), postgres(1), instance('a', 1), postgres(3)], {}, /Cluster pg.*limit of 2Gi/],
     ['a lowered request that stays charged', [claim(3, 1, { allocated: 3 }), claim(2, 1, { allocated: 3 })], { calls: [call(3)] }],
     ['a refused size that is no longer charged', [refused, claim(2, 1, { allocated: 2 })], { calls: [call(9, 1), call(2)] }],
     ['a grown size that is no longer charged', [claim(3, 1, { allocated: 3 }), claim(2, 1, { allocated: 2 })], { calls: [call(3)] }, /charged less/],
     ['a size that was not recorded', [claim(3, 1)], { calls: [call(3)] }, /never charged/],
     ['a size that nobody asked for', [claim(2, 1, { allocated: 3 })], { calls: [call(3)] }, /never charged/],
+  ],
+  'no total is passed': [
+    ['growth to the total', [totalling(4), member('a', 1), member('b', 1), outsider('c', 5), member('a', 3)], {}],
+    ['two that take the same room', [totalling(3), member('a', 1), member('b', 1), member('a', 2), member('b', 2)], {}, /shop\/b took the total of db to 4096Mi/],
+    ['a total that rose too late', [totalling(1), member('a', 1), member('a', 2), totalling(2)], {}, /past its 1Gi/],
+    ['a ceiling’s total, over another policy’s claims', [policy(9), ceiling({ totalLimit: '4Gi' }), outsider('c', 3), member('a', 1), member('a', 2)], {}, /total of all/],
+    ['an owner whose claims would pass it', [totalling(3), kafka(1), broker('a', 1), broker('b', 1), kafka(2)], {}, /KafkaNodePool pool took/],
+  ],
+  'a group leaves out what a scale-down left': [
+    ['a present replica', [statefulSet(1), idle('data-s-0', 1), idle('data-s-0', 2)], {}],
+    ['one that has gone', [statefulSet(1), idle('data-s-1', 1), idle('data-s-1', 2)], {}, /left by a scale-down/],
+    ['one that is back', [statefulSet(1), idle('data-s-1', 1), statefulSet(2), idle('data-s-1', 2)], {}],
+  ],
+  'an owner is only raised, and never broken': [
+    ['an owner and then its claim', [kafka(1), broker('a', 1), kafka(2), broker('a', 2)], {}],
+    ['a claim ahead of an owner that breaks', [kafka(1), broker('a', 1), broker('a', 2), kafka(2)], {}, /past its KafkaNodePool/],
+    ['one ahead of an owner that does not', [postgres(1), instance('a', 1), instance('a', 2), postgres(2)], {}],
+    ['a late write', [postgres(3), postgres(2)], {}, /lowered/],
+    ['another field', [postgres(1), postgres(1, { instances: 1 })], {}, /beyond its size/],
+    ['an annotation', [postgres(1), postgres(1, {}, { annotations: { a: 'b' } })], {}, /beyond its size/],
+  ],
+  'the claims of a group or an owner end at one size': [
+    ['an even group', [grouping(), member('a', 2), idle('b', 2), outsider('c', 1)], {}],
+    ['a member that is behind', [grouping(), member('a', 2), idle('b', 1)], {}, /shop\/b asks for 1024Mi, and a for 2048Mi/],
+    ['claims that are no group', [policy(9), member('a', 2), idle('b', 1)], {}],
+    ['leftovers of any size', [grouping(), statefulSet(1), member('data-s-0', 2), idle('data-s-1', 1), idle('data-s-2', 5)], {}],
+    ['an owner at its claims’ size', [postgres(2), instance('a', 2), instance('b', 2)], {}],
+    ['an owner that is behind', [postgres(1), instance('a', 2)], {}, /its Cluster for 1024Mi/],
   ],
   'no series of resizes brings no room': [
     ['one trial', [barren(1), barren(2)], {}],
@@ -234,6 +313,9 @@ const cases = {
     ['growth with room to spare', [barren(1), report(1, 0.5), barren(2)], byAgent, /revision 3/],
     ['growth before the report', [barren(1), barren(2), report(1, 0)], byAgent, /revision 2/],
     ['growth on a late report', [barren(1), report(1, 0), barren(2), report(2, 1), report(1, 0), barren(3)], byAgent, /revision 6/],
+    ['a group that follows a full member', [grouping(), member('data', 1), idle('b', 1), report(1, 0), idle('b', 2), member('data', 2)], byAgent],
+    ['a group that grows again on that report', [grouping(), member('data', 1), idle('b', 1), report(1, 0), member('data', 2), idle('b', 3)], byAgent, /revision 6/],
+    ['a member that follows a leftover', [grouping(), statefulSet(1), idle('data-s-0', 1), idle('b', 1), idle('data-s-1', 5), idle('b', 5)], byAgent, /revision 6/],
     ['growth on another source', [barren(1), barren(2)], { usageSource: 'kubelet' }],
   ],
   'a pod gets one annotation, once a resize': [

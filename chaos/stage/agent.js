@@ -6,29 +6,43 @@ import { startFaultProxy } from 'stowage/testing';
 import { writeAccess } from '#testing/control-plane/access';
 import { Agent } from '../../dist/agent/agent.js';
 
-const POD = { namespace: 'stowage-agent', name: 'agent' };
+const NAMESPACE = 'stowage-agent';
 
 /**
- * The agent's own code for deciding and writing reports, behind a fault proxy, with the token of a
- * pod on the node. Its figures are the simulated node's, since real mounts would need root.
+ * On each node, the agent's own code for deciding and writing reports, behind a fault proxy, with the
+ * token of a pod there. Its figures are the simulated node's, since real mounts would need root.
  */
-export async function startAgent({ plane, client, node }, { folder, defer }) {
+export async function startAgents(cluster, options) {
+  const { connection } = await cluster.plane.createAccount({
+    namespace: NAMESPACE,
+    name: 'meter',
+    clusterRules: [{ apiGroups: [''], resources: ['nodes/stats'], verbs: ['get'] }],
+  });
+  const { headers } = await connection.credentials.get();
+  return Promise.all(
+    cluster.nodes.map((node) => startAgent(cluster, node, simulatedMeter(headers, node), options)),
+  );
+}
+
+async function startAgent({ plane, client }, node, meter, { folder, defer }) {
+  const pod = { namespace: NAMESPACE, name: `agent-${node.name}` };
   await client.create(pods, {
-    metadata: POD,
+    metadata: pod,
     spec: {
       nodeName: node.name,
       serviceAccountName: 'stowage-agent',
       containers: [{ name: 'agent', image: 'stowage' }],
     },
   });
-  const bound = `--bound-object-kind=Pod --bound-object-name=${POD.name} --duration=24h`;
-  const command = `create token stowage-agent -n ${POD.namespace} ${bound}`;
+  const bound = `--bound-object-kind=Pod --bound-object-name=${pod.name} --duration=24h`;
+  const command = `create token stowage-agent -n ${NAMESPACE} ${bound}`;
   const { code, stdout, stderr } = await plane.kubectl(command.split(' '));
   if (code !== 0) throw new Error(`kubectl create token failed: ${stderr}`);
   const { server, ca } = plane.connection;
-  const access = { server, ca, namespace: POD.namespace, user: { token: stdout.trim() } };
-  const proxy = await startFaultProxy(await writeAccess(join(folder, 'agent.kubeconfig'), access));
-  const meter = await simulatedMeter(plane, node);
+  const access = { server, ca, namespace: NAMESPACE, user: { token: stdout.trim() } };
+  const proxy = await startFaultProxy(
+    await writeAccess(join(folder, `${pod.name}.kubeconfig`), access),
+  );
   const lines = [];
   const say = (fields, msg) => lines.push(JSON.stringify({ time: Date.now(), ...fields, msg }));
   const log = { info: say, warn: say, error: say };
@@ -43,6 +57,7 @@ export async function startAgent({ plane, client, node }, { folder, defer }) {
   let stop = start();
   defer(() => stop().then(() => proxy.stop()));
   return {
+    node,
     proxy,
     lines,
     async restart() {
@@ -52,13 +67,7 @@ export async function startAgent({ plane, client, node }, { folder, defer }) {
   };
 }
 
-async function simulatedMeter(plane, { kubelet: { host, port, ca } }) {
-  const { connection } = await plane.createAccount({
-    namespace: POD.namespace,
-    name: 'meter',
-    clusterRules: [{ apiGroups: [''], resources: ['nodes/stats'], verbs: ['get'] }],
-  });
-  const { headers } = await connection.credentials.get();
+function simulatedMeter(headers, { kubelet: { host, port, ca } }) {
   const summary = () =>
     new Promise((resolve, reject) => {
       const options = { host, port, ca, headers, path: '/stats/summary' };

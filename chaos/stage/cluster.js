@@ -21,7 +21,10 @@ const AUDIT_POLICY = {
   ],
 };
 
-/** All that Stowage works on: a control plane with its CRDs and accounts, a driver and a node. */
+/** Replicas split the nodes by a hash, and seldom give all of these to one. */
+const NODE_NAMES = ['node-a', 'node-b', 'node-c', 'node-d'];
+
+/** All that Stowage works on: a control plane with its CRDs and accounts, a driver and nodes. */
 export async function startCluster({ bin, folder, random, defer, usageSource }) {
   const startedAt = performance.now();
   const policyFile = join(folder, 'audit-policy.json');
@@ -46,10 +49,14 @@ export async function startCluster({ bin, folder, random, defer, usageSource }) 
   defer(() => driver.stop());
   const client = new Client(plane.connection, { fieldManager: 'user' });
   defer(() => client.close());
-  const node = await startSimulatedNode({ client, drivers: [driver], intervalMs: 1000 });
-  defer(() => node.stop());
+  const nodes = await Promise.all(
+    NODE_NAMES.map((name) =>
+      startSimulatedNode({ client, name, drivers: [driver], intervalMs: 1000 }),
+    ),
+  );
+  defer(() => Promise.all(nodes.map((node) => node.stop())));
   const startMs = performance.now() - startedAt;
-  return { plane, history, accounts, wakeFlags, driver, calls, client, node, startMs };
+  return { plane, history, accounts, wakeFlags, driver, calls, client, nodes, startMs };
 }
 
 /** `stowage run` gets what `stowage install` grants, and the other two their published rules. */
@@ -77,6 +84,7 @@ async function install(plane, bin, usageSource) {
     '--controllers=drivers,ebs,growth',
     `--usage-source=${usageSource}`,
     '--wake-kubelet',
+    '--owners=cloudnative-pg,strimzi',
     ...(parseInt(minor) < 30 ? ['--no-admission-policies'] : []),
   ];
   const input = execFileSync(process.execPath, args, { encoding: 'utf8', stdio: 'pipe' });

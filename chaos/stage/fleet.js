@@ -9,7 +9,7 @@ const LOOPBACK = '127.0.0.1:0';
 /** As short as the machine can keep up with, judged by how long the cluster took to start. */
 const leaseMsAfter = (startMs) => 1000 * Math.min(Math.max(4, Math.round(startMs / 2000)), 30);
 
-function programsOf({ accounts, wakeFlags, driver, node, startMs }, { bin, folder, usageSource }) {
+function programsOf({ accounts, wakeFlags, driver, nodes, startMs }, { bin, folder, usageSource }) {
   const durationMs = leaseMsAfter(startMs);
   const election = [
     '--leader-election',
@@ -18,7 +18,7 @@ function programsOf({ accounts, wakeFlags, driver, node, startMs }, { bin, folde
     `--leader-election-retry-period=${durationMs / 8}ms`,
   ];
   const kubeletCa = join(folder, 'kubelet-ca.crt');
-  writeFileSync(kubeletCa, node.kubelet.ca);
+  writeFileSync(kubeletCa, nodes.map(({ kubelet }) => kubelet.ca).join('\n'));
   const kubeletFlags = [
     `--kubelet-ca=${kubeletCa}`,
     '--kubelet-service-account=stowage-kubelet-reader',

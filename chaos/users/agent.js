@@ -9,8 +9,8 @@ const usageReports = defineResource({
   namespaced: false,
 });
 
-/** What befalls the agent, beside the faults of the whole cluster. */
-export function agentTroubles({ client, node }, { proxy, restart }, random) {
+/** What befalls the first node's agent, beside the faults of the whole cluster. */
+export function agentTroubles({ client }, { node, proxy, restart }, random) {
   const lasting = (begin) => async () => {
     const end = begin();
     await sleep(1000);

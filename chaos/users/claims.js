@@ -1,30 +1,98 @@
-import { persistentVolumes, pods } from 'stowage';
+import { persistentVolumeClaims, persistentVolumes, pods, statefulSets } from 'stowage';
 import { bindClaim, staticVolume } from '#testing/claims';
-import { KEPT } from './edits.js';
+import { isEmpty } from '../check/growth.js';
+import { capacityOf } from '../check/history.js';
+import { until } from '../wait.js';
+import { excuseMishap, KEPT } from './edits.js';
 
 export const CLASS_NAME = 'expandable';
 
-/**
- * Binds a claim of 1Gi to a volume that says the same, whatever it has. The claim, its volume and the
- * driver's volume have one name.
- */
-export async function createClaim({ client, driver }, options) {
-  const { namespace, name, labels, csi, trueBytes = 1n << 30n, traits } = options;
-  const { claim, volume } = staticVolume({
-    claim: { namespace, name, labels: { ...KEPT, ...labels } },
+/** The claim, its volume and the driver's volume have one name. */
+function provision({ driver }, options) {
+  const { namespace = 'default', name, labels, annotations, csi, gib = 1, traits } = options;
+  driver.createVolume(name, options.trueBytes ?? BigInt(gib) << 30n, traits);
+  return staticVolume({
+    claim: { namespace, name, labels: { ...KEPT, ...labels }, annotations },
     volume: { name, labels: KEPT },
     storageClassName: CLASS_NAME,
     csi: { driver: driver.name, volumeHandle: name, ...csi },
-    size: '1Gi',
+    size: `${gib}Gi`,
   });
-  driver.createVolume(name, trueBytes, traits);
-  await client.create(persistentVolumes, volume);
-  await bindClaim(client, claim);
 }
 
-/** By default, mounts the claim of the pod's own name on the simulated node. */
-export function createPod({ client, node }, options) {
-  const { namespace, name, claimNames = [name], nodeName = node.name } = options;
+/** Binds a claim, by default of 1Gi, to a volume that says the same, whatever it has. */
+export async function createClaim(cluster, options) {
+  const { claim, volume } = provision(cluster, options);
+  await cluster.client.create(persistentVolumes, volume);
+  await bindClaim(cluster.client, claim);
+}
+
+/** Does the same while the API server may go away between two steps. */
+export async function createClaimUnderFaults(cluster, options) {
+  const { client } = cluster;
+  const { claim, volume } = provision(cluster, options);
+  const unlessDone = (error) => (error.code === 409 ? undefined : Promise.reject(error));
+  async function attempt() {
+    await client.create(persistentVolumes, volume).catch(unlessDone);
+    await client.create(persistentVolumeClaims, claim).catch(unlessDone);
+    const { metadata, status } = await client.get(persistentVolumeClaims, claim.metadata);
+    if (status.phase === 'Bound') return true;
+    const { namespace, name, uid, resourceVersion } = metadata;
+    await client.patch(
+      persistentVolumes,
+      { name },
+      { spec: { claimRef: { namespace, name, uid } } },
+    );
+    const bound = {
+      metadata: { resourceVersion },
+      status: { phase: 'Bound', capacity: volume.spec.capacity },
+    };
+    await client.patch(persistentVolumeClaims, metadata, bound, { subresource: 'status' });
+    return true;
+  }
+  await until(`${options.name} is bound`, () => attempt().catch(excuseMishap));
+}
+
+/** Each claim that has a `node` is mounted there, and then is always full, unless labelled empty. */
+export function createVolumes(cluster, claims) {
+  return Promise.all(
+    claims.map(async ({ node, ...options }) => {
+      const claim = { namespace: 'default', ...options };
+      await createClaim(cluster, claim);
+      if (!node) return;
+      await createPod(cluster, { ...claim, nodeName: node.name });
+      await until(`${claim.name} is mounted`, () => node.fileSystemOf(claim));
+      if (!isEmpty(claim)) node.setUse(claim, { bytesPerSecond: 2 ** 34 });
+    }),
+  );
+}
+
+export const storedClaim = ({ history }, { namespace = 'default', name }) =>
+  history.get('PersistentVolumeClaim', { namespace, name });
+
+/** Users allow more only once this nears the last allowance, or a slow machine would never catch up. */
+export const gibOf = (cluster, claims) =>
+  claims.reduce((sum, claim) => sum + capacityOf(storedClaim(cluster, claim)) / 2 ** 30, 0);
+
+/** No controller makes its pods or its claims. */
+export function createStatefulSet({ client }, { replicas, ...metadata }) {
+  const labels = { app: metadata.name };
+  const request = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+  return client.create(statefulSets, {
+    metadata: { ...metadata, labels: KEPT },
+    spec: {
+      replicas,
+      serviceName: metadata.name,
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { containers: [{ name: 'app', image: 'app:1' }] } },
+      volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: request }],
+    },
+  });
+}
+
+/** By default, mounts the claim of the pod's own name on the first node. */
+export function createPod({ client, nodes }, options) {
+  const { namespace, name, claimNames = [name], nodeName = nodes[0].name } = options;
   const volumeMounts = claimNames.map((it) => ({ name: it, mountPath: `/${it}` }));
   return client.create(pods, {
     metadata: { namespace, name, labels: KEPT },

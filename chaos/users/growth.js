@@ -1,12 +1,11 @@
 import { growthPolicies } from 'stowage/growth';
-import { BARREN, ROOMY } from '../check/growth.js';
+import { BARREN, EMPTY } from '../check/growth.js';
 import { capacityOf } from '../check/history.js';
 import { LARGEST_BYTES } from '../stage/backend.js';
-import { until } from '../wait.js';
-import { createClaim, createPod } from './claims.js';
+import { createVolumes, storedClaim } from './claims.js';
 import { KEPT } from './edits.js';
 
-const LARGEST_BUDGET = 50;
+export const LARGEST_BUDGET = 50;
 const Gi = 1n << 30n;
 const EXT4 = { overheadPercent: 2, reservedPercent: 5 };
 
@@ -22,7 +21,7 @@ const VOLUMES = {
     drifting: { traits: { drift: { bytes: 1n << 17n, periodMs: 20_000 } } },
     'node-rounded': { traits: { ...EXT4, roundTo: 3n * Gi } },
   },
-  [ROOMY]: { empty: {} },
+  roomy: { empty: { labels: EMPTY } },
   [BARREN]: {
     'never-grown': { traits: { neverGrows: true, drift: { bytes: 1n << 17n, periodMs: 20_000 } } },
     'quota-on-full-disk': { traits: { backingBytes: Gi } },
@@ -30,40 +29,37 @@ const VOLUMES = {
   },
 };
 
+/** By default, it selects the claims whose label `policy` has its name. */
+export const createPolicy = ({ client }, name, spec) =>
+  client.create(growthPolicies, {
+    metadata: { name, labels: KEPT },
+    spec: { selector: { matchLabels: { policy: name } }, ...spec },
+  });
+
 /** Volumes that fill at once, under a limit and a budget that their owner raises bit by bit. */
 export async function growthUser(cluster, random) {
-  const { client, history, node } = cluster;
+  const { client, nodes } = cluster;
   let limitGib = 2;
   let resizes = 1;
   const specs = {
     limited: () => ({ increase: '2Gi', limit: `${limitGib}Gi` }),
     budgeted: () => ({ increase: '1Gi', limit: '100Gi', budget: { resizes, per: '24h' } }),
-    [ROOMY]: () => ({ limit: '100Gi' }),
+    roomy: () => ({ limit: '100Gi' }),
     [BARREN]: () => ({ increase: '1Gi', limit: '100Gi' }),
   };
   const claims = [];
   for (const [policy, spec] of Object.entries(specs)) {
-    const labels = { policy };
-    await client.create(growthPolicies, {
-      metadata: { name: policy, labels: KEPT },
-      spec: { selector: { matchLabels: labels }, ...spec() },
-    });
-    for (const [name, backend] of Object.entries(VOLUMES[policy])) {
-      const claim = { namespace: 'default', name, labels, ...backend };
-      await createClaim(cluster, claim);
-      await createPod(cluster, claim);
-      claims.push(claim);
+    await createPolicy(cluster, policy, spec());
+    for (const [name, { labels, ...backend }] of Object.entries(VOLUMES[policy])) {
+      claims.push({ name, labels: { policy, ...labels }, node: nodes[0], ...backend });
     }
   }
-  await until('the volumes are mounted', () => claims.every((it) => node.fileSystemOf(it)));
-  for (const claim of claims.filter(({ labels }) => labels.policy !== ROOMY)) {
-    node.setUse(claim, { bytesPerSecond: 2 ** 34 });
-  }
+  await createVolumes(cluster, claims);
 
   const allHave = (policy, gib) =>
     claims
       .filter(({ labels }) => labels.policy === policy)
-      .every((claim) => capacityOf(history.get('PersistentVolumeClaim', claim)) >= gib * 2 ** 30);
+      .every((claim) => capacityOf(storedClaim(cluster, claim)) >= gib * 2 ** 30);
 
   return {
     pauseMs: 3000,

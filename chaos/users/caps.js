@@ -1,0 +1,81 @@
+import { namespaces } from 'stowage';
+import { growthPolicies } from 'stowage/growth';
+import { EMPTY } from '../check/growth.js';
+import { createStatefulSet, createVolumes, gibOf } from './claims.js';
+import { createPolicy, LARGEST_BUDGET } from './growth.js';
+
+const LARGEST_TOTAL_GIB = 300;
+
+/** A volume on each node, so that several replicas want what is added to one total. */
+export async function totalUser(cluster, random) {
+  const { client, nodes } = cluster;
+  const labels = { policy: 'pooled' };
+  let totalGib = nodes.length + 1;
+  const total = () => ({ totalLimit: `${totalGib}Gi` });
+  await createPolicy(cluster, labels.policy, { increase: '1Gi', limit: '1Ti', ...total() });
+  const claims = nodes.map((node, index) => ({ name: `pooled-${index}`, labels, node }));
+  await createVolumes(cluster, claims);
+  return {
+    pauseMs: 2000,
+    async edit() {
+      const stepGib = random.between(1, 3);
+      if (gibOf(cluster, claims) >= totalGib && totalGib < LARGEST_TOTAL_GIB) totalGib += stepGib;
+      await client.patch(growthPolicies, { name: labels.policy }, { spec: total() });
+    },
+  };
+}
+
+/**
+ * A ceiling on a namespace, in which a narrower policy, pvc-autoresizer's annotations and a
+ * StatefulSet's annotation all ask for more. Its caps rise in turn, so that each gets to bind.
+ */
+export async function ceilingUser(cluster, random) {
+  const { client, nodes } = cluster;
+  const namespace = 'capped';
+  const caps = { limitGib: 3, totalGib: 11, resizes: 1 };
+  const spec = () => ({
+    limit: `${caps.limitGib}Gi`,
+    totalLimit: `${caps.totalGib}Gi`,
+    budget: { resizes: caps.resizes, per: '24h' },
+  });
+  const raises = [
+    () => (caps.limitGib += 1),
+    () => (caps.totalGib += random.between(3, 5)),
+    () => (caps.resizes += 1),
+  ];
+  await client.create(namespaces, { metadata: { name: namespace } });
+  await createPolicy(cluster, namespace, {
+    selector: undefined,
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+    ceiling: true,
+    ...spec(),
+  });
+  await createPolicy(cluster, 'narrower', { increase: '4Gi', limit: '1Ti' });
+  await createStatefulSet(cluster, {
+    namespace,
+    name: 'sized',
+    replicas: 2,
+    annotations: { 'stowage.dev/claim-sizes': 'data=500Gi' },
+  });
+  const annotations = {
+    'resize.topolvm.io/storage_limit': '1Ti',
+    'resize.topolvm.io/increase': '4Gi',
+  };
+  const claims = [
+    { name: 'narrower', labels: { policy: 'narrower' }, node: nodes[1] },
+    { name: 'annotated', labels: { policy: namespace }, annotations, node: nodes[2] },
+    { name: 'data-sized-0', labels: EMPTY },
+    { name: 'data-sized-1', labels: EMPTY },
+  ].map((claim) => ({ namespace, ...claim }));
+  await createVolumes(cluster, claims);
+
+  let turn = 0;
+  return {
+    pauseMs: 2000,
+    async edit() {
+      // However far the caps get ahead, one resize catches up with them.
+      if (caps.resizes < LARGEST_BUDGET) raises[turn++ % 3]();
+      await client.patch(growthPolicies, { name: namespace }, { spec: spec() });
+    },
+  };
+}
