@@ -5,18 +5,25 @@ import { fileURLToPath } from 'node:url';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
-/** Lines of the product that the checker must miss when they are gone. */
+/** Lines of the product that the checker must miss when they are gone. A guard may be in several files. */
 export const guards = {
   'claim-version': {
     file: 'src/expansion/patches.ts',
     text: 'resourceVersion: metadata.resourceVersion, ',
     becomes: '',
   },
-  'growth-limit': {
-    file: 'src/growth/plan/plan.ts',
-    text: 'smaller(wantedBytes, rules.limitBytes)',
-    becomes: 'wantedBytes',
-  },
+  'growth-limit': [
+    {
+      file: 'src/growth/plan/plan.ts',
+      text: 'smaller(wantedBytes, rules.limitBytes)',
+      becomes: 'wantedBytes',
+    },
+    {
+      file: 'src/growth/plan/demand.ts',
+      text: 'smaller(wantedBytes, larger(caps.limitBytes, requestOf(facts.claim).bytes))',
+      becomes: 'wantedBytes',
+    },
+  ],
   'growth-budget': {
     file: 'src/growth/plan/obstacles.ts',
     text: '!budget || nowMs >= freeAtMs',
@@ -89,8 +96,9 @@ export const guards = {
   },
 };
 
-export function sourceWithout(name) {
-  const { file, text, becomes } = guards[name];
+export const editsOf = (name) => [guards[name]].flat();
+
+export function sourceAfter({ file, text, becomes }) {
   const parts = readFileSync(join(ROOT, file), 'utf8').split(text);
   if (parts.length !== 2) throw new Error(`${file} must hold this exactly once: ${text}`);
   return parts.join(becomes);
@@ -102,7 +110,7 @@ export function bundleWithout(name, folder) {
     cpSync(join(ROOT, part), join(folder, part), { recursive: true });
   }
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
-  writeFileSync(join(folder, guards[name].file), sourceWithout(name));
+  for (const edit of editsOf(name)) writeFileSync(join(folder, edit.file), sourceAfter(edit));
   execFileSync(process.execPath, [join(ROOT, 'scripts/bundle.js'), 'bin'], { cwd: folder });
   return join(folder, 'bin');
 }

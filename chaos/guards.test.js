@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { guards, sourceWithout } from './guards.js';
+import { editsOf, guards, sourceAfter } from './guards.js';
 
 test.each(Object.keys(guards))('the guard %s is still where --without looks for it', (name) => {
-  expect(sourceWithout(name)).not.toContain(guards[name].text);
+  for (const edit of editsOf(name)) expect(sourceAfter(edit)).not.toContain(edit.text);
 });

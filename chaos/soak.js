@@ -6,13 +6,14 @@ import { startCluster } from './stage/cluster.js';
 import { startFleet } from './stage/fleet.js';
 import { resizeCounter, storm } from './storm.js';
 import { agentTroubles } from './users/agent.js';
-import { ceilingUser, totalUser } from './users/caps.js';
+import { ceilingUser } from './users/ceiling.js';
 import { cephUser } from './users/ceph.js';
 import { driverUser } from './users/drivers.js';
 import { groupUser } from './users/groups.js';
 import { growthUser } from './users/growth.js';
 import { ownerUser } from './users/owners.js';
 import { resizingUsers } from './users/resizes.js';
+import { totalUser } from './users/total.js';
 import { eventually } from './wait.js';
 
 const AUDIT_MS = 15_000;
@@ -29,7 +30,7 @@ export async function soak(options) {
     resizing,
     ...(await Promise.all([
       growthUser(cluster, random('growth')),
-      totalUser(cluster, random('total')),
+      totalUser(cluster, random('total'), () => fleet.of('operator')),
       ceilingUser(cluster, random('ceiling')),
       groupUser(cluster, random('group')),
       ownerUser(cluster, random('owners'), options.defer),

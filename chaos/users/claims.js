@@ -6,6 +6,7 @@ import { until } from '../wait.js';
 import { excuseMishap, KEPT } from './edits.js';
 
 export const CLASS_NAME = 'expandable';
+export const ALWAYS_FULL = { bytesPerSecond: 2 ** 34 };
 
 /** The claim, its volume and the driver's volume have one name. */
 function provision({ driver }, options) {
@@ -62,7 +63,7 @@ export function createVolumes(cluster, claims) {
       if (!node) return;
       await createPod(cluster, { ...claim, nodeName: node.name });
       await until(`${claim.name} is mounted`, () => node.fileSystemOf(claim));
-      if (!isEmpty(claim)) node.setUse(claim, { bytesPerSecond: 2 ** 34 });
+      if (!isEmpty(claim)) node.setUse(claim, ALWAYS_FULL);
     }),
   );
 }

@@ -1,29 +1,8 @@
 import { namespaces } from 'stowage';
 import { growthPolicies } from 'stowage/growth';
 import { EMPTY } from '../check/growth.js';
-import { createStatefulSet, createVolumes, gibOf } from './claims.js';
+import { createStatefulSet, createVolumes } from './claims.js';
 import { createPolicy, LARGEST_BUDGET } from './growth.js';
-
-const LARGEST_TOTAL_GIB = 300;
-
-/** A volume on each node, so that several replicas want what is added to one total. */
-export async function totalUser(cluster, random) {
-  const { client, nodes } = cluster;
-  const labels = { policy: 'pooled' };
-  let totalGib = nodes.length + 1;
-  const total = () => ({ totalLimit: `${totalGib}Gi` });
-  await createPolicy(cluster, labels.policy, { increase: '1Gi', limit: '1Ti', ...total() });
-  const claims = nodes.map((node, index) => ({ name: `pooled-${index}`, labels, node }));
-  await createVolumes(cluster, claims);
-  return {
-    pauseMs: 2000,
-    async edit() {
-      const stepGib = random.between(1, 3);
-      if (gibOf(cluster, claims) >= totalGib && totalGib < LARGEST_TOTAL_GIB) totalGib += stepGib;
-      await client.patch(growthPolicies, { name: labels.policy }, { spec: total() });
-    },
-  };
-}
 
 /**
  * A ceiling on a namespace, in which a narrower policy, pvc-autoresizer's annotations and a

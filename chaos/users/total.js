@@ -1,0 +1,69 @@
+import { growthPolicies } from 'stowage/growth';
+import { eventually } from '../wait.js';
+import { ALWAYS_FULL, createVolumes, gibOf } from './claims.js';
+import { createPolicy } from './growth.js';
+
+const POLICY = 'pooled';
+const LARGEST_TOTAL_GIB = 300;
+/** Well within the time that Stowage gives a write. */
+const LONGEST_WAIT_MS = 3000;
+
+const isClaimWrite = ({ method, path }) => method === 'PATCH' && path.includes(`claims/${POLICY}-`);
+
+/** A volume on each node, so that several replicas want what is added to one total. */
+export async function totalUser(cluster, random, operators) {
+  const { client, nodes } = cluster;
+  let totalGib = nodes.length + 1;
+  const total = () => ({ totalLimit: `${totalGib}Gi` });
+  await createPolicy(cluster, POLICY, { increase: '1Gi', limit: '1Ti', ...total() });
+  const claims = nodes.map((node, index) => ({
+    namespace: 'default',
+    name: `${POLICY}-${index}`,
+    labels: { policy: POLICY },
+    node,
+  }));
+  await createVolumes(cluster, claims);
+
+  function raise(stepGib) {
+    totalGib += stepGib;
+    return client.patch(growthPolicies, { name: POLICY }, { spec: total() });
+  }
+
+  /**
+   * Replicas that see the same figures agree on who is served. So the raises of all but the last
+   * claim are held up, and meanwhile that one becomes the fullest.
+   */
+  async function overtake() {
+    const [served, last] = [claims.slice(0, -1), claims.at(-1)];
+    const proxies = operators().map(({ proxy }) => proxy);
+    const starts = proxies.map(({ requests }) => requests.length);
+    const isWritten = ({ name }) =>
+      proxies
+        .flatMap(({ requests }, index) => requests.slice(starts[index]))
+        .some((request) => isClaimWrite(request) && request.path.includes(name));
+    const patience = { patienceMs: LONGEST_WAIT_MS };
+    const releases = proxies.map((proxy) => proxy.stall({ match: isClaimWrite }));
+    try {
+      await raise(served.length);
+      await eventually(() => served.every(isWritten), patience);
+      for (const claim of served) {
+        const usedBytes = (claim.node.fileSystemOf(claim).capacityBytes * 85n) / 100n;
+        claim.node.setUse(claim, { usedBytes, bytesPerSecond: 0 });
+      }
+      await eventually(() => isWritten(last), patience);
+    } finally {
+      for (const release of releases) release();
+      for (const claim of served) claim.node.setUse(claim, ALWAYS_FULL);
+    }
+  }
+
+  let rounds = 0;
+  return {
+    pauseMs: 2000,
+    edit() {
+      const stepGib = random.between(1, 3);
+      if (gibOf(cluster, claims) < totalGib || totalGib >= LARGEST_TOTAL_GIB) return raise(0);
+      return rounds++ % 2 === 0 ? overtake() : raise(stepGib);
+    },
+  };
+}
