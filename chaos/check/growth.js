@@ -13,14 +13,14 @@ export const EMPTY = { use: 'empty' };
 export const isEmpty = ({ labels }) => labels?.use === EMPTY.use;
 
 /** The reasons that would be true of a claim that grows no further. Steps are whole GiB. */
-function trueReasons(moment, story) {
+function trueReasons(moment, story, together) {
   const claim = story.at(-1).object;
   const reasons = {
     AtLimit: ({ spec }) => capacityOf(claim) >= bytesOf(spec.limit),
     BudgetSpent: ({ spec }) => risesOf(story, requestOf).length >= spec.budget?.resizes,
     TotalReached: (policy) =>
       policy.spec.totalLimit &&
-      moment.totalOf(policy) + moment.setOf(claim).length * Gi > bytesOf(policy.spec.totalLimit),
+      moment.totalOf(policy) + together.length * Gi > bytesOf(policy.spec.totalLimit),
   };
   return Object.keys(reasons).filter((reason) => moment.policiesOf(claim).some(reasons[reason]));
 }
@@ -32,7 +32,9 @@ export function* unfinishedGrowth({ changes }) {
     const claim = story.at(-1).object;
     if (moment.policiesOf(claim).length === 0 || isEmpty(claim.metadata)) continue;
     const said = claim.metadata.annotations?.['stowage.dev/growth-blocked'] ?? '';
-    const isCapped = trueReasons(moment, story).some((reason) => said.startsWith(reason));
+    const isCapped = trueReasons(moment, story, moment.setOf(claim)).some((reason) =>
+      said.startsWith(reason),
+    );
     // Growth waits 15 minutes for its one trial to show, which a run need not last.
     const isTried = risesOf(story, requestOf).length > 0 && /^(UsageInDoubt|$)/.test(said);
     const isFutile = isBarren(claim) && (isTried || said.startsWith('SharedFileSystem'));
@@ -40,14 +42,20 @@ export function* unfinishedGrowth({ changes }) {
   }
 }
 
-/** A StatefulSet's claim has the size in its annotation, or all that a ceiling allows. */
+/** A StatefulSet's claims have the size in its annotation, or all that a ceiling allows them together. */
 export function* unfinishedSizes({ changes }) {
   const moment = finalMoment(changes);
-  for (const [title, story] of storiesOf(changes, CLAIM)) {
-    const claim = story.at(-1).object;
-    const sizes = moment.statefulSetOf(claim)?.metadata.annotations?.['stowage.dev/claim-sizes'];
-    if (!sizes || requestOf(claim) >= bytesOf(sizes.replace('data=', ''))) continue;
-    if (trueReasons(moment, story).length === 0) yield `${title} may grow, and is below ${sizes}`;
+  const stories = storiesOf(changes, CLAIM);
+  for (const set of moment.all('StatefulSet')) {
+    const sizes = set.metadata.annotations?.['stowage.dev/claim-sizes'];
+    const claims = sizes ? moment.all(CLAIM).filter((it) => moment.statefulSetOf(it) === set) : [];
+    const reasonsOf = (claim) => trueReasons(moment, stories.get(titleOf(claim)), claims);
+    if (claims.some((claim) => reasonsOf(claim).includes('BudgetSpent'))) continue;
+    for (const claim of claims) {
+      const hasSize = requestOf(claim) >= bytesOf(sizes.replace('data=', ''));
+      if (hasSize || reasonsOf(claim).length > 0) continue;
+      yield `${titleOf(claim)} may grow, and is below ${sizes}`;
+    }
   }
 }
 

@@ -233,6 +233,7 @@ const cases = {
     ['a volume at its ceiling', [policy(9), ceiling({ limit: '2Gi' }), ...atRest(member('a', 2, { blocked: 'AtLimit' }))], {}],
     ['a StatefulSet’s claim at its size', [statefulSet(1, 'data=2Gi'), ...atRest(idle('data-s-0', 2))], {}],
     ['one at its ceiling', [statefulSet(1, 'data=5Gi'), ceiling({ limit: '2Gi' }), ...atRest(idle('data-s-0', 2))], {}],
+    ['two with room for only one', [statefulSet(2, 'data=5Gi'), ceiling({ totalLimit: '5Gi' }), ...atRest(idle('data-s-0', 2)), ...atRest(idle('data-s-1', 2))], {}],
     ['one below both', [statefulSet(1, 'data=5Gi'), ceiling({ limit: '3Gi' }), ...atRest(idle('data-s-0', 2))], {}, /below data=5Gi/],
     ['a profile and a mapping in the file', [connection, ready, mapping, config([entry('p'), entry('hand')], ['far'])], {}],
     ['old monitors', [connection, ready, config([entry('p', 'b')])], {}, /ClientProfile p is Ready/],

@@ -1,6 +1,7 @@
 import { growthPolicies } from 'stowage/growth';
+import { requestOf } from '../check/history.js';
 import { eventually } from '../wait.js';
-import { ALWAYS_FULL, createVolumes, gibOf } from './claims.js';
+import { ALWAYS_FULL, createVolumes, gibOf, storedClaim } from './claims.js';
 import { createPolicy } from './growth.js';
 
 const POLICY = 'pooled';
@@ -8,7 +9,8 @@ const LARGEST_TOTAL_GIB = 300;
 /** Well within the time that Stowage gives a write. */
 const LONGEST_WAIT_MS = 3000;
 
-const isClaimWrite = ({ method, path }) => method === 'PATCH' && path.includes(`claims/${POLICY}-`);
+const isWriteOf = ({ name }, { method, path }) =>
+  method === 'PATCH' && path.includes(`claims/${name}`);
 
 /** A volume on each node, so that several replicas want what is added to one total. */
 export async function totalUser(cluster, random, operators) {
@@ -37,12 +39,15 @@ export async function totalUser(cluster, random, operators) {
     const [served, last] = [claims.slice(0, -1), claims.at(-1)];
     const proxies = operators().map(({ proxy }) => proxy);
     const starts = proxies.map(({ requests }) => requests.length);
-    const isWritten = ({ name }) =>
-      proxies
-        .flatMap(({ requests }, index) => requests.slice(starts[index]))
-        .some((request) => isClaimWrite(request) && request.path.includes(name));
+    const isWritten = (claim) =>
+      proxies.some(({ requests }, at) =>
+        requests.slice(starts[at]).some((it) => isWriteOf(claim, it)),
+      );
+    const lastRequest = () => requestOf(storedClaim(cluster, last));
+    const before = lastRequest();
+    const match = (request) => served.some((claim) => isWriteOf(claim, request));
     const patience = { patienceMs: LONGEST_WAIT_MS };
-    const releases = proxies.map((proxy) => proxy.stall({ match: isClaimWrite }));
+    const releases = proxies.map((proxy) => proxy.stall({ match }));
     try {
       await raise(served.length);
       await eventually(() => served.every(isWritten), patience);
@@ -50,7 +55,7 @@ export async function totalUser(cluster, random, operators) {
         const usedBytes = (claim.node.fileSystemOf(claim).capacityBytes * 85n) / 100n;
         claim.node.setUse(claim, { usedBytes, bytesPerSecond: 0 });
       }
-      await eventually(() => isWritten(last), patience);
+      await eventually(() => lastRequest() > before, patience);
     } finally {
       for (const release of releases) release();
       for (const claim of served) claim.node.setUse(claim, ALWAYS_FULL);
