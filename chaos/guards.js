@@ -20,7 +20,7 @@ export const guards = {
     },
     {
       file: 'src/growth/plan/demand.ts',
-      text: 'smaller(wantedBytes, larger(caps.limitBytes, requestOf(facts.claim).bytes))',
+      text: 'smaller(wantedBytes, larger(limitBytes, requestOf(facts.claim).bytes))',
       becomes: 'wantedBytes',
     },
   ],
@@ -50,9 +50,9 @@ export const guards = {
     becomes: '[]',
   },
   'scale-down': {
-    file: 'src/growth/plan/groups.ts',
-    text: 'return isLeftByScaleDown(',
-    becomes: 'return false && isLeftByScaleDown(',
+    file: 'src/growth/plan/presence.ts',
+    text: "isLeftByScaleDown(claim, sets) ? 'LeftBehind' : 'Present'",
+    becomes: "'Present'",
   },
   'owner-only': {
     file: 'src/growth/plan/grant.ts',
