@@ -51,6 +51,7 @@ export function outcomeOfLastResize(
   // A replica that has just started does not know when the resize ended.
   const isUnsettled = isRecent || nowMs - firstSeenAtMs < SETTLING_MS;
   if (isUnsettled && isFarSmaller(usage, capacityOf(claim).bytes)) return 'Awaited';
+  if (isRecent && showsOnlyEarlierResizes(facts, usage, record)) return 'Awaited';
   const trial = recordedTrial(facts, record) ?? autoresizerTrial(claim, usage);
   // Ext4 grows in steps, so a figure from before the end may show only some of the room.
   const latest = seenResize ?? trial;
@@ -63,6 +64,28 @@ export function outcomeOfLastResize(
   const isFirst = (record.resizes.at(-2)?.toBytes ?? 0n) <= (trial.before.volumeBytes ?? 0n);
   if (isFirst && showsRoom(usage, certainPartOf(trial))) return 'Inconclusive';
   return trial.boughtBytes < SMALLEST_VISIBLE_BYTES ? 'TooSmall' : 'NoRoom';
+}
+
+/**
+ * A member of a group is raised without waiting for a measurement, so its trial may span several
+ * resizes. The room of the earlier ones must not pass for that of the last.
+ */
+function showsOnlyEarlierResizes(
+  facts: RuleFacts,
+  usage: Usage,
+  { resizes, cause }: GrowthRecord,
+): boolean {
+  const last = resizes.at(-1);
+  if (!last?.fromBytes) return false;
+  const { atMs, fromBytes, toBytes } = last;
+  if (!cause?.volumeBytes) {
+    const mayBeOld =
+      usage.measuredAtMs < atMs || volumeBytesOf(usage) < smaller(toBytes, statedBytes(facts));
+    return usage.capacityBytes <= fromBytes && mayBeOld;
+  }
+  if (fromBytes <= cause.volumeBytes) return false;
+  const before = (cause.capacityBytes * fromBytes) / cause.volumeBytes;
+  return 2n * (usage.capacityBytes - before) < smaller(toBytes, statedBytes(facts)) - fromBytes;
 }
 
 /** Whether the last resize is so recent that measurements may not have caught up with it. */

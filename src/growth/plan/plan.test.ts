@@ -58,6 +58,26 @@ const midResize = (size: string, afterEndMs: number) => ({
   resizedAtMs: NOW,
 });
 const longAgo = (free: string, more = {}) => grown(free, more, 100n * GI, NOW - 2 * HOUR);
+/** The claim went from 80Gi to 90Gi, and then with its group to 100Gi. */
+const followed = {
+  annotations: {
+    [GROWTH_RECORD]: recordWith(
+      { resizes: [{ atMs: NOW - 2 * MINUTE, fromBytes: 80n * GI, toBytes: 90n * GI }] },
+      { atMs: NOW - MINUTE, fromBytes: 90n * GI, toBytes: 100n * GI },
+      { ...usageOf('80Gi', '0', { measuredAtMs: NOW - 2 * MINUTE }), volumeBytes: 80n * GI },
+    ),
+  },
+};
+/** It followed its group from 80Gi to 100Gi while nobody measured it. */
+const followedUnmeasured = {
+  annotations: {
+    [GROWTH_RECORD]: recordWith(
+      { resizes: [] },
+      { atMs: NOW - MINUTE, fromBytes: 80n * GI, toBytes: 100n * GI },
+      undefined,
+    ),
+  },
+};
 const noUsed = { usedBytes: undefined };
 
 function outcome(scene: Scene) {
@@ -292,6 +312,18 @@ const tables: Record<string, [string, Scene, string][]> = {
     ],
     ['far larger', { size: '10Gi', ...measured('31Gi', '0') }, 'SharedFileSystem'],
     ['far larger, with room', { size: '10Gi', ...measured('1Ti', '500Gi') }, 'EnoughRoom'],
+  ],
+  'a member that was raised twice on one measurement': [
+    ['a figure from between the two', { ...followed, ...measured('90Gi', '0') }, 'AwaitingUsage'],
+    ['a figure from after both', { ...followed, ...measured('100Gi', '0') }, 'grow 120Gi'],
+  ],
+  'a member that was raised without a measurement': [
+    [
+      'a figure of the old size',
+      { ...followedUnmeasured, ...measured('79Gi', '0') },
+      'AwaitingUsage',
+    ],
+    ['a figure of the new size', { ...followedUnmeasured, ...measured('98Gi', '0') }, 'grow 120Gi'],
   ],
   'a resize that brought no room': [
     ['a size that crept', { ...longAgo('0'), ...measured('83886208Ki', '0') }, 'UsageInDoubt'],
