@@ -51,8 +51,8 @@ export const guards = {
   },
   'scale-down': {
     file: 'src/growth/plan/presence.ts',
-    text: "isLeftByScaleDown(claim, sets) ? 'LeftBehind' : 'Present'",
-    becomes: "'Present'",
+    text: 'if (isLeftByScaleDown(claim, sets))',
+    becomes: 'if (false)',
   },
   'owner-only': {
     file: 'src/growth/plan/grant.ts',

@@ -31,7 +31,10 @@ export function growCommand(): Command {
     )
     .option('--attributes-class <name>', 'change the claims to this VolumeAttributesClass')
     .option('--update-owner', 'raise the size in the resource of the operator that owns the claims')
-    .option('-y, --yes', 'pass the limit of a GrowthPolicy without asking')
+    .option(
+      '-y, --yes',
+      'pass a GrowthPolicy’s limit, or change the class of an operator’s claim, without asking',
+    )
     .option('--dry-run', 'make the checks, and change nothing', false)
     .addOption(durationOption('--timeout', 'how long to wait for the resize', '10m'))
     .addOption(outputOption())

@@ -11,18 +11,25 @@ import { needsEdit, type Goal } from './plan.js';
 import { checkPolicies, readPolicies } from './policies.js';
 import type { GrowRequest } from './request.js';
 import { findIfAllowed, listIfAllowed, type Scope } from './scope.js';
-import type { Work } from './work.js';
+import { note, type Work } from './work.js';
 
 /** Checks all that reads can tell, and adds what the claims' owners need. */
 export async function checkWork(scope: Scope, request: GrowRequest, found: Work): Promise<Work> {
-  const work = await withOwners(scope, found, request.updateOwner === true);
+  const work = await withOwners(scope, found, request);
   const edits = work.goals.filter(needsEdit);
-  const policiesOf = await readPolicies(scope, work.goals);
+  const { policiesOf, isComplete } = await readPolicies(scope, work.goals);
   const remarks = [
     ...work.remarks,
     ...checkClaimSizes(scope, work, policiesOf),
     ...(await checkAttributesClass(scope, request.attributesClass, work.goals)),
     ...remarkOnLarger(scope, work.goals),
+    ...(isComplete
+      ? []
+      : [
+          note(
+            'Not all limits were checked, since you may not read all GrowthPolicies, or the namespace.',
+          ),
+        ]),
     ...checkPolicies(work.goals, policiesOf),
   ];
   const claimsByClass = new Map(edits.map(({ claim }) => [classNameOf(claim), claim]));

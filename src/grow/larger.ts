@@ -24,7 +24,7 @@ export function remarkOnLarger(scope: Scope, goals: readonly Goal[]): Remark[] {
     const request = readableSize(requestOf(claim));
     switch (standingOf(group[0])) {
       case 'AsksForMore':
-        return note(
+        return warning(
           `Left alone, as already on the way to more than ${size}: ${claims}. To lower such a request, run: ${lower(size)}`,
         );
       case 'CannotWithdraw':

@@ -1,8 +1,7 @@
 import { requestOf } from '../claims/claim.js';
 import type { Owner } from '../growth/owners/owner.js';
 import { readOwner } from '../growth/owners/read.js';
-import { claimOwners } from '../growth/owners/resources.js';
-import { OwnerTable } from '../growth/owners/table.js';
+import type { OwnerTable } from '../growth/owners/table.js';
 import { isListedBy } from '../growth/plan/presence.js';
 import { larger } from '../growth/policy/amount.js';
 import { isLeftByScaleDown } from '../growth/stateful-sets/plan.js';
@@ -23,11 +22,13 @@ export interface OwnerSet {
 }
 
 /** Reads the owners of the claims that are to have a size. */
-export async function readOwnerSets(scope: Scope, { goals, sets = [] }: Work): Promise<OwnerSet[]> {
+export async function readOwnerSets(
+  scope: Scope,
+  { goals, sets = [] }: Work,
+  table: OwnerTable,
+): Promise<OwnerSet[]> {
   const { client, signal } = scope;
   const sized = goals.filter(({ bytes, claim }) => bytes > 0n && claim.metadata.labels);
-  if (sized.length === 0) return [];
-  const table = new OwnerTable((await listIfAllowed(scope, claimOwners)) ?? []);
   const keyOf = (claim: PersistentVolumeClaim): string | undefined =>
     table.ownershipOf(claim)?.setKey;
   const owned = groupBy(sized, ({ claim }) => keyOf(claim)).flatMap((group) => {

@@ -1,22 +1,36 @@
 import { UserError } from '../base/errors.js';
 import { requestOf } from '../claims/claim.js';
 import { describeOwner, missingSetting, raiseOwnerCommand } from '../growth/owners/advice.js';
+import { claimOwners } from '../growth/owners/resources.js';
+import { OwnerTable } from '../growth/owners/table.js';
 import { templateOfClaim } from '../growth/stateful-sets/plan.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { cannotRaise } from './edit-owner.js';
 import { hasSize, leastOwnerBytes, readOwnerSets, type OwnerSet } from './owner-sets.js';
-import { claimSizesOf, needsEdit, type Goal } from './plan.js';
-import { commandLine, type Scope } from './scope.js';
-import { nameClaims, note, warning, type Remark, type Work } from './work.js';
+import { claimSizesOf, needsClass, needsEdit, type Goal } from './plan.js';
+import type { GrowRequest } from './request.js';
+import { commandLine, listIfAllowed, type Scope } from './scope.js';
+import { groupBy, nameClaims, note, warning, type Remark, type Work } from './work.js';
+
+const ROWS_UNREAD = 'You may not list ClaimOwners, so only the built-in operators were looked for.';
 
 /**
  * Fits the work to the operators that own its claims.
  *
- * @throws UserError if an operator would break, or if `mayUpdate` and an owner cannot be raised.
+ * @throws UserError if an operator would break, or if an owner is to be raised and cannot be.
  */
-export async function withOwners(scope: Scope, work: Work, mayUpdate: boolean): Promise<Work> {
-  const sets = await readOwnerSets(scope, work);
-  const remarks = [...work.remarks, ...sets.flatMap((set) => remarkOn(scope, set, mayUpdate))];
+export async function withOwners(scope: Scope, work: Work, request: GrowRequest): Promise<Work> {
+  const { updateOwner: mayUpdate = false, yes = false } = request;
+  const mayBeOwned = work.goals.some(({ claim }) => claim.metadata.labels);
+  const rows = mayBeOwned ? await listIfAllowed(scope, claimOwners) : [];
+  const table = new OwnerTable(rows ?? []);
+  const sets = await readOwnerSets(scope, work, table);
+  const remarks = [
+    ...work.remarks,
+    ...(rows ? [] : [note(ROWS_UNREAD)]),
+    ...checkClassChanges(work, table, yes),
+    ...sets.flatMap((set) => remarkOn(scope, set, mayUpdate)),
+  ];
   if (mayUpdate) {
     const unowned = note('No operator that Stowage knows owns these claims, so only they grow.');
     return sets.reduce(withUpdate, {
@@ -33,6 +47,20 @@ export async function withOwners(scope: Scope, work: Work, mayUpdate: boolean): 
   throw new UserError(
     `${nameClaims(broken.goals)} cannot be raised directly, because ${broken.owner.operator} fails on a claim that is larger than it asks for. Instead, ${cureFor(scope, broken)}`,
   );
+}
+
+/** A claim's class cannot be unset, and an operator that applies the claim without it then fails. */
+function checkClassChanges({ goals }: Work, table: OwnerTable, isConfirmed: boolean): Remark[] {
+  const owned = goals.filter(needsClass).flatMap((goal) => {
+    const ownership = table.ownershipOf(goal.claim);
+    return ownership ? { ...goal, ownership } : [];
+  });
+  return groupBy(owned, ({ ownership }) => ownership.row).map((group) => {
+    const [{ ownership }] = group;
+    const text = `${ownership.operator} owns ${nameClaims(group)}, and may put the old class back, or fail because it cannot. Set the class in ${describeOwner(ownership)} if that has a field for it.`;
+    if (ownership.writes !== 'Owner' || isConfirmed) return warning(text);
+    throw new UserError(`${text} To change the claims all the same, add --yes`);
+  });
 }
 
 function cureFor(scope: Scope, set: OwnerSet): string {

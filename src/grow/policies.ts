@@ -15,9 +15,13 @@ const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
 export type PoliciesOf = (claim: PersistentVolumeClaim) => PolicyMatch;
 
 /** It matches no policy that the caller's permissions leave in doubt. */
-export async function readPolicies(scope: Scope, goals: readonly Goal[]): Promise<PoliciesOf> {
+export async function readPolicies(
+  scope: Scope,
+  goals: readonly Goal[],
+): Promise<{ policiesOf: PoliciesOf; isComplete: boolean }> {
   const hasSize = goals.some(({ bytes }) => bytes > 0n);
-  let policies = (hasSize ? await listIfAllowed(scope, growthPolicies) : undefined) ?? [];
+  const listed = hasSize ? await listIfAllowed(scope, growthPolicies) : [];
+  let policies = listed ?? [];
   let labels: Record<string, string> | undefined = { [NAMESPACE_NAME]: scope.namespace };
   if (policies.some(needsNamespaceLabels)) {
     const namespace = await findIfAllowed(scope, namespaces, scope.namespace);
@@ -25,7 +29,10 @@ export async function readPolicies(scope: Scope, goals: readonly Goal[]): Promis
     else labels = namespace?.metadata.labels;
   }
   const index = new PolicyIndex(policies);
-  return (claim) => index.match(claim, labels);
+  return {
+    policiesOf: (claim) => index.match(claim, labels),
+    isComplete: policies.length === listed?.length,
+  };
 }
 
 function needsNamespaceLabels({ spec: { namespaceSelector = {} } }: GrowthPolicy): boolean {

@@ -14,6 +14,7 @@ export interface RequestFlags {
   readonly selector?: string | undefined;
   readonly attributesClass?: string | undefined;
   readonly updateOwner?: boolean | undefined;
+  readonly yes?: boolean | undefined;
 }
 
 export type GrowRequest = Target & Omit<RequestFlags, 'selector'>;
@@ -29,7 +30,7 @@ const USAGE = 'write it like pvc/NAME 20Gi, sts/NAME data=20Gi or -l app=db 20Gi
  */
 export function parseRequest(
   words: readonly string[],
-  { selector, attributesClass, updateOwner }: RequestFlags = {},
+  { selector, attributesClass, updateOwner, yes }: RequestFlags = {},
 ): GrowRequest {
   if (attributesClass !== undefined && !NAME.test(attributesClass)) {
     throw new UserError(`${quote(attributesClass)} is not the name of a VolumeAttributesClass`);
@@ -39,7 +40,7 @@ export function parseRequest(
     if (!attributesClass) throw new UserError(`the size is missing: ${USAGE}`);
     if (updateOwner) throw new UserError('--update-owner raises only a size: give one');
   }
-  return { ...target, attributesClass, updateOwner };
+  return { ...target, attributesClass, updateOwner, yes };
 }
 
 function parseNamed([first, ...rest]: readonly string[]): Target {

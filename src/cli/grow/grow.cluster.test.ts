@@ -433,9 +433,10 @@ describe('a mistaken annotation on a StatefulSet', () => {
     needsRecovery(context);
     const { namespace, claims } = await setUpMistake();
     await claims[1].request('300Gi');
-    expect(await grow(namespace, 'sts/db data=200Gi --timeout 1ms')).toMatchObject(
-      ended(3, 'on the way to more than 200Gi: pvc/data-db-1.'),
-    );
+    expect(await grow(namespace, 'sts/db data=200Gi --timeout 1ms')).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining('on the way to more than 200Gi: pvc/data-db-1.'),
+    });
     expect(await requests(namespace)).toEqual(['1Gi', '200Gi', '300Gi']);
   });
 
@@ -634,6 +635,34 @@ describe('a claim that an operator owns', () => {
     const ran = await cluster.controlPlane.kubectl(words.stdout.trim().split('\n'));
     expect([ran.stderr, await sizes()]).toEqual(['', ['1Gi', '2Gi']]);
     expect(await grow(namespace, line)).toMatchObject({ ...ended(0, 'has 2Gi'), stderr: '' });
+  });
+
+  test("is not taken for a claim of another Kafka's pool of the same name", async () => {
+    const { namespace, sizes } = await setUpKafka();
+    const metadata = { labels: { 'strimzi.io/cluster': 'other' } };
+    await cluster.client.patch(pools, { namespace, name: 'brokers' }, { metadata });
+    expect(await grow(namespace, 'pvc/data-0-shop-brokers-0 2Gi --update-owner')).toMatchObject(
+      ended(1, 'has another strimzi.io/cluster'),
+    );
+    expect(await sizes()).toEqual(['1Gi', '1Gi']);
+  });
+
+  test('keeps its class unless the user insists', async () => {
+    const { namespace } = await setUpKafka();
+    const line = '-l strimzi.io/cluster --attributes-class gold';
+    expect(await grow(namespace, line)).toMatchObject(ended(1, 'all the same, add --yes'));
+    const { stderr } = await grow(namespace, `${line} --yes`);
+    expect(stderr).toContain('VolumeAttributesClass');
+  });
+
+  test('a tenant is told what could not be checked', async () => {
+    const { namespace } = await setUpOwned(['a'], { store: 'unknown' });
+    const { stdout } = await grow(
+      namespace,
+      'pvc/a 2Gi --dry-run',
+      (await createTenant(namespace)).kubeconfig,
+    );
+    expect(stdout).toMatch(/may not list ClaimOwners[^]*Not all limits were checked/);
   });
 
   test('--update-owner then raises only the owner, and follows all its claims', async () => {

@@ -6,6 +6,8 @@ export interface BackendFigure {
   readonly pool: string;
   /** What growth may use up. It is zero if the answer is missing or old. */
   readonly freeBytes: bigint;
+  /** What is free beyond that, and is to stay so. */
+  readonly keptBytes?: bigint | undefined;
   /** What has been granted since this time is not in `freeBytes` yet. */
   readonly takenAtMs: number;
   readonly largestVolumeBytes?: bigint | undefined;

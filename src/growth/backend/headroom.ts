@@ -54,6 +54,7 @@ export function headroomFigure(
   return {
     pool,
     freeBytes: spareBytes > 0n ? spareBytes : 0n,
+    keptBytes: parseQuantity(keepFree),
     takenAtMs: answer.atMs - LOOKBACK_MS,
     blockage: {
       reason: 'LowHeadroom',

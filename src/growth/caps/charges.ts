@@ -67,11 +67,11 @@ export class Charges {
     for (const claim of this.#cluster.claims()) {
       const facts = claim.status?.phase === 'Bound' ? this.#cluster.factsOf(claim) : undefined;
       if (!facts) continue;
-      for (const { pool, takenAtMs, freeBytes } of this.#cluster.figuresOf(facts)) {
+      for (const { pool, takenAtMs, freeBytes, keptBytes = 0n } of this.#cluster.figuresOf(facts)) {
         const capacity = capacityOf(claim).bytes;
         const before = smaller(capacity, sizeBefore(claim, takenAtMs) ?? capacity);
         // A request by hand that the backend cannot meet must not hold up everyone else.
-        const isSlip = requestOf(claim).bytes - settledBytes(claim) > freeBytes;
+        const isSlip = requestOf(claim).bytes - settledBytes(claim) > freeBytes + keptBytes;
         const granted = (isSlip ? capacity : this.heldBy(facts)) - before;
         if (granted > 0n) grants.set(pool, (grants.get(pool) ?? 0n) + granted);
       }

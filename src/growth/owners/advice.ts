@@ -9,6 +9,9 @@ import type { Owner, Ownership } from './owner.js';
 import { ownerWriteRules } from './rbac.js';
 import { sizePatch } from './size.js';
 
+/** How `unwritable` begins, also where a member of the group quotes it. */
+export const CANNOT_RAISE_OWNER = 'Stowage cannot raise ';
+
 export function describeOwner({ resource, name }: Ownership): string {
   return name ? `the ${resource.kind} ${name}` : `its ${resource.kind}`;
 }
@@ -36,7 +39,7 @@ export function growsItself(owner: Owner, bytes: bigint): Blockage {
 export function unwritable(ownership: Ownership, why: string, bytes: bigint): Blockage {
   return {
     reason: 'OwnerUnwritable',
-    message: `Stowage cannot raise ${describeOwner(ownership)}. ${why} To grow the volume by hand, `,
+    message: `${CANNOT_RAISE_OWNER}${describeOwner(ownership)}. ${why} To grow the volume by hand, `,
     detail: byHand(ownership, bytes),
   };
 }

@@ -143,6 +143,7 @@ export const builtInOwners: ReadonlyMap<string, BuiltInSpec> = new Map(
       resource: resource('kafka.strimzi.io', 'KafkaNodePool', 'kafkanodepools', 'v1', 'v1beta2'),
       matchLabels: { 'strimzi.io/kind': 'Kafka' },
       nameLabel: 'strimzi.io/pool-name',
+      sharedLabels: ['strimzi.io/cluster'],
       writes: 'Owner',
       volumes: strimziVolumes('spec.storage', '{strimzi.io/pool-name}'),
       ordinalsField: 'status.nodeIds',

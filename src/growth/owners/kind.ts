@@ -78,6 +78,13 @@ const spec = withRules(
       .optional()
       .describe('Only claims that have none of these keys.'),
     nameLabel: labelKey.optional().describe("The claim's label that holds the owner's name."),
+    sharedLabels: z
+      .array(labelKey)
+      .max(8)
+      .optional()
+      .describe(
+        'Keys for an owner whose name is not enough. One with another value than the claim is not its owner.',
+      ),
     writes: z
       .enum(['Claims', 'Owner', 'Both'])
       .optional()

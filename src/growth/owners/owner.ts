@@ -12,6 +12,8 @@ export interface Ownership {
   readonly resource: Resource;
   readonly namespace: string;
   readonly name: string;
+  /** A resource of that name with other values of these labels belongs to other claims. */
+  readonly sharedLabels?: readonly (readonly [key: string, value: string])[] | undefined;
   /** Where the size is, for messages, such as `spec.storage.volumes[id=0].size`. */
   readonly field: string;
   /** Equal for the claims that take their size from one field of one resource. */

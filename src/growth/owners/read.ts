@@ -61,6 +61,13 @@ async function readObject(
     const obstacle = `The claim's labels name it, but the namespace has no such ${resource.kind}. If it is gone for good, take those labels off the claim.`;
     return isWritten ? { obstacle } : {};
   }
+  const { labels = {} } = object.metadata;
+  const [key] =
+    ownership.sharedLabels?.find(([it, value]) => (labels[it] ?? value) !== value) ?? [];
+  if (key !== undefined) {
+    const obstacle = `The ${resource.kind} of that name has another ${key} than the claim, so it is not the claim's own.`;
+    return isWritten ? { obstacle } : {};
+  }
   const size = sizeIn(object, ownership);
   const state = {
     object,

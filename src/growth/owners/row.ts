@@ -41,6 +41,7 @@ export class Row {
   readonly #nameLabel: string;
   readonly #labels: LabelList;
   readonly #withoutLabels: readonly string[];
+  readonly #sharedLabels: readonly string[] | undefined;
   readonly #volumes: readonly Volume[];
   readonly #lookup: Omit<OwnerLookup, 'sizeFields' | 'growsItselfIf'>;
 
@@ -57,6 +58,7 @@ export class Row {
     this.#nameLabel = nameLabel;
     this.#labels = Object.entries(spec.matchLabels ?? {});
     this.#withoutLabels = [...(spec.withoutLabels ?? [])];
+    this.#sharedLabels = spec.sharedLabels;
     const settings = [spec.needsOneOf, spec.claimsOnlyIf, spec.ordinalsField].flatMap(
       (it) => it ?? [],
     );
@@ -83,9 +85,9 @@ export class Row {
     if (!found && this.#about.writes !== 'Owner') return undefined;
     const { holds, field, lookup } = found ?? UNKNOWN_VOLUME;
     const { row, operator, resource, writes } = this.#about;
-    const setKey = [resourceName(resource), namespace, name, found ? field : metadata.name].join(
-      '/',
-    );
+    const sharedLabels = this.#sharedLabels?.map((key) => [key, labels[key] ?? ''] as const);
+    const place = [resourceName(resource), namespace, name, ...(sharedLabels ?? [])];
+    const setKey = [...place, found ? field : metadata.name].join('/');
     const mayGrowItself = lookup !== undefined && hasSettings(lookup);
     return {
       row,
@@ -94,6 +96,7 @@ export class Row {
       writes,
       namespace,
       name,
+      sharedLabels,
       field,
       setKey,
       holds,

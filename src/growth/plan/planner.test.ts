@@ -205,6 +205,14 @@ describe('a group', () => {
     });
   });
 
+  test('takes a deleted StatefulSet for no sign that a claim is in use', () => {
+    const claims = [member('data-db-0'), member('other', { size: '50Gi' })];
+    const { statefulSets } = scaledTo(1);
+    expect(outcome(claims, grouped, { statefulSets })).toEqual({ 'data-db-0': '50Gi' });
+    statefulSets[0].metadata.deletionTimestamp = ago(1);
+    expect(outcome(claims, grouped, { statefulSets })).toEqual({});
+  });
+
   test("does not give a database's log the size of its data", () => {
     const [data, wal] = ['', 'wal'].map((holds) => exampleOf('cloudnative-pg', holds));
     const claims = [
@@ -360,6 +368,11 @@ describe('a backend', () => {
       [a, claim('b', { size: '60Gi', annotations: resized(9, '10Gi', '60Gi') })],
       '12Gi',
     ],
+    [
+      'counts one that eats into what is kept free',
+      [a, claim('b', { request: '100Gi' })],
+      'LowHeadroom',
+    ],
     ['does not count a request that it cannot meet', [a, claim('b', { request: '900Ti' })], '12Gi'],
     [
       'charges only what a volume lacks',
@@ -471,6 +484,17 @@ describe('an owner', () => {
     expect(writes(claims, spec, sized('10Gi', { ordinals: [0] }))).toBe('EnoughRoom');
     expect(writes(claims, spec, sized('10Gi', { ordinals: [0, 1] }))).toBe('50Gi note owner');
     expect(writes(claims, { ...spec, owners: 'Respect' })).toBe('EnoughRoom');
+  });
+
+  test("does not take the size of another Kafka's pool of the same name", () => {
+    const [claim0, claim1] = pair('strimzi');
+    const { name, labels } = claim1.metadata;
+    const cluster = labels['strimzi.io/cluster'];
+    const old = claim(name.replace(cluster, 'old'), {
+      size: '500Gi',
+      labels: { ...labels, 'strimzi.io/cluster': 'old' },
+    });
+    expect(writes([claim0, old], update, sized('10Gi'))).toBe('12Gi note owner');
   });
 
   test('forgets a size that a user has taken back', () => {

@@ -11,7 +11,8 @@ export function presenceOf(
   claim: PersistentVolumeClaim,
 ): 'Present' | 'LeftBehind' | 'Unknown' {
   const sets = stemsOfClaim(claim).flatMap((stem) => cluster.statefulSetsOf(stem));
-  if (sets.length > 0) return isLeftByScaleDown(claim, sets) ? 'LeftBehind' : 'Present';
+  if (isLeftByScaleDown(claim, sets)) return 'LeftBehind';
+  if (sets.some(({ metadata }) => !metadata.deletionTimestamp)) return 'Present';
   const ownership = cluster.ownershipOf(claim);
   const mayRead =
     ownership?.lookup?.ordinalsField && cluster.factsOf(claim)?.policy?.spec.owners === 'Update';

@@ -1,3 +1,4 @@
+import { timestamp } from '../../base/clock.js';
 import { keyOf } from '../../kube/object.js';
 import type { StatefulSet } from '../../kube/resources.js';
 import type { Informer } from '../../runtime/informer.js';
@@ -5,6 +6,8 @@ import type { Source } from '../../runtime/source.js';
 import { stemsOfSet } from './plan.js';
 
 const MOST_STEMS = 2000;
+/** Only whether a set has a deletionTimestamp matters. */
+const LONG_AGO = timestamp(0);
 
 const byCache = new WeakMap<Informer<StatefulSet>, DeletedSets>();
 
@@ -40,7 +43,11 @@ export class DeletedSets {
   #note(stem: string, set: StatefulSet, isDeleted: boolean): void {
     const known = this.#byStem.get(stem);
     if (known && keyOf(known) === keyOf(set)) this.#byStem.delete(stem);
-    if (isDeleted) this.#byStem.set(stem, set);
+    const metadata = {
+      ...set.metadata,
+      deletionTimestamp: set.metadata.deletionTimestamp ?? LONG_AGO,
+    };
+    if (isDeleted) this.#byStem.set(stem, { ...set, metadata });
     const [oldest] = this.#byStem.keys();
     if (oldest && this.#byStem.size > MOST_STEMS) this.#byStem.delete(oldest);
   }

@@ -42,6 +42,8 @@ export interface Coverage {
 export interface Sight extends Omit<Listed, 'headroomOf'> {
   readonly headroomOf?: (query: string) => HeadroomAnswer | undefined;
   readonly coverage: Coverage;
+  /** The policies that are not in the cluster as they are here. */
+  readonly proposed?: ReadonlySet<string>;
   readonly ownerOf: OwnerLookUp;
 }
 
@@ -113,7 +115,9 @@ export class Forecast {
     const isOwnerUnread = ownership !== undefined && this.#unreadOwners.has(ownership.setKey);
     const unchecked = [...this.#uncheckedOf(facts), ...(isOwnerUnread ? ['its owner'] : [])];
     const isPartial = unchecked.length > 0;
-    const recorded = prevailingBlockage(facts, plan, { ownership, isOwnerUnread, isPartial });
+    const isProposed = payersOf(facts).some((it) => this.sight.proposed?.has(it.metadata.name));
+    const limits = { ownership, isOwnerUnread, isPartial, isProposed };
+    const recorded = prevailingBlockage(facts, plan, limits);
     return recorded
       ? { plan: { action: 'block', ...recorded }, isRecorded: true, unchecked }
       : { plan, isRecorded: false, unchecked };

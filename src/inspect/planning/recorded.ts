@@ -1,5 +1,6 @@
 // What the operator has recorded, and when that counts for more than a command's own plan.
 import { unlessMalformed } from '../../base/errors.js';
+import { CANNOT_RAISE_OWNER } from '../../growth/owners/advice.js';
 import type { Ownership } from '../../growth/owners/owner.js';
 import { blockageOf, hasCopiedBlockage, type Blockage } from '../../growth/plan/blockage.js';
 import { CANNOT_RAISE } from '../../growth/plan/obstacles.js';
@@ -16,6 +17,8 @@ interface Limits {
   readonly isOwnerUnread: boolean;
   /** Whether anything that may bound the claim could not be checked. */
   readonly isPartial: boolean;
+  /** Whether the claim is planned under a spec that the operator has not seen. */
+  readonly isProposed: boolean;
 }
 
 /** These take no measurement, but do take the owner. */
@@ -29,7 +32,7 @@ const OF_OWNER: readonly Blockage['reason'][] = [
 export function prevailingBlockage(
   facts: GrowthFacts,
   plan: ClaimPlan,
-  { ownership, isOwnerUnread, isPartial }: Limits,
+  { ownership, isOwnerUnread, isPartial, isProposed }: Limits,
 ): Blockage | undefined {
   const recorded = blockageOf(facts.claim);
   if (!recorded || hasCopiedBlockage(facts.claim)) return undefined;
@@ -41,6 +44,8 @@ export function prevailingBlockage(
   }
   if (updatesOwner && isOwnerUnread && OF_OWNER.includes(recorded.reason)) return recorded;
   if (!unlessMalformed(() => standingBlockage(facts))) return undefined;
+  // What the planner can work out was recorded under the old spec, and says nothing of the new.
+  if (isProposed && !isOperatorsOwn(recorded, plan, facts)) return undefined;
   switch (plan.action) {
     // The operator may have a measurement that this caller lacks.
     case 'wait':
@@ -63,15 +68,11 @@ function isOperatorsOwn(
 ): boolean {
   if (reason === 'InodesFixed') return plan.reason === 'Inodes';
   if (reason === 'GroupBlocked')
-    return message.includes(CANNOT_RAISE) || (plan.grant?.owners ?? []).some(isStrict);
+    return [CANNOT_RAISE, CANNOT_RAISE_OWNER].some((it) => message.includes(it));
   // A query that `diff` proposes has no such condition, and the operator has not tried it.
   if (reason === 'HeadroomUnknown')
     return findCondition(policy?.status?.conditions, 'Ready') !== undefined;
   return reason === 'Refused' || reason === 'OwnerUnwritable';
-}
-
-function isStrict({ owner }: { readonly owner: Ownership }): boolean {
-  return owner.writes === 'Owner';
 }
 
 /** From the condition `Ready`, unless that describes an earlier spec. */

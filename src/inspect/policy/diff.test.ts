@@ -64,6 +64,15 @@ test('a new policy says from whom it takes each claim, and which it leaves', () 
   expect(text).toContain('Nothing would grow now.');
 });
 
+test('a blockage that was recorded under the old spec does not hide what a new one grows', () => {
+  const annotations = { 'stowage.dev/growth-blocked': 'TotalReached: No room.' };
+  // It cannot check the headroom, so it would otherwise go by what was recorded.
+  const headroom = { query: 'free', keepFree: '1Gi' };
+  const [old, next] = ['10Gi', '1Ti'].map((totalLimit) => policyOf({ totalLimit, headroom }));
+  const found = diff([claim('db', '1Mi', { annotations })], [old], [next]);
+  expect(found).toMatchObject({ hasChanges: true, grows: [{ name: 'db', to: '12Gi' }] });
+});
+
 test('a narrower policy gives claims up, and their plans change', () => {
   const claims = [claim('db', '9Gi', db), claim('web', '1Gi')];
   const live = [policyOf({ storageClassNames: ['fast'] }), policyOf({ limit: '11Gi' }, 'rest')];

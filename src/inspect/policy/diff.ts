@@ -49,8 +49,10 @@ export async function diffGrowth(
 
 export function withProposal(sight: Sight, { policies, claimOwners }: Proposal): Sight {
   const live = new Map(sight.policies.map((it) => [it.metadata.name, it]));
+  const changed = policies.filter((it) => !jsonEqual(it.spec, live.get(it.metadata.name)?.spec));
   return {
     ...sight,
+    proposed: new Set(changed.map(({ metadata }) => metadata.name)),
     policies: overlaid(
       sight.policies,
       policies.map((it) => applied(it, live.get(it.metadata.name))),
