@@ -1086,6 +1086,15 @@ spec:
                   type: string
                   maxLength: 317
                   pattern: ^([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*$
+                sharedLabels:
+                  description: Keys for an owner whose name is not enough. One with another value
+                    than the claim is not its owner.
+                  maxItems: 8
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 317
+                    pattern: ^([a-z0-9][a-z0-9.-]*\/)?[A-Za-z0-9][\w.-]*$
                 writes:
                   description: "What a policy with owners: Update raises. Choose Owner if the
                     operator fails on a claim that is larger than it asks; such
