@@ -7,7 +7,7 @@ import { checkAttributesClass } from './attributes-class.js';
 import { checkClaimSizes } from './claim-sizes.js';
 import { remarkOnLarger } from './larger.js';
 import { withOwners } from './owners.js';
-import { needsEdit, type Goal } from './plan.js';
+import { isRaise, needsEdit, type Goal } from './plan.js';
 import { checkPolicies, readPolicies } from './policies.js';
 import type { GrowRequest } from './request.js';
 import { findIfAllowed, listIfAllowed, type Scope } from './scope.js';
@@ -23,7 +23,7 @@ export async function checkWork(scope: Scope, request: GrowRequest, found: Work)
     ...checkClaimSizes(scope, work, policiesOf),
     ...(await checkAttributesClass(scope, request.attributesClass, work.goals)),
     ...remarkOnLarger(scope, work.goals),
-    ...(isComplete
+    ...(isComplete || !edits.some(isRaise)
       ? []
       : [
           note(
