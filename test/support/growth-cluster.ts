@@ -1,13 +1,14 @@
 import { beforeAll, expect } from 'vitest';
 import { systemClock } from '../../src/base/clock.js';
 import { runAll } from '../../src/base/runnable.js';
+import { requestOf } from '../../src/claims/claim.js';
 import { GrowthController } from '../../src/growth/growth-controller.js';
 import { growthPolicyKind } from '../../src/growth/policy/policy.js';
 import { growthRules } from '../../src/growth/rbac.js';
 import { GrowthReporter } from '../../src/growth/policy/reporter.js';
 import { growthPolicies } from '../../src/growth/resources.js';
 import { StatefulSetSizer } from '../../src/growth/stateful-sets/sizer.js';
-import { parseQuantity } from '../../src/kube/quantity.js';
+import { formatQuantity, parseQuantity } from '../../src/kube/quantity.js';
 import * as kinds from '../../src/kube/resources.js';
 import { LiveMembers } from '../../src/leases/live-members.js';
 import { background, eventually, testRuntime, uniqueName, useCluster } from './cluster.js';
@@ -178,6 +179,18 @@ export function useGrowth() {
           (await cluster.controlPlane.kubectl(args, { input })).stderr.includes(
             `limited: requests.storage=${limit}`,
           ),
+        );
+      },
+      /** Corrects what the quota counts as used, as the quota controller does from time to time. */
+      async recount() {
+        const { items } = await client.list(claims, { namespace });
+        const sum = items.reduce((bytes, it) => bytes + requestOf(it).bytes, 0n);
+        const status = { used: { 'requests.storage': formatQuantity(sum) } };
+        await client.patch(
+          kinds.resourceQuotas,
+          { namespace, name: 'storage' },
+          { status },
+          STATUS,
         );
       },
       /** Resolves once a later claim has grown, and each replica has polled again and acted on it. */

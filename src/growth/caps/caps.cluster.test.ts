@@ -197,7 +197,7 @@ describe('a group', () => {
 
   test('gets nothing while its quota has room for only some, and is quiet on two replicas', async () => {
     const world = await setUp();
-    const { policy, claim, quota, start, settle, writes } = world;
+    const { policy, claim, quota, recount, start, settle, writes } = world;
     await policy({ groupBy: 'db' });
     const claims = [
       await claim('a', inGroup),
@@ -211,7 +211,22 @@ describe('a group', () => {
     await settle();
     expect(await writes()).toEqual([PATCHED]);
     await quota('36Gi');
-    await expect.poll(() => requestsOf(claims)).toEqual(['12Gi', '12Gi', '12Gi']);
+    // Admission also charges the replica whose write then loses to the other's.
+    await expect
+      .poll(() => recount().then(() => requestsOf(claims)))
+      .toEqual(['12Gi', '12Gi', '12Gi']);
+  });
+
+  test('evens out once its quota no longer counts a write that failed', async () => {
+    const { policy, claim, quota, recount, start } = await setUp();
+    await policy({ groupBy: 'db' });
+    await claim('a', { ...inGroup, size: '12Gi' });
+    const behind = await claim('b', inGroup);
+    await quota('24Gi', '24Gi');
+    start();
+    await expect.poll(behind.blockage).toMatch(/^Refused: .*exceeded quota/);
+    await recount();
+    await behind.reaches('12Gi');
   });
 
   test('gets nothing, and reserves nothing, while admission refuses one member', async () => {
