@@ -1,3 +1,4 @@
+import { groupBy } from '../base/groups.js';
 import { capacityOf, requestOf } from '../claims/claim.js';
 import { isResizing } from '../claims/phase.js';
 import { readableSize } from '../claims/readable-size.js';
@@ -6,7 +7,7 @@ import { formatQuantity } from '../kube/quantity.js';
 import { hasFormerRequest, needsEdit, type Goal } from './plan.js';
 import { failureOfRequest } from './progress.js';
 import { stowageCommand, type Scope } from './scope.js';
-import { groupBy, nameClaims, note, warning, type Remark } from './work.js';
+import { nameClaims, note, warning, type Remark } from './work.js';
 
 type Standing = 'Larger' | 'AsksForMore' | 'CannotWithdraw' | 'UnderWay';
 

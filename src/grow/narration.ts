@@ -1,6 +1,6 @@
+import { groupBy } from '../base/groups.js';
 import type { Goal } from './plan.js';
 import { hasFailed, type Phase, type Progress } from './progress.js';
-import { groupBy } from './work.js';
 
 /** Takes one line for the user. It may quote the cluster. */
 export type Say = (line: string, tone?: 'success' | 'failure' | 'warning') => void;

@@ -1,3 +1,4 @@
+import { groupBy } from '../base/groups.js';
 import { requestOf } from '../claims/claim.js';
 import type { Owner } from '../growth/owners/owner.js';
 import { readOwner } from '../growth/owners/read.js';
@@ -9,7 +10,7 @@ import { persistentVolumeClaims } from '../kube/resources.js';
 import type { PersistentVolumeClaim, StatefulSet } from '../kube/resources.js';
 import { needsEdit, type Goal } from './plan.js';
 import { inBatches, listIfAllowed, type Scope } from './scope.js';
-import { groupBy, type Work } from './work.js';
+import { type Work } from './work.js';
 
 /** An owner, and the claims that take their size from one of its fields. */
 export interface OwnerSet {

@@ -1,3 +1,4 @@
+import { groupBy } from '../base/groups.js';
 import { UserError } from '../base/errors.js';
 import { requestOf } from '../claims/claim.js';
 import { describeOwner, missingSetting, raiseOwnerCommand } from '../growth/owners/advice.js';
@@ -10,7 +11,7 @@ import { hasSize, leastOwnerBytes, readOwnerSets, type OwnerSet } from './owner-
 import { claimSizesOf, needsClass, needsEdit, type Goal } from './plan.js';
 import type { GrowRequest } from './request.js';
 import { commandLine, listIfAllowed, type Scope } from './scope.js';
-import { groupBy, nameClaims, note, warning, type Remark, type Work } from './work.js';
+import { nameClaims, note, warning, type Remark, type Work } from './work.js';
 
 const ROWS_UNREAD = 'You may not list ClaimOwners, so only the built-in operators were looked for.';
 

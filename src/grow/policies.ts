@@ -1,3 +1,4 @@
+import { groupBy } from '../base/groups.js';
 import { unlessMalformed } from '../base/errors.js';
 import { requestOf } from '../claims/claim.js';
 import { readableBytes } from '../claims/readable-size.js';
@@ -8,7 +9,7 @@ import { formatQuantity, parseQuantity } from '../kube/quantity.js';
 import { namespaces, type PersistentVolumeClaim } from '../kube/resources.js';
 import { isRaise, type Goal } from './plan.js';
 import { findIfAllowed, listIfAllowed, type Scope } from './scope.js';
-import { groupBy, nameClaims, note, type Remark } from './work.js';
+import { nameClaims, note, type Remark } from './work.js';
 
 const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
 

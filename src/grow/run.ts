@@ -1,3 +1,4 @@
+import { groupBy } from '../base/groups.js';
 import { withDeadline } from '../base/deadline.js';
 import { UserError } from '../base/errors.js';
 import { requestOf } from '../claims/claim.js';
@@ -12,7 +13,7 @@ import { needsClass, needsEdit, type Goal } from './plan.js';
 import { hasFailed, type Progress } from './progress.js';
 import type { GrowRequest } from './request.js';
 import { stowageCommand, type EditScope, type Scope } from './scope.js';
-import { groupBy, nameClaims, warning, type Remark, type Work } from './work.js';
+import { nameClaims, warning, type Remark, type Work } from './work.js';
 
 /** What `stowage grow -o json` prints. */
 export interface GrowReport {

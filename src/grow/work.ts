@@ -35,19 +35,3 @@ export function nameClaims(goals: readonly { readonly claim: PersistentVolumeCla
   const names = goals.slice(0, 3).map(({ claim }) => `pvc/${claim.metadata.name}`);
   return names.join(', ') + (goals.length > 3 ? ` and ${goals.length - 3} more` : '');
 }
-
-/** In the order of first appearance. Items without a key are left out. */
-export function groupBy<T>(
-  items: Iterable<T>,
-  keyOf: (item: T) => string | undefined,
-): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (key === undefined) continue;
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return [...groups.values()];
-}

@@ -1,3 +1,4 @@
+import { indexBy } from '../../base/groups.js';
 import type { ClientProfileReplication, PhaseStatus } from '../schema/profile.js';
 import { compareText, inNameOrder } from './order.js';
 
@@ -8,12 +9,7 @@ export function replicationGroups(
   const oldestFirst = inNameOrder(replications).sort((a, b) =>
     compareText(a.metadata.creationTimestamp, b.metadata.creationTimestamp),
   );
-  const groups = new Map<string, ClientProfileReplication[]>();
-  for (const replication of oldestFirst) {
-    const profile = replication.spec.localClientProfile;
-    groups.set(profile, [...(groups.get(profile) ?? []), replication]);
-  }
-  return groups;
+  return indexBy(oldestFirst, ({ spec }) => [spec.localClientProfile]);
 }
 
 /** The status that each replication of a namespace should have, given the names of its profiles. */

@@ -1,4 +1,5 @@
 // A policy's claims as text, for `diff` and `explain`. Each list is cut short.
+import { indexBy } from '../../base/groups.js';
 import { counted, printable, truncate } from '../../base/text.js';
 import { readableBytes } from '../../claims/readable-size.js';
 import type { GrowthDiff, GrowthRow, PlanSummary, PolicyDiff } from '../../inspect/policy/views.js';
@@ -201,9 +202,7 @@ function reasonLines(rows: readonly (Planned & { readonly isRecorded?: boolean }
 }
 
 function groupsOf<T>(list: readonly T[], keyOfItem: (it: T) => string): [string, T[]][] {
-  const groups = new Map<string, T[]>();
-  for (const it of list) if (!groups.get(keyOfItem(it))?.push(it)) groups.set(keyOfItem(it), [it]);
-  return [...groups];
+  return [...indexBy(list, (it) => [keyOfItem(it)])];
 }
 
 function namesOf(refs: readonly ClaimRef[]): string {

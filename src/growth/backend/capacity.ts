@@ -1,5 +1,6 @@
 import type { NodeSelector } from 'kubernetes-types/core/v1.js';
 import type { ManagedFieldsEntry } from 'kubernetes-types/meta/v1.js';
+import { indexBy } from '../../base/groups.js';
 import { member, stableJson } from '../../base/json.js';
 import { classNameOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
@@ -22,15 +23,12 @@ interface ClaimAndVolume {
 /** What drivers report of their free space, at one moment. Make a new one when either list changes. */
 export class CapacityIndex {
   readonly #nodes: NodeIndex;
-  readonly #byClass = new Map<string, CSIStorageCapacity[]>();
+  readonly #byClass: ReadonlyMap<string, CSIStorageCapacity[]>;
   readonly #classes = new Map<string, ClassCapacity>();
 
   constructor(capacities: readonly CSIStorageCapacity[], nodes: readonly Node[]) {
     this.#nodes = new NodeIndex(nodes);
-    for (const capacity of capacities) {
-      const name = capacity.storageClassName;
-      if (!this.#byClass.get(name)?.push(capacity)) this.#byClass.set(name, [capacity]);
-    }
+    this.#byClass = indexBy(capacities, (it) => [it.storageClassName]);
   }
 
   /** `undefined` if the claim's class has no CSIStorageCapacity at all: most drivers publish none. */

@@ -3,6 +3,7 @@ import type {
   NodeSelectorRequirement,
   NodeSelectorTerm,
 } from 'kubernetes-types/core/v1.js';
+import { indexBy } from '../../base/groups.js';
 import type { Node } from '../../kube/resources.js';
 import { matchesSelector } from '../../kube/selectors.js';
 
@@ -43,11 +44,7 @@ export class NodeIndex {
   #byValueOf(key: string): Map<string | undefined, Node[]> {
     const known = this.#byLabel.get(key);
     if (known) return known;
-    const byValue = new Map<string | undefined, Node[]>();
-    for (const node of this.#nodes) {
-      const value = node.metadata.labels?.[key];
-      if (!byValue.get(value)?.push(node)) byValue.set(value, [node]);
-    }
+    const byValue = indexBy(this.#nodes, ({ metadata }) => [metadata.labels?.[key]]);
     this.#byLabel.set(key, byValue);
     return byValue;
   }

@@ -1,5 +1,6 @@
 import type { NodeSelector, NodeSelectorTerm } from 'kubernetes-types/core/v1.js';
 import type { LabelSelector } from 'kubernetes-types/meta/v1.js';
+import { groupBy, indexBy } from '../../base/groups.js';
 import type { Node } from '../../kube/resources.js';
 import { matchesSelector } from '../../kube/selectors.js';
 import type { CSIStorageCapacity } from './resources.js';
@@ -15,23 +16,20 @@ interface Shape {
 /** Finds one class's CSIStorageCapacities by place. A local driver has one for each Node. */
 export class TopologyIndex {
   readonly #placed: readonly Placed[];
-  readonly #shapes = new Map<string, Shape>();
+  readonly #shapes: readonly Shape[];
 
   constructor(capacities: readonly CSIStorageCapacity[]) {
     // Without a topology, no Node reaches the storage. With an empty one, all do.
     this.#placed = capacities.filter((it): it is Placed => it.nodeTopology !== undefined);
-    for (const capacity of this.#placed) {
-      const { matchLabels = {} } = capacity.nodeTopology;
-      const keys = Object.keys(matchLabels).sort();
-      const shape: Shape = this.#shapes.get(keys.join()) ?? { keys, byValues: new Map() };
-      this.#shapes.set(keys.join(), shape);
-      const values = valuesOf(keys, matchLabels);
-      if (!shape.byValues.get(values)?.push(capacity)) shape.byValues.set(values, [capacity]);
-    }
+    this.#shapes = groupBy(this.#placed, (it) => keysOf(it).join()).map((alike) => {
+      const keys = keysOf(alike[0]);
+      const byValues = indexBy(alike, (it) => [valuesOf(keys, it.nodeTopology.matchLabels ?? {})]);
+      return { keys, byValues };
+    });
   }
 
   reachedFrom({ metadata: { labels = {} } }: Node): CSIStorageCapacity[] {
-    return [...this.#shapes.values()]
+    return this.#shapes
       .flatMap(({ keys, byValues }) => byValues.get(valuesOf(keys, labels)) ?? [])
       .filter(({ nodeTopology }) => matchesSelector(nodeTopology, labels));
   }
@@ -63,4 +61,8 @@ function allows(term: NodeSelectorTerm, topology: LabelSelector): boolean {
       choicesFor(it.key).some((labels) => matchesSelector({ matchExpressions: [it] }, labels)),
     )
   );
+}
+
+function keysOf({ nodeTopology }: Placed): string[] {
+  return Object.keys(nodeTopology.matchLabels ?? {}).sort();
 }

@@ -1,3 +1,4 @@
+import { indexBy } from '../../base/groups.js';
 import { capacityOf, requestOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
 import { parseQuantity } from '../../kube/quantity.js';
@@ -46,10 +47,7 @@ export class Charges {
 
   #indexReservations(): Map<string, Reservation[]> {
     const stored = this.#cluster.policies().flatMap((it) => reservationsOf(it)?.claims ?? []);
-    const byClaim = new Map<string, Reservation[]>();
-    for (const it of [...stored, ...this.#unstored])
-      byClaim.set(keyOf(it), [...(byClaim.get(keyOf(it)) ?? []), it]);
-    return byClaim;
+    return indexBy([...stored, ...this.#unstored], (it) => [keyOf(it)]);
   }
 
   #addUpTotals(): Map<string, bigint> {

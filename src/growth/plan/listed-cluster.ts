@@ -1,3 +1,4 @@
+import { indexBy } from '../../base/groups.js';
 import { classNameOf } from '../../claims/claim.js';
 import type { KubeObject } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
@@ -72,9 +73,6 @@ function indexed<T extends KubeObject>(
   objects: readonly T[] = [],
   valuesOf = ({ metadata }: T): string[] => [metadata.namespace ?? ''],
 ): (value: string) => readonly T[] {
-  const index = new Map<string, T[]>();
-  for (const it of objects) {
-    for (const value of valuesOf(it)) if (!index.get(value)?.push(it)) index.set(value, [it]);
-  }
+  const index = indexBy(objects, valuesOf);
   return (value) => index.get(value) ?? [];
 }

@@ -1,3 +1,4 @@
+import { indexBy } from '../../base/groups.js';
 import { UserError } from '../../base/errors.js';
 import type { Grant } from '../../growth/plan/grant.js';
 import type { GrowthFacts } from '../../growth/plan/plan.js';
@@ -19,7 +20,7 @@ export class Survey {
   readonly forecast: Forecast;
   /** By key, in the order of the keys. */
   readonly claims = new Map<string, SurveyedClaim>();
-  readonly #byPayer = new Map<string, SurveyedClaim[]>();
+  readonly #byPayer: ReadonlyMap<string, SurveyedClaim[]>;
 
   constructor(forecast: Forecast) {
     this.forecast = forecast;
@@ -33,12 +34,9 @@ export class Survey {
       });
     }
     this.#followGrants();
-    for (const it of this.claims.values()) {
-      for (const {
-        metadata: { name },
-      } of payersOf(it.facts))
-        if (!this.#byPayer.get(name)?.push(it)) this.#byPayer.set(name, [it]);
-    }
+    this.#byPayer = indexBy(this.claims.values(), ({ facts }) =>
+      payersOf(facts).map(({ metadata }) => metadata.name),
+    );
   }
 
   /** The claims that the policy wins or, if it is a ceiling, matches. */
