@@ -1,5 +1,6 @@
 import type { Clock } from '../base/clock.js';
 import { hashOf } from '../base/json.js';
+import { namespaceIndex } from '../kube/object.js';
 import { resourceQuotas } from '../kube/resources.js';
 import type { PersistentVolumeClaim, ResourceQuota, StorageClass } from '../kube/resources.js';
 import type { Informer } from '../runtime/informer.js';
@@ -60,12 +61,8 @@ export class RefusalBackoff {
 /** The shared cache of what ResourceQuotas say about storage. */
 export function storageQuotas({ informers }: Runtime): Informer<ResourceQuota> {
   const quotas = informers.get(resourceQuotas, { trim: trimQuota });
-  quotas.addIndex('namespace', namespaceOf);
+  quotas.addIndex('namespace', namespaceIndex);
   return quotas;
-}
-
-function namespaceOf({ metadata }: Pick<ResourceQuota, 'metadata'>): string[] {
-  return [metadata.namespace ?? ''];
 }
 
 /** All that we can see of what decides whether a request may be raised. */

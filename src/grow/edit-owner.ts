@@ -3,6 +3,7 @@ import { describeOwner, grantAdvice } from '../growth/owners/advice.js';
 import type { Owner } from '../growth/owners/owner.js';
 import { raiseOwner } from '../growth/owners/raise.js';
 import { readOwner } from '../growth/owners/read.js';
+import { hasSize } from '../growth/owners/size.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { resourceName } from '../kube/resource.js';
 import type { EditScope } from './scope.js';
@@ -17,7 +18,7 @@ export async function editOwner(
 ): Promise<string | undefined> {
   let owner = checked;
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    if ((owner.sizeBytes ?? 0n) >= bytes) return undefined;
+    if (hasSize(owner, bytes)) return undefined;
     const result = await raiseOwner(client, owner, bytes, { dryRun, signal });
     if (result.outcome === 'Refused') throw cannotRaise(owner, result.why, 'patch');
     if (result.outcome === 'Raised') {

@@ -10,7 +10,7 @@ import { persistentVolumeClaims } from '../kube/resources.js';
 import type { PersistentVolumeClaim, StatefulSet } from '../kube/resources.js';
 import { needsEdit, type Goal } from './plan.js';
 import { inBatches, listIfAllowed, type Scope } from './scope.js';
-import { type Work } from './work.js';
+import type { Work } from './work.js';
 
 /** An owner, and the claims that take their size from one of its fields. */
 export interface OwnerSet {
@@ -67,8 +67,4 @@ export function leastOwnerBytes({ goals, bytes, members }: OwnerSet): bigint {
     .filter(({ metadata }) => !rewritten.some(({ claim }) => claim.metadata.name === metadata.name))
     .map((claim) => requestOf(claim).bytes)
     .reduce(larger, bytes);
-}
-
-export function hasSize({ owner, bytes }: OwnerSet): boolean {
-  return (owner.sizeBytes ?? 0n) >= bytes;
 }

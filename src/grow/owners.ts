@@ -1,13 +1,14 @@
-import { groupBy } from '../base/groups.js';
 import { UserError } from '../base/errors.js';
+import { groupBy } from '../base/groups.js';
 import { requestOf } from '../claims/claim.js';
 import { describeOwner, missingSetting, raiseOwnerCommand } from '../growth/owners/advice.js';
 import { claimOwners } from '../growth/owners/resources.js';
+import { hasSize } from '../growth/owners/size.js';
 import { OwnerTable } from '../growth/owners/table.js';
 import { templateOfClaim } from '../growth/stateful-sets/plan.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { cannotRaise } from './edit-owner.js';
-import { hasSize, leastOwnerBytes, readOwnerSets, type OwnerSet } from './owner-sets.js';
+import { leastOwnerBytes, readOwnerSets, type OwnerSet } from './owner-sets.js';
 import { claimSizesOf, needsClass, needsEdit, type Goal } from './plan.js';
 import type { GrowRequest } from './request.js';
 import { commandLine, listIfAllowed, type Scope } from './scope.js';
@@ -42,7 +43,9 @@ export async function withOwners(scope: Scope, work: Work, request: GrowRequest)
   // A set's annotation would have later claims raised, even if none needs it now.
   const broken = sets.find(
     (set) =>
-      set.owner.writes === 'Owner' && !hasSize(set) && (work.set ?? set.goals.some(needsEdit)),
+      set.owner.writes === 'Owner' &&
+      !hasSize(set.owner, set.bytes) &&
+      (work.set ?? set.goals.some(needsEdit)),
   );
   if (!broken) return { ...work, remarks };
   throw new UserError(
@@ -88,7 +91,7 @@ function remarkOn(scope: Scope, set: OwnerSet, mayUpdate: boolean): Remark[] {
   if (writes === 'Claims') {
     const text = `${operator} owns ${claims}. Leave ${field} of ${describeOwner(owner)} as it is, because raising that does not grow the claims and can restart the pods or make the operator fail. Later replicas start at the size in that field.`;
     remarks.push(note(text));
-  } else if (hasSize(set)) {
+  } else if (hasSize(owner, set.bytes)) {
     if (set.goals.some((goal) => isLoweredBelow(goal, owner.sizeBytes ?? 0n))) {
       const text = `${operator} will raise ${claims} again, unless you also lower ${field} of ${describeOwner(owner)} from ${formatQuantity(owner.sizeBytes ?? 0n)}.`;
       remarks.push(warning(text));
@@ -138,7 +141,7 @@ function withUpdate(work: Work, set: OwnerSet): Work {
     .filter((goal) => !left.includes(goal))
     .map((goal) => (isOperators(goal) ? { ...goal, raisedBy: owner.operator } : goal));
   const text = `Left alone, as left behind by a scale-down: ${nameClaims(left)}.`;
-  const isRaised = owner.writes !== 'Claims' && !hasSize(set);
+  const isRaised = owner.writes !== 'Claims' && !hasSize(owner, bytes);
   return {
     ...work,
     ...(owner.writes === 'Owner' && withoutAnnotation(work, set)),
@@ -157,10 +160,10 @@ function checkUpdate(set: OwnerSet): NonNullable<OwnerSet['members']> {
   }
   if (owner.writes === 'Claims') return members;
   // Without an owner that works, nothing would raise the claims that are then waited for.
-  const isNeeded = owner.writes === 'Owner' || !hasSize(set);
+  const isNeeded = owner.writes === 'Owner' || !hasSize(owner, bytes);
   if (isNeeded && owner.obstacle !== undefined) throw cannotRaise(owner, owner.obstacle, 'get');
   const least = leastOwnerBytes(set);
-  if (least > bytes && !hasSize(set)) {
+  if (least > bytes && !hasSize(owner, bytes)) {
     const largest = members.filter((claim) => requestOf(claim).bytes === least);
     throw new UserError(
       `${describeOwner(owner)} cannot be set to ${formatQuantity(bytes)}, which is less than the request of ${nameClaims(largest.map((claim) => ({ claim })))}: ask for at least ${formatQuantity(least)}`,

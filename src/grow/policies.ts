@@ -1,5 +1,5 @@
-import { groupBy } from '../base/groups.js';
 import { unlessMalformed } from '../base/errors.js';
+import { groupBy } from '../base/groups.js';
 import { requestOf } from '../claims/claim.js';
 import { readableBytes } from '../claims/readable-size.js';
 import { payersOf, PolicyIndex, type PolicyMatch } from '../growth/policy/match.js';

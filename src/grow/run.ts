@@ -1,6 +1,6 @@
-import { groupBy } from '../base/groups.js';
 import { withDeadline } from '../base/deadline.js';
 import { UserError } from '../base/errors.js';
+import { groupBy } from '../base/groups.js';
 import { requestOf } from '../claims/claim.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { checkWork } from './check.js';

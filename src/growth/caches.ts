@@ -1,7 +1,7 @@
 import { classNameOf } from '../claims/claim.js';
 import { storageQuotas } from '../claims/refusals.js';
 import { trimClaim, trimVolumeToSize } from '../claims/trim.js';
-import type { KubeObject } from '../kube/object.js';
+import { namespaceIndex, type KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
 import * as kinds from '../kube/resources.js';
 import type { AnyInformer, Informer } from '../runtime/informer.js';
@@ -113,7 +113,7 @@ export class GrowthCaches {
   // An index costs memory for every claim, so these are made when they are first needed.
 
   claimsIn(namespace: string): kinds.PersistentVolumeClaim[] {
-    this.claims.addIndex('namespace', namespaceOf);
+    this.claims.addIndex('namespace', namespaceIndex);
     return this.claims.byIndex('namespace', namespace);
   }
 
@@ -139,10 +139,6 @@ function identityOfSpec({
   metadata: { uid, generation, deletionTimestamp },
 }: GrowthPolicy): string {
   return [uid, generation, deletionTimestamp].join(' ');
-}
-
-function namespaceOf({ metadata }: KubeObject): string[] {
-  return [metadata.namespace ?? ''];
 }
 
 function trimToLabels({ metadata }: KubeObject): kinds.Namespace {

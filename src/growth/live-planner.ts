@@ -3,7 +3,7 @@ import { keyOf } from '../kube/object.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { BackendFigure } from './backend/figure.js';
-import { headroomFigure } from './backend/headroom.js';
+import { headroomFigure, headroomQueriesOf } from './backend/headroom.js';
 import type { GrowthCaches } from './caches.js';
 import { sharedFigures, surveyedOf } from './figures.js';
 import { readOwner } from './owners/read.js';
@@ -82,8 +82,8 @@ export class LivePlanner {
 
   async askHeadroom(policies: readonly GrowthPolicy[], signal: AbortSignal): Promise<void> {
     const reader = sharedFigures(this.#runtime)?.headroom;
-    const queries = new Set(policies.flatMap(({ spec }) => spec.headroom?.query ?? []));
-    if (reader) await Promise.all([...queries].map((query) => reader.ask(query, signal)));
+    const queries = headroomQueriesOf(policies);
+    if (reader) await Promise.all(queries.map((query) => reader.ask(query, signal)));
   }
 
   #cluster(

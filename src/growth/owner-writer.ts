@@ -8,6 +8,7 @@ import { CLAIM_WRITE_TIMEOUT_MS } from './health/write-failure.js';
 import { describeOwner, unwritable } from './owners/advice.js';
 import type { Owner } from './owners/owner.js';
 import { raiseOwner } from './owners/raise.js';
+import { hasSize } from './owners/size.js';
 import { blockageAnnotations, blockageOf, type Blockage } from './plan/blockage.js';
 import type { OwnerStep } from './plan/grant.js';
 import { OWNER_SIZE, ownerSizeAnnotation, ownerSizeOf } from './plan/owner-size.js';
@@ -41,7 +42,7 @@ export class OwnerWriter {
     const outcome = await this.#raise(owner, bytes, { dryRun: false, signal });
     if (outcome !== 'Raised') return outcome;
     const [first] = claims;
-    if (first && (owner.sizeBytes ?? 0n) < bytes) {
+    if (first && !hasSize(owner, bytes)) {
       const size = formatQuantity(bytes);
       const message = `Set ${owner.field} of ${describeOwner(owner)} to ${size}.`;
       this.#runtime.events.record(first, { type: 'Normal', reason: 'OwnerResized', message });

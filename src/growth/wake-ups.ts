@@ -74,7 +74,7 @@ function namespaceIfBlocked(claim: PersistentVolumeClaim): string[] {
   return blockageOf(claim) ? [claim.metadata.namespace ?? '', ANY_NAMESPACE] : [];
 }
 
-function hasNewSpec<T extends GrowthPolicy | StatefulSet>(now: T, before: T): boolean {
+export function hasNewSpec<T extends GrowthPolicy | StatefulSet>(now: T, before: T): boolean {
   return !jsonEqual(now.spec, before.spec);
 }
 

@@ -29,6 +29,11 @@ export function refOf(key: string): ObjectRef {
   return slash < 0 ? { name: key } : { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
 }
 
+/** The values under which an index by namespace holds the object. */
+export function namespaceIndex({ metadata }: KubeObject): string[] {
+  return [metadata.namespace ?? ''];
+}
+
 /** Orders two resource versions of one kind. They are whole numbers too long for a double. */
 export function compareVersions(a = '', b = ''): number {
   return a.length - b.length || (a < b ? -1 : Number(a > b));

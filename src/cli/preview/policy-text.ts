@@ -1,6 +1,6 @@
 // A policy's claims as text, for `diff` and `explain`. Each list is cut short.
 import { indexBy } from '../../base/groups.js';
-import { counted, printable, truncate } from '../../base/text.js';
+import { aligned, counted, printable, truncate } from '../../base/text.js';
 import { readableBytes } from '../../claims/readable-size.js';
 import type { GrowthDiff, GrowthRow, PlanSummary, PolicyDiff } from '../../inspect/policy/views.js';
 import type { ClaimRef, PlanChange, PolicyView, Ruler } from '../../inspect/policy/views.js';
@@ -217,13 +217,7 @@ function table(rows: readonly (readonly string[])[]): string[] {
   const shown = rows
     .slice(0, ROWS_SHOWN)
     .map((cells) => cells.map((it) => truncate(printable(it), LONGEST_CELL)));
-  const widthOf = (at: number): number => Math.max(...shown.map((cells) => cells[at]?.length ?? 0));
-  const lines = shown.map((cells) =>
-    cells
-      .map((cell, at) => cell.padEnd(widthOf(at)))
-      .join('  ')
-      .trimEnd(),
-  );
+  const lines = aligned(shown);
   return rows.length > ROWS_SHOWN ? [...lines, more(rows.length - ROWS_SHOWN)] : lines;
 }
 

@@ -1,4 +1,4 @@
-import { printable, truncate } from '../../base/text.js';
+import { aligned, printable, truncate } from '../../base/text.js';
 import { paint } from '../laptop.js';
 
 const LONGEST_CELL = 400;
@@ -31,15 +31,9 @@ export function linesOf(sections: readonly Section[]): string[] {
       const heading = ['', paint('bold', printable(title))];
       if (rows.length === 0) return empty ? [...heading, `  ${empty}`] : [];
       const table: Row[] = header ? [{ cells: header, colour: 'dim' }, ...rows] : [...rows];
-      const widths: number[] = [];
-      for (const row of table) {
-        cellsOf(row).forEach(({ length }, at) => (widths[at] = Math.max(widths[at] ?? 0, length)));
-      }
-      const lines = table.map((row) => {
-        const line = `  ${cellsOf(row)
-          .map((cell, at) => cell.padEnd(widths[at] ?? 0))
-          .join('  ')}`.trimEnd();
-        return row.colour ? paint(row.colour, line) : line;
+      const lines = aligned(table.map(cellsOf)).map((text, at) => {
+        const [line, colour] = [`  ${text}`.trimEnd(), table[at]?.colour];
+        return colour ? paint(colour, line) : line;
       });
       return [...heading, ...lines];
     })

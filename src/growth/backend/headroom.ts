@@ -33,6 +33,11 @@ export type HeadroomAnswer = { readonly atMs: number } & (
   { readonly freeBytes: bigint } | HeadroomProblem
 );
 
+/** Each query once, however many policies have it. */
+export function headroomQueriesOf(policies: readonly GrowthPolicy[]): string[] {
+  return [...new Set(policies.flatMap(({ spec }) => spec.headroom?.query ?? []))];
+}
+
 /** What the policy's headroom leaves to growth. `undefined` only for a policy without one. */
 export function headroomFigure(
   { metadata: { name }, spec: { headroom } }: GrowthPolicy,

@@ -1,4 +1,5 @@
 // The size in an owner: where it is, and the patch that changes it.
+import { unlessMalformed } from '../../base/errors.js';
 import { formatQuantity, parseQuantity } from '../../kube/quantity.js';
 import { findAll, formatPath, type Found } from './field-path.js';
 import type { Owner, Ownership } from './owner.js';
@@ -16,6 +17,11 @@ export function sizeIn(object: unknown, { lookup }: Ownership): Size | undefined
     if (found) return { ...found, field: formatPath(path), bytes: bytesOf(found.value) };
   }
   return undefined;
+}
+
+/** False for an owner that was not read. */
+export function hasSize({ sizeBytes = 0n }: Owner, bytes: bigint): boolean {
+  return sizeBytes >= bytes;
 }
 
 /**
@@ -38,10 +44,6 @@ export function sizePatch(owner: Owner, bytes: bigint): object[] | undefined {
 
 function bytesOf(value: unknown): bigint | undefined {
   if (typeof value !== 'string' && typeof value !== 'number') return undefined;
-  try {
-    const bytes = parseQuantity(String(value));
-    return bytes > 0n ? bytes : undefined;
-  } catch {
-    return undefined;
-  }
+  const bytes = unlessMalformed(() => parseQuantity(String(value))) ?? 0n;
+  return bytes > 0n ? bytes : undefined;
 }

@@ -2,6 +2,7 @@ import { requestOf } from '../../claims/claim.js';
 import { isResizing } from '../../claims/phase.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import type { Owner } from '../owners/owner.js';
+import { hasSize } from '../owners/size.js';
 import type { Demand, Member } from './demand.js';
 import { isReverted, leastOwnerBytes, troubleOf, type OwnerSet } from './owner-sets.js';
 import { ownerSizeAnnotation, ownerSizeOf } from './owner-size.js';
@@ -43,7 +44,7 @@ export function grantOf(demand: Demand, targetBytes: bigint): Grant {
     owners: [...written].filter(
       (set) =>
         !troubleOf(set, targetBytes) &&
-        (!hasSize(set, targetBytes) ||
+        (!hasSize(set.owner, targetBytes) ||
           set.claims.some((it) => ownerSizeOf(it)?.isWritten === false)),
     ),
   };
@@ -51,10 +52,6 @@ export function grantOf(demand: Demand, targetBytes: bigint): Grant {
 
 function takes(set: OwnerSet, bytes: bigint): boolean {
   return set.writes !== 'Claims' && bytes >= leastOwnerBytes(set);
-}
-
-function hasSize({ owner }: OwnerSet, bytes: bigint): boolean {
-  return (owner.sizeBytes ?? 0n) >= bytes;
 }
 
 function stepOf(
@@ -78,7 +75,7 @@ function stepOf(
         atMs: nowMs,
         isRequested: raisesRequest,
         // An owner that was reverted stays so until someone gives it the new size.
-        isWritten: hasSize(set, targetBytes) || isReverted(set),
+        isWritten: hasSize(set.owner, targetBytes) || isReverted(set),
       })),
   };
   const action = demand.onlyRecommends ? 'recommend' : 'grow';

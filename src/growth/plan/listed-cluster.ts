@@ -1,6 +1,6 @@
 import { indexBy } from '../../base/groups.js';
 import { classNameOf } from '../../claims/claim.js';
-import type { KubeObject } from '../../kube/object.js';
+import { namespaceIndex, type KubeObject } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
 import { CapacityIndex } from '../backend/capacity.js';
 import type { BackendFigure } from '../backend/figure.js';
@@ -71,7 +71,7 @@ function byName<T extends KubeObject>(objects: readonly T[] = []): Map<string | 
 
 function indexed<T extends KubeObject>(
   objects: readonly T[] = [],
-  valuesOf = ({ metadata }: T): string[] => [metadata.namespace ?? ''],
+  valuesOf: (object: T) => string[] = namespaceIndex,
 ): (value: string) => readonly T[] {
   const index = indexBy(objects, valuesOf);
   return (value) => index.get(value) ?? [];

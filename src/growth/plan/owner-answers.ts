@@ -32,7 +32,7 @@ export class OwnerAnswers {
     for (;;) {
       const open = new Map<string, OwnerQuestion>();
       const result = plan((question) => {
-        const key = keyOf(question);
+        const key = questionKey(question);
         const answer = this.#answers.get(key);
         const isGood = answer && answer.askedAt >= oldest && !isLater(question, answer);
         if (!isGood && isLater(question, open.get(key))) open.set(key, question);
@@ -51,7 +51,7 @@ export class OwnerAnswers {
 
   /** What was last read, however long ago. For claims that are only ranked. */
   readonly lastKnown = (question: OwnerQuestion): OwnerState => {
-    const answer = this.#answers.get(keyOf(question));
+    const answer = this.#answers.get(questionKey(question));
     return answer && !isLater(question, answer) ? answer.state : {};
   };
 
@@ -68,7 +68,7 @@ export class OwnerAnswers {
   }
 }
 
-function keyOf({ ownership, purpose }: OwnerQuestion): string {
+export function questionKey({ ownership, purpose }: OwnerQuestion): string {
   return `${purpose} ${ownership.setKey}`;
 }
 

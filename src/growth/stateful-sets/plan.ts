@@ -105,6 +105,10 @@ function templateByName(set: StatefulSet, { metadata }: PersistentVolumeClaim): 
   if (stem === undefined || metadata.namespace !== set.metadata.namespace) return undefined;
   const position = Number(metadata.name.slice(stem.length + 1)) - (set.spec?.ordinals?.start ?? 0);
   if (position < 0 || position >= (set.spec?.replicas ?? 1)) return undefined;
+  return templateOfStem(set, stem);
+}
+
+function templateOfStem(set: StatefulSet, stem: string | undefined): string | undefined {
   return templatesOf(set).find((template) => `${template}-${set.metadata.name}` === stem);
 }
 
@@ -114,9 +118,7 @@ export function isLeftByScaleDown(
   sets: readonly StatefulSet[],
 ): boolean {
   const stem = stemOf(claim.metadata.name);
-  const makers = sets.filter((set) =>
-    templatesOf(set).some((template) => `${template}-${set.metadata.name}` === stem),
-  );
+  const makers = sets.filter((set) => templateOfStem(set, stem) !== undefined);
   return makers.length > 0 && !makers.some((set) => templateByName(set, claim));
 }
 

@@ -1,5 +1,4 @@
 import { messageOf, UserError } from '../../base/errors.js';
-import { jsonEqual } from '../../base/json.js';
 import type { Runnable } from '../../base/runnable.js';
 import { raiseRequest, type Raise } from '../../claims/raise.js';
 import { circumstancesOf, RefusalBackoff } from '../../claims/refusals.js';
@@ -22,6 +21,7 @@ import { LivePlanner } from '../live-planner.js';
 import { textOf, type Blockage } from '../plan/blockage.js';
 import type { ClaimPlan } from '../plan/planner.js';
 import type { RuleFacts } from '../policy/rules.js';
+import { hasNewSpec } from '../wake-ups.js';
 import { ownersObjection, planUnderCeilings } from './caps.js';
 import { CLAIM_SIZES, parseClaimSizes, shouldRaise, stemOfTemplate } from './plan.js';
 import { stemsOfClaim, stemsOfSet, templateOfClaim, templatesOf } from './plan.js';
@@ -70,10 +70,7 @@ export class StatefulSetSizer implements Runnable {
       stems.flatMap((stem) => sets.byIndex('stem', stem)).map(keyOf);
     const annotated = (prefix = ''): string[] =>
       [...this.#histories.keys()].filter((key) => key.startsWith(prefix));
-    const onNewSpec = wakeOn(policies, {
-      keys: () => annotated(),
-      when: (now, before) => !jsonEqual(now.spec, before.spec),
-    });
+    const onNewSpec = wakeOn(policies, { keys: () => annotated(), when: hasNewSpec });
     this.#controller = new Controller(runtime, {
       name: 'claim-sizes',
       sources: [

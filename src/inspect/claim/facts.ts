@@ -1,3 +1,4 @@
+import { indexBy } from '../../base/groups.js';
 import { resizerLeaseName } from '../../expansion/lease-name.js';
 import type { Fault } from '../../growth/health/replica-health.js';
 import type { Owner } from '../../growth/owners/owner.js';
@@ -42,12 +43,7 @@ export function claimFactsIn(
   forecast: Forecast,
 ): (claim: kinds.PersistentVolumeClaim) => ClaimFacts {
   const { volumes, classes, leases, measurements } = state;
-  const leasesByName = new Map<string, kinds.Lease[]>();
-  for (const lease of leases.list()) {
-    const namesakes = leasesByName.get(lease.metadata.name) ?? [];
-    namesakes.push(lease);
-    leasesByName.set(lease.metadata.name, namesakes);
-  }
+  const leasesByName = indexBy(leases.list(), ({ metadata }) => [metadata.name]);
   const { nowMs } = forecast.sight;
   const faults = growthVerdictOf(state)?.faults;
 

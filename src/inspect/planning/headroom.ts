@@ -1,5 +1,5 @@
 import type { Clock } from '../../base/clock.js';
-import type { HeadroomAnswer } from '../../growth/backend/headroom.js';
+import { headroomQueriesOf, type HeadroomAnswer } from '../../growth/backend/headroom.js';
 import type { GrowthPolicy } from '../../growth/policy/policy.js';
 import type { PrometheusOptions } from '../../growth/usage/prometheus-client.js';
 import type { Gap } from '../collection.js';
@@ -34,11 +34,11 @@ export class HeadroomAnswers {
   }
 
   async ask(policies: readonly GrowthPolicy[], signal: AbortSignal): Promise<void> {
-    const queries = new Set(policies.flatMap(({ spec }) => spec.headroom?.query ?? []));
-    if (!this.#prometheus || queries.size === 0) return;
+    const queries = headroomQueriesOf(policies);
+    if (!this.#prometheus || queries.length === 0) return;
     const { HeadroomReader } = await import('../../growth/backend/headroom-reader.js');
     const reader = new HeadroomReader({ clock: this.#clock }, this.#prometheus, { maxAgeMs: 0 });
-    const asked = [...queries].map(async (it) => [it, await reader.ask(it, signal)] as const);
+    const asked = queries.map(async (it) => [it, await reader.ask(it, signal)] as const);
     this.#answers = new Map(await Promise.all(asked).finally(() => reader.close()));
   }
 }

@@ -2,7 +2,7 @@ import { messageOf } from '../../base/errors.js';
 import type { OwnerState } from '../../growth/owners/owner.js';
 import { readOwner } from '../../growth/owners/read.js';
 import type { OwnerQuestion } from '../../growth/plan/cluster.js';
-import { OwnerAnswers } from '../../growth/plan/owner-answers.js';
+import { OwnerAnswers, questionKey } from '../../growth/plan/owner-answers.js';
 import type { Client } from '../../kube/client.js';
 import { resourceName } from '../../kube/resource.js';
 import type { Gap } from '../collection.js';
@@ -56,7 +56,7 @@ export class OwnerReader {
       (stateOf) => {
         const forecast = new Forecast(
           sightOf((question) => {
-            asked.set(keyOf(question), question);
+            asked.set(questionKey(question), question);
             return this.#judged(stateOf(question));
           }),
         );
@@ -67,7 +67,7 @@ export class OwnerReader {
       },
       (question) => {
         readAhead();
-        return reads.get(keyOf(question)) ?? this.#read(question, signal);
+        return reads.get(questionKey(question)) ?? this.#read(question, signal);
       },
     );
     return used ? used.value : use(forecast);
@@ -100,8 +100,4 @@ export class OwnerReader {
   forgetGaps(): void {
     this.#gaps.clear();
   }
-}
-
-function keyOf({ purpose, ownership }: OwnerQuestion): string {
-  return `${purpose} ${ownership.setKey}`;
 }

@@ -9,7 +9,7 @@ import { ClusterState, type Measuring } from '../cluster-state.js';
 import type { Sight } from '../planning/forecast.js';
 import { disabledFeatures, ignoredOwnersIn } from './flaws.js';
 import { gapsOf } from './gaps.js';
-import { follows, Survey, type SurveyedClaim } from './survey.js';
+import { follows, readSurvey, type Survey, type SurveyedClaim } from './survey.js';
 import { policyViewOf, refOf, type WhyUnmeasured } from './view.js';
 import type { GrowthDiff, PlanChange, PlanSummary, PolicyDiff } from './views.js';
 
@@ -31,15 +31,9 @@ export async function diffGrowth(
   await state.read(signal);
   signal.throwIfAborted();
   await planning.headroom.ask([...policies.list(), ...proposal.policies], signal);
-  const surveyOf = (change: (sight: Sight) => Sight): Promise<Survey> =>
-    planning.owners.settle(
-      (ownerOf) => change(planning.sight(ownerOf)),
-      (forecast) => new Survey(forecast),
-      signal,
-    );
   // One after the other, since a ClaimOwner may change what must be read of an owner.
-  const before = await surveyOf((sight) => sight);
-  const after = await surveyOf((sight) => withProposal(sight, proposal));
+  const before = await readSurvey(state, signal);
+  const after = await readSurvey(state, signal, (sight) => withProposal(sight, proposal));
   const names = proposal.policies.map(({ metadata }) => metadata.name);
   return {
     ...compare(before, after, names, (claim) => measurements.whyUnmeasured(claim)),

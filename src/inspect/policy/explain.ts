@@ -1,4 +1,5 @@
 import { UserError } from '../../base/errors.js';
+import { groupBy } from '../../base/groups.js';
 import { counted, nearest, printable } from '../../base/text.js';
 import { faultOfPolicy } from '../../growth/health/verdict.js';
 import { isPolicyFlaw } from '../../growth/policy/conditions.js';
@@ -10,7 +11,7 @@ import { growthVerdictOf } from '../growth.js';
 import type { Explanation, Remark } from '../views.js';
 import { ignoredOwnersIn } from './flaws.js';
 import { gapsOf } from './gaps.js';
-import { Survey } from './survey.js';
+import { readSurvey } from './survey.js';
 import { policyViewOf } from './view.js';
 import type { ClaimRef, PolicyExplanation, PolicyView } from './views.js';
 
@@ -28,11 +29,7 @@ export async function aboutPolicy(
   await state.read(signal);
   signal.throwIfAborted();
   await planning.headroom.ask(policies.list(), signal);
-  const survey = await planning.owners.settle(
-    (ownerOf) => planning.sight(ownerOf),
-    (forecast) => new Survey(forecast),
-    signal,
-  );
+  const survey = await readSurvey(state, signal);
   const policy = survey.forecast.sight.policies.find(({ metadata }) => metadata.name === name);
   if (!policy) throw new UserError(printable(whyMissing(state, name)));
   const view = policyViewOf(policy, survey, (claim) => measurements.whyUnmeasured(claim));
@@ -140,12 +137,11 @@ function findingOf(
 
 /** One claim for each reason. */
 function hintsOf({ blocked, recommends, unmeasured }: PolicyView): Step[] {
-  const firsts = new Map<string, ClaimRef>();
-  for (const it of blocked) if (!firsts.has(it.reason)) firsts.set(it.reason, it);
+  const firsts = groupBy(blocked, ({ reason }) => reason).map(([first]) => first);
   const explain = (why: string, { name, namespace }: ClaimRef): Step =>
     step(why, 'stowage', 'explain', `pvc/${name}`, '-n', namespace);
   return [
-    ...[...firsts].map(([reason, ref]) => explain(`See what to do about ${reason}`, ref)),
+    ...firsts.map((ref) => explain(`See what to do about ${ref.reason}`, ref)),
     ...recommends.slice(0, 1).map((ref) => explain('See how to follow a recommendation', ref)),
     ...unmeasured.slice(0, 1).map((ref) => explain('See why a claim has no measurement', ref)),
   ].slice(0, HINTS_SHOWN);

@@ -1,11 +1,12 @@
 import { indexBy } from '../../base/groups.js';
-import { UserError } from '../../base/errors.js';
+import { isBlockage, orBadSetting } from '../../growth/plan/demand.js';
 import type { Grant } from '../../growth/plan/grant.js';
 import type { GrowthFacts } from '../../growth/plan/plan.js';
 import { payersOf } from '../../growth/policy/match.js';
 import { claimStatusOf } from '../../growth/policy/tally.js';
 import { keyOf } from '../../kube/object.js';
-import type { Forecast, Outlook } from '../planning/forecast.js';
+import type { ClusterState } from '../cluster-state.js';
+import type { Forecast, Outlook, Sight } from '../planning/forecast.js';
 import type { Ruler } from './views.js';
 
 export interface SurveyedClaim extends Outlook {
@@ -58,18 +59,27 @@ export class Survey {
   }
 }
 
+/** Reads the owners that the plans ask about. `change` lays a proposal over what was seen. */
+export function readSurvey(
+  { planning }: ClusterState,
+  signal: AbortSignal,
+  change = (sight: Sight): Sight => sight,
+): Promise<Survey> {
+  return planning.owners.settle(
+    (ownerOf) => change(planning.sight(ownerOf)),
+    (forecast) => new Survey(forecast),
+    signal,
+  );
+}
+
 function outlookOf(forecast: Forecast, facts: GrowthFacts): Outlook {
-  try {
-    const outlook = forecast.outlookOf(facts);
-    const { action, refusal } = outlook.plan;
-    return refusal && action === 'grow'
-      ? { ...outlook, plan: { action: 'block', ...refusal } }
-      : outlook;
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    const plan = { action: 'block', reason: 'BadSetting', message: `${error.message}.` } as const;
-    return { plan, isRecorded: false, unchecked: [] };
-  }
+  const outlook = orBadSetting(() => forecast.outlookOf(facts));
+  if (isBlockage(outlook))
+    return { plan: { action: 'block', ...outlook }, isRecorded: false, unchecked: [] };
+  const { action, refusal } = outlook.plan;
+  return refusal && action === 'grow'
+    ? { ...outlook, plan: { action: 'block', ...refusal } }
+    : outlook;
 }
 
 function rulerOf(facts: GrowthFacts): Ruler {

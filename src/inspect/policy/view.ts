@@ -1,4 +1,5 @@
 import { requestOf } from '../../claims/claim.js';
+import { hasSize } from '../../growth/owners/size.js';
 import { textOf } from '../../growth/plan/blockage.js';
 import type { GrowPlan } from '../../growth/plan/plan.js';
 import { isGrowing } from '../../growth/plan/wishes.js';
@@ -117,7 +118,7 @@ function ownerRowsOf(claims: readonly SurveyedClaim[]): OwnerRow[] {
   for (const [{ owners, targetBytes }, isRecommendation] of grants) {
     for (const { owner } of owners) {
       const { setKey, resource, namespace, name, row, field, sizeBytes } = owner;
-      if ((sizeBytes ?? 0n) >= targetBytes) continue;
+      if (hasSize(owner, targetBytes)) continue;
       const from = sizeBytes === undefined ? undefined : formatQuantity(sizeBytes);
       const to = formatQuantity(targetBytes);
       rows.set(setKey, {
