@@ -1,6 +1,7 @@
 import { defineResource, persistentVolumeClaims } from 'stowage';
 import { growthPolicies } from 'stowage/growth';
 import { installCrds } from 'stowage/testing';
+import { minimalCrd } from '#testing/minimal-crd';
 import { EMPTY } from '../check/growth.js';
 import { requestOf } from '../check/history.js';
 import { ownerSizeOf } from '../check/moments.js';
@@ -46,15 +47,6 @@ const OWNERS = [
   },
 ];
 
-function crdOf({ group, version, kind, plural }) {
-  const openAPIV3Schema = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
-  const versions = [{ name: version, served: true, storage: true, schema: { openAPIV3Schema } }];
-  return {
-    metadata: { name: `${plural}.${group}` },
-    spec: { group, scope: 'Namespaced', names: { kind, plural }, versions },
-  };
-}
-
 /** Two owners under `owners: Update` and one total, each with two full volumes and an empty one. */
 export async function ownerUser(cluster, random, defer) {
   const { client, nodes } = cluster;
@@ -62,7 +54,7 @@ export async function ownerUser(cluster, random, defer) {
   const total = () => ({ totalLimit: `${totalGib}Gi` });
   await installCrds(
     client,
-    OWNERS.map(({ resource }) => crdOf(resource)),
+    OWNERS.map(({ resource }) => minimalCrd(resource)),
   );
   await createPolicy(cluster, POLICY, {
     owners: 'Update',

@@ -5,6 +5,7 @@ import { badSpecs, containerOf, goodSpecs, pluginVariables } from '../../test/su
 import { defineResource } from '../kube/resource.js';
 import { clusterRoleBindings, configMaps, daemonSets, deployments } from '../kube/resources.js';
 import { podDisruptionBudgets, pods, secrets, storageClasses } from '../kube/resources.js';
+import { minimalCrd } from '../testing/minimal-crd.js';
 import { startSimulatedNode } from '../testing/simulated-node.js';
 import { ebsDriverCrd, ebsDrivers } from './ebs-driver.js';
 import { EbsOperator } from './operator.js';
@@ -232,27 +233,15 @@ function chartWorkload(name) {
 
 async function installSnapshotKinds() {
   const group = 'snapshot.storage.k8s.io';
-  const schema = {
-    openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
-  };
   const kinds = [
     { kind: 'VolumeSnapshotClass', plural: 'volumesnapshotclasses' },
     { kind: 'VolumeSnapshotContent', plural: 'volumesnapshotcontents' },
     { kind: 'VolumeSnapshot', plural: 'volumesnapshots' },
   ];
   await cluster.installCrds(
-    ...kinds.map((names) => ({
-      metadata: {
-        name: `${names.plural}.${group}`,
-        annotations: { 'api-approved.kubernetes.io': 'unapproved, for a test' },
-      },
-      spec: {
-        group,
-        names,
-        scope: names.kind === 'VolumeSnapshot' ? 'Namespaced' : 'Cluster',
-        versions: [{ name: 'v1', served: true, storage: true, schema }],
-      },
-    })),
+    ...kinds.map((names) =>
+      minimalCrd({ group, version: 'v1', ...names, namespaced: names.kind === 'VolumeSnapshot' }),
+    ),
   );
   return kinds.map((names) =>
     defineResource({ group, version: 'v1', namespaced: false, ...names }),

@@ -6,6 +6,7 @@ import { builtInOwners } from '../../src/growth/owners/built-in.js';
 import { resourceAt } from '../../src/growth/owners/row.js';
 import { OwnerTable } from '../../src/growth/owners/table.js';
 import { resourceName } from '../../src/kube/resource.js';
+import { minimalCrd } from '../../src/testing/minimal-crd.js';
 
 const R = 'resources.requests.storage';
 const CRUNCHY = 'postgres-operator.crunchydata.com';
@@ -388,33 +389,11 @@ export function createOwner(client, example, { namespace, size = '10Gi', spec = 
   return client.create(example.resource, owner, { fieldValidation: 'Strict' });
 }
 
-/** A CRD of our own making, which keeps every field. */
-export function minimalCrd({ group, version, kind, plural }) {
-  const openAPIV3Schema = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
-  return {
-    metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind, plural },
-      versions: [
-        {
-          name: version,
-          served: true,
-          storage: true,
-          schema: { openAPIV3Schema },
-          subresources: { status: {} },
-        },
-      ],
-    },
-  };
-}
-
 const knownResources = [...builtInOwners.values()]
   .flatMap(({ resource, autoscaler }) => [resource, autoscaler?.resource ?? []].flat())
   .map((resource) => resourceAt(resource));
 
-export const minimalOwnerCrds = knownResources.map(minimalCrd);
+export const minimalOwnerCrds = knownResources.map((it) => minimalCrd(it, { hasStatus: true }));
 
 /** The operators' own CRDs, from the YAML files in a folder. Each kind of the table must be there. */
 export function realOwnerCrds(folder) {

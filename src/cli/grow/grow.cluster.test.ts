@@ -36,6 +36,7 @@ import {
   secrets,
   statefulSets,
 } from '../../kube/resources.js';
+import { minimalCrd } from '../../testing/minimal-crd.js';
 import { runProgram } from '../../testing/run-program.js';
 import { failWith, holdCalls } from '../../testing/csi-driver/script.js';
 
@@ -560,26 +561,12 @@ describe('a claim that an operator owns', () => {
   const pools = kindOf('kafka.strimzi.io', 'v1beta2', 'KafkaNodePool', 'kafkanodepools');
   const clusters = kindOf('postgresql.cnpg.io', 'v1', 'Cluster', 'clusters');
   const stores = kindOf('example.com', 'v1', 'Store', 'stores');
-  /** It takes any fields, so these tests do not show that an operator's own schema does. */
-  const crdOf = ({ group, version, kind, plural }) => ({
-    metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind, plural },
-      versions: [
-        {
-          name: version,
-          served: true,
-          storage: true,
-          schema: {
-            openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
-          },
-        },
-      ],
-    },
-  });
-  beforeAll(() => cluster.installCrds(claimOwnerKind.crd, ...[pools, clusters, stores].map(crdOf)));
+  beforeAll(() =>
+    cluster.installCrds(
+      claimOwnerKind.crd,
+      ...[pools, clusters, stores].map((it) => minimalCrd(it)),
+    ),
+  );
 
   /** Claims with these labels, in a namespace whose first claim is gone. */
   async function setUpOwned(names, labels) {

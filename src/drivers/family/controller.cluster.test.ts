@@ -11,6 +11,7 @@ import {
   serviceAccounts,
   storageClasses,
 } from '../../kube/resources.js';
+import { minimalCrd } from '../../testing/minimal-crd.js';
 
 const { cluster, newDriver, restartWithout, start, stop, writes } = useDrivers();
 const node = workload('DaemonSet', 'node');
@@ -263,19 +264,8 @@ it('applies a skipped kind when it appears', async () => {
   const driver = await newDriver();
   await driver.install([{ ...plain(kind, 'metrics'), apiVersion: `${group}/v1` }, node]);
   expect((await driver.condition('Available')).message).toMatch(/Skipped.*ServiceMonitor/);
-  const schema = {
-    openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
-  };
-  await cluster.installCrds({
-    metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      names: { kind, plural },
-      scope: 'Namespaced',
-      versions: [{ name: 'v1', served: true, storage: true, schema }],
-    },
-  });
-  await expect.poll(driver.status).not.toHaveProperty('skippedKinds');
   const monitors = defineResource({ group, version: 'v1', kind, plural, namespaced: true });
+  await cluster.installCrds(minimalCrd(monitors));
+  await expect.poll(driver.status).not.toHaveProperty('skippedKinds');
   expect(await driver.find(monitors, 'metrics')).toBeDefined();
 });

@@ -7,6 +7,7 @@ import {
   useCluster,
 } from '../../../test/support/cluster.js';
 import { startFaultProxy } from '../../testing/fault-proxy.js';
+import { minimalCrd } from '../../testing/minimal-crd.js';
 import { ObjectKeeper } from './keeper.js';
 import { describeRefusal } from './reasons.js';
 import { runSync } from './run-sync.js';
@@ -68,31 +69,11 @@ const workload = (labels, spec = {}, container = {}) => ({
 const roleRef = (name) => ({ apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name });
 const subjects = [{ kind: 'ServiceAccount', name: 'driver', namespace }];
 const rules = [{ apiGroups: [''], resources: ['persistentvolumes'], verbs: ['delete'] }];
-const crd = (group, kind, plural, scope, version = 'v1') =>
-  make(
-    'CustomResourceDefinition',
-    {
-      spec: {
-        group,
-        scope,
-        names: { kind, plural },
-        versions: [
-          {
-            name: version,
-            served: true,
-            storage: true,
-            schema: {
-              openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
-            },
-          },
-        ],
-      },
-    },
-    {
-      name: `${plural}.${group}`,
-      annotations: { 'api-approved.kubernetes.io': 'unapproved, a test' },
-    },
-  );
+const crd = (group, kind, plural, scope, version = 'v1') => {
+  const namespaced = scope === 'Namespaced';
+  const { spec, metadata } = minimalCrd({ group, version, kind, plural, namespaced });
+  return make('CustomResourceDefinition', { spec }, metadata);
+};
 const defaultClass = () => {
   const object = make(
     'StorageClass',

@@ -5,7 +5,6 @@ import {
   claimMetadata,
   createOwner,
   exampleOf,
-  minimalCrd,
   minimalOwnerCrds,
   ownerExamples,
   ownershipOf,
@@ -14,6 +13,7 @@ import {
 import { formatQuantity } from '../../kube/quantity.js';
 import { customResourceDefinitions } from '../../kube/resources.js';
 import { defineResource, resourceName } from '../../kube/resource.js';
+import { minimalCrd } from '../../testing/minimal-crd.js';
 import { growthRules } from '../rbac.js';
 import { raiseOwnerCommand } from './advice.js';
 import { builtInOwners } from './built-in.js';
@@ -383,7 +383,7 @@ describe('on minimal CRDs', () => {
       group: 'old.example.com',
       version: 'v1beta2',
     });
-    const crd = minimalCrd(resource);
+    const crd = minimalCrd(resource, { hasStatus: true });
     const size = { type: 'string', enum: ['10Gi', '12Gi'] };
     const within = (properties) => ({
       type: 'object',
