@@ -1,4 +1,6 @@
 import { setConditions, type Condition } from '../runtime/conditions.js';
+import type { RolloutStatus } from './rollout/schema.js';
+import { awaitedIn, troublesIn } from './rollout/view.js';
 import type { Rollout, RolloutRecord } from './workloads/rollout.js';
 
 export const REMOVAL_BLOCKED = 'RemovalBlocked';
@@ -26,6 +28,8 @@ export interface DriverFacts {
   readonly isApplied?: boolean;
   /** Worth saying, but no fault. They are added to the message of `Available`. */
   readonly notes?: readonly string[];
+  /** Where a staged rollout stands. */
+  readonly staged?: RolloutStatus | undefined;
   /** Default: `Managed`. */
   readonly state?: DriverState;
   /** Why something that is due for removal stays. */
@@ -100,11 +104,14 @@ function outagesOf({ rollouts, services }: DriverFacts): string[] {
 function progressing(facts: DriverFacts, rolling: readonly Rollout[]): Condition {
   const { prefix = '', state, blocked } = facts;
   const type = `${prefix}Progressing`;
+  const stage = awaitedIn(facts.staged);
   const messages = [
+    stage?.message,
     ...rolling.map(({ title, waitingFor = '' }) => `${title} is waiting for ${waitingFor}`),
     blocked,
   ];
   if (state === 'Leaving') return condition(type, true, blocked ? 'InUse' : 'Removing', messages);
+  if (stage) return condition(type, true, stage.reason, messages);
   if (rolling.length > 0) return condition(type, true, 'Deploying', messages);
   return condition(type, false, restingReason(state) ?? 'AsExpected', messages);
 }
@@ -117,7 +124,7 @@ function degraded(facts: DriverFacts, rolling: readonly Rollout[]): Condition {
       reason: 'ProgressDeadlineExceeded',
       message: `${title} has passed its progress deadline; look at its pods`,
     }));
-  const faults = [...troubles, ...overdue];
+  const faults = [...troublesIn(facts.staged), ...troubles, ...overdue];
   const [first] = faults;
   const reason = first ? (first.reason ?? 'SyncError') : (restingReason(state) ?? 'AsExpected');
   const messages = faults.map(({ message }) => message);

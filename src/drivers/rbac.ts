@@ -3,6 +3,7 @@ import { STOWAGE_API } from '../base/api-group.js';
 import { driverOwnerKinds } from '../base/known-owners.js';
 import type { Resource } from '../kube/resource.js';
 import { driverKinds, type DriverKind } from './manifests/kinds.js';
+import { rolloutRules } from './rollout/rbac.js';
 import { storageDrivers } from './resources.js';
 
 /** What keeping objects of these kinds takes. Roles among them make it as good as an administrator's. */
@@ -41,6 +42,8 @@ export const sharedDriverRules: PolicyRule[] = [
   // Whether a driver is in use.
   { apiGroups: [''], resources: ['persistentvolumes', 'pods'], verbs: ['list'] },
   { apiGroups: ['storage.k8s.io'], resources: ['volumeattachments'], verbs: ['list'] },
+  { apiGroups: [''], resources: ['pods'], verbs: ['watch'] },
+  ...rolloutRules,
 ];
 
 /** What a family's controller needs on its own kind. */

@@ -59,6 +59,7 @@ export class StorageDriverController implements Runnable {
       resource: storageDrivers,
       driverName: ({ metadata }) => metadata.name,
       namespaceOf: ({ spec }) => spec.namespace ?? options.namespace,
+      home: options.namespace,
       sources: () => [wakeOn(this.#configMaps, { keys: readersOf })],
       plan: (driver) => this.#plan(driver),
     });

@@ -15,13 +15,15 @@ const countedNodes = parseSelector(COUNTED_NODES);
 export class EbsOperator {
   readonly #controller: DriverController<EbsDriver>;
 
-  constructor(runtime: Runtime) {
+  /** @param options.namespace Where staged rollouts are recorded. Default: the driver's namespace. */
+  constructor(runtime: Runtime, options: { readonly namespace?: string } = {}) {
     const allNodes = runtime.informers.get(nodes, { trim: trimNode });
     this.#controller = new DriverController(runtime, {
       name: 'ebs',
       resource: ebsDrivers,
       driverName: () => DRIVER_NAME,
       namespaceOf: ({ spec }) => spec.namespace ?? DEFAULT_NAMESPACE,
+      home: options.namespace,
       sources: (keys) => [
         wakeOn(allNodes, {
           keys,

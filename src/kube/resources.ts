@@ -43,6 +43,7 @@ export type Secret = Named<core.Secret>;
 export type Service = Named<core.Service>;
 export type ServiceAccount = Named<core.ServiceAccount>;
 export type CustomResourceDefinition = Named<apiextensions.CustomResourceDefinition>;
+export type ControllerRevision = Named<apps.ControllerRevision>;
 export type DaemonSet = Named<apps.DaemonSet>;
 export type Deployment = Named<apps.Deployment>;
 export type StatefulSet = Named<apps.StatefulSet>;
@@ -54,6 +55,7 @@ export type ClusterRoleBinding = Named<rbac.ClusterRoleBinding>;
 export type Role = Named<rbac.Role>;
 export type RoleBinding = Named<rbac.RoleBinding>;
 export type CSIDriver = Named<storage.CSIDriver>;
+export type CSINode = Named<storage.CSINode>;
 export type StorageClass = Named<storage.StorageClass>;
 export type VolumeAttachment = Named<storage.VolumeAttachment>;
 
@@ -81,6 +83,11 @@ export const customResourceDefinitions = clusterWide<CustomResourceDefinition>(
   'CustomResourceDefinition',
   'customresourcedefinitions',
 );
+export const controllerRevisions = namespaced<ControllerRevision>(
+  'apps',
+  'ControllerRevision',
+  'controllerrevisions',
+);
 export const daemonSets = namespaced<DaemonSet>('apps', 'DaemonSet', 'daemonsets');
 export const deployments = namespaced<Deployment>('apps', 'Deployment', 'deployments');
 export const statefulSets = namespaced<StatefulSet>('apps', 'StatefulSet', 'statefulsets');
@@ -104,6 +111,7 @@ export const clusterRoleBindings = clusterWide<ClusterRoleBinding>(
 export const roles = namespaced<Role>(RBAC, 'Role', 'roles');
 export const roleBindings = namespaced<RoleBinding>(RBAC, 'RoleBinding', 'rolebindings');
 export const csiDrivers = clusterWide<CSIDriver>(STORAGE, 'CSIDriver', 'csidrivers');
+export const csiNodes = clusterWide<CSINode>(STORAGE, 'CSINode', 'csinodes');
 export const storageClasses = clusterWide<StorageClass>(STORAGE, 'StorageClass', 'storageclasses');
 export const volumeAttachments = clusterWide<VolumeAttachment>(
   STORAGE,

@@ -1,4 +1,5 @@
 import { member, parseJson } from '../../base/json.js';
+import { rolloutStatus, type RolloutStatus } from '../../drivers/rollout/schema.js';
 import type { KubeObject } from '../../kube/object.js';
 import type { DisabledFeature } from '../optional-kinds.js';
 import { objectNames } from '../render/context.js';
@@ -19,6 +20,8 @@ export interface DriverNotes {
   readonly disabledFeatures: readonly DisabledFeature[];
   /** They degrade the Driver. They are noted only while its status cannot be stored. */
   readonly troubles: readonly Trouble[];
+  /** Where a staged rollout stands. */
+  readonly rollout?: RolloutStatus | undefined;
 }
 
 /** The node plugin's DaemonSet, where a new annotation does not raise the generation. */
@@ -41,5 +44,6 @@ export function notesOf(
     held: list('held').filter((it) => typeof it === 'string'),
     disabledFeatures: list('disabledFeatures').filter(hasMessage) as DisabledFeature[],
     troubles: list('troubles').filter(hasMessage) as Trouble[],
+    rollout: rolloutStatus.safeParse(member(notes, 'rollout')).data,
   };
 }

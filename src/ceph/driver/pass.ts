@@ -1,4 +1,7 @@
 import { messageOf } from '../../base/errors.js';
+import type { Rollouts } from '../../drivers/rollout/rollouts.js';
+import { settingsOf } from '../../drivers/rollout/settings.js';
+import type { RolloutPass } from '../../drivers/rollout/staged-rollout.js';
 import { isConflict } from '../../kube/api-error.js';
 import type { CallOptions, Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
@@ -31,6 +34,7 @@ import type { CsiDrivers } from './csi-drivers.js';
 import type { Trouble } from './notes.js';
 import { isMounted, planCephDriver, unwrittenAmong } from './plan-driver.js';
 import { accountOf, isOwnedBy, titleOf, type CephWorkload, type DriverStep } from './plan-slot.js';
+import { admitted, rolloutSpecOf, versionOf } from './rollout.js';
 import { readDriverState, type DriverReader } from './state.js';
 import type { Findings } from './status.js';
 
@@ -39,6 +43,7 @@ export interface PassTools {
   readonly caches: CephCaches;
   readonly csiDrivers: CsiDrivers;
   readonly sharedConfig: SharedConfig;
+  readonly rollouts: Rollouts;
 }
 
 /** Reads one Driver's state, plans, and carries the plan out. It runs once. */
@@ -56,6 +61,7 @@ export class DriverPass {
   #claimed: KubeObject | undefined;
   #conflict: Error | undefined;
   #isRetried = false;
+  #isWorkloadRefused = false;
 
   constructor(tools: PassTools, driver: Driver, signal: AbortSignal) {
     this.#tools = tools;
@@ -74,12 +80,15 @@ export class DriverPass {
     const state = await readDriverState(this.#reader(), this.#driver);
     const { obstacles, steps, held } = planCephDriver(state);
     this.#troubles.push(...obstacles);
+    let stage: RolloutPass | undefined;
     if (obstacles.length === 0) {
       if (this.#wouldAcquire(steps) && (await this.#isGoing())) return undefined;
-      await this.#write(steps);
+      stage = await this.#startRollout(steps, [...state.live.values()]);
+      await this.#write(stage ? admitted(steps, stage.gate) : steps);
     }
     this.#call.signal.throwIfAborted();
     if (this.#conflict) throw this.#conflict;
+    const rollout = await stage?.advance(this.#workloads(), !this.#isWorkloadRefused);
 
     const { slots, warnings, ignoredSettings } = state.rendered;
     const disabled = [...state.disabled, ...this.#unwritable.values()];
@@ -102,8 +111,26 @@ export class DriverPass {
       ignoredSettings,
       held: held.toSorted(),
       disabledFeatures: disabled.sort((a, b) => (a.kind < b.kind ? -1 : 1)),
-      isRetried: this.#isRetried,
+      rollout: rollout?.status,
+      isRetried: this.#isRetried || rollout?.isRetried === true,
+      requeueAfterMs: rollout?.requeueAfterMs,
     };
+  }
+
+  async #startRollout(
+    steps: readonly DriverStep[],
+    found: readonly (KubeObject | undefined)[],
+  ): Promise<RolloutPass | undefined> {
+    const { rollouts } = this.#tools;
+    const [instance, namespace, { signal }] = [this.#driver, this.#namespace, this.#call];
+    const live = found.filter((it) => it !== undefined);
+    const settings = settingsOf(rolloutSpecOf(instance).spec);
+    if (!settings) return void (await rollouts.end(instance, { namespace, live }, signal));
+    const subject = {
+      ...{ instance, settings, driverNames: [instance.metadata.name], desired: versionOf(steps) },
+      readLive: () => Promise.resolve(live),
+    };
+    return rollouts.of(instance, namespace).start(subject, signal);
   }
 
   #reader(): DriverReader {
@@ -180,7 +207,12 @@ export class DriverPass {
       if (error instanceof Error && isConflict(error)) this.#conflict = error;
       else this.#troubles.push({ reason: 'SyncError', message });
       this.#isRetried = true;
+      this.#noteRefusal(slot);
     }
+  }
+
+  #noteRefusal({ resource }: Slot): void {
+    if (resource === daemonSets || resource === deployments) this.#isWorkloadRefused = true;
   }
 
   async #carryOut(step: DriverStep): Promise<void> {
@@ -197,6 +229,7 @@ export class DriverPass {
       case 'fail':
         throw step.error;
       case 'refuse':
+        this.#noteRefusal(step.slot);
         this.#troubles.push({ reason: step.reason, message: step.message });
         return;
       case 'claim':

@@ -1,3 +1,5 @@
+import { staged } from '../../drivers/rollout/marks.js';
+import { settingsOf } from '../../drivers/rollout/settings.js';
 import { keyOf, type KubeObject, type ObjectRef } from '../../kube/object.js';
 import { configMaps, csiDrivers } from '../../kube/resources.js';
 import { whyDefaultsAreUnknown, type DisabledFeature } from '../optional-kinds.js';
@@ -5,6 +7,7 @@ import { CLAIM_ANNOTATION, claimOf } from '../render/csi-driver.js';
 import type { Slot } from '../render/driver.js';
 import type { Trouble } from './notes.js';
 import { isOwnedBy, isWorkload, planSlot, titleOf, type DriverStep } from './plan-slot.js';
+import { rolloutSpecOf } from './rollout.js';
 import { Takeover, type TakeoverFacts } from './takeover.js';
 
 /** Who has the CSIDriver of a Driver's name. An abandoned one names a Driver that is gone. */
@@ -37,6 +40,7 @@ export function planCephDriver(state: DriverState): CephDriverPlan {
   const takeover = new Takeover(state);
   const steps: DriverStep[] = [];
   const held: string[] = [];
+  const isStaged = settingsOf(rolloutSpecOf(state.driver).spec) !== undefined;
   for (const [slot, error] of state.failures) steps.push({ action: 'fail', slot, error });
   for (const [slot, live] of state.live) {
     if (state.failures.has(slot)) continue;
@@ -47,7 +51,8 @@ export function planCephDriver(state: DriverState): CephDriverPlan {
     if (step?.action === 'apply') {
       const kept = takeover.keep(slot, step.desired);
       held.push(...kept.held);
-      if (kept.desired) steps.push({ ...step, desired: kept.desired });
+      if (kept.desired)
+        steps.push({ ...step, desired: isStaged ? staged(kept.desired) : kept.desired });
     } else if (step) {
       steps.push(step);
     }
@@ -96,6 +101,8 @@ function obstaclesOf(state: DriverState): Trouble[] {
     reason: 'ImageSetMissing',
     message: `the image set ConfigMap ${keyOf(ref)} does not exist, so nothing is changed; create it, or remove imageSet`,
   }));
+  const { mistake } = rolloutSpecOf(state.driver);
+  if (mistake) troubles.push({ reason: 'InvalidSetting', message: mistake });
   const unknown = whyDefaultsAreUnknown(state.disabled);
   if (unknown) troubles.push({ reason: 'FeatureDisabled', message: unknown });
   const taken = troubles.length === 0 && whyNameIsTaken(state);

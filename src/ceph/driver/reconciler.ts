@@ -2,6 +2,8 @@ import { UserError } from '../../base/errors.js';
 import type { Runnable } from '../../base/runnable.js';
 import { linkSignals } from '../../base/signals.js';
 import { KeyedMutex } from '../../base/keyed-mutex.js';
+import { Rollouts } from '../../drivers/rollout/rollouts.js';
+import { troublesIn } from '../../drivers/rollout/view.js';
 import { keyOf, refOf, type ObjectRef } from '../../kube/object.js';
 import { Controller } from '../../runtime/controller.js';
 import type { Outcome } from '../../runtime/queue.js';
@@ -28,6 +30,7 @@ export class DriverReconciler implements Runnable {
   readonly #reporter: Reporter;
   /** Drivers of one name share a CSIDriver, so they take turns. */
   readonly #mutex = new KeyedMutex();
+  #controller: Controller | undefined;
 
   constructor(runtime: Runtime, settings: CephSettings) {
     const { client } = runtime;
@@ -39,6 +42,7 @@ export class DriverReconciler implements Runnable {
       caches,
       csiDrivers: new CsiDrivers(client, caches),
       sharedConfig: new SharedConfig(client, caches),
+      rollouts: new Rollouts(runtime, (key) => this.#controller?.enqueue(key)),
     };
   }
 
@@ -52,7 +56,14 @@ export class DriverReconciler implements Runnable {
       resyncMs: RESYNC_MS,
     });
     const withdraw = this.#reporter.publishGauge();
-    await this.#withCaches(signal, (stopping) => controller.run(stopping)).finally(withdraw);
+    this.#controller = controller;
+    try {
+      await this.#withCaches(signal, (stopping) => controller.run(stopping));
+    } finally {
+      withdraw();
+      this.#controller = undefined;
+      await this.#tools.rollouts.close();
+    }
   }
 
   /**
@@ -70,7 +81,11 @@ export class DriverReconciler implements Runnable {
       const driver = await client.find(cephDrivers, ref, { signal });
       if (!driver) return;
       caches.remember(cephDrivers, driver);
-      await this.#inTurn(ref, signal);
+      try {
+        await this.#inTurn(ref, signal);
+      } finally {
+        if (!this.#controller) await this.#tools.rollouts.close();
+      }
     });
     options.signal?.throwIfAborted();
   }
@@ -95,14 +110,19 @@ export class DriverReconciler implements Runnable {
     const driver = this.#tools.caches.get(cephDrivers, ref);
     if (!driver || driver.metadata.deletionTimestamp) {
       this.#reporter.forget(keyOf(ref));
+      await this.#tools.rollouts.suspend(keyOf(ref), signal);
       return {};
     }
     const pass = new DriverPass(this.#tools, driver, signal);
     const findings = await pass.run();
     if (!findings) return {};
     const hasStatus = await this.#reporter.report(driver, findings, { signal });
+    // A back-off must not hold up a rollback. The rollout's next look also tries the rest again.
+    if (findings.requeueAfterMs !== undefined)
+      return { requeueAfterMs: Math.min(findings.requeueAfterMs, RECHECK_MS) };
     if (findings.isRetried) {
-      throw new Error(findings.troubles.map(({ message }) => message).join('; '));
+      const troubles = [...findings.troubles, ...troublesIn(findings.rollout)];
+      throw new Error(troubles.map(({ message }) => message).join('; '));
     }
     if (pass.lacksWritePermission) return { requeueAfterMs: RECHECK_MS };
     return hasStatus ? {} : { requeueAfterMs: STATUS_RECHECK_MS };

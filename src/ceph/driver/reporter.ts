@@ -1,5 +1,6 @@
 import { jsonEqual, stableJson } from '../../base/json.js';
 import { publishDriverConditions } from '../../drivers/family/condition-gauge.js';
+import { troublesIn } from '../../drivers/rollout/view.js';
 import { isNotFound } from '../../kube/api-error.js';
 import type { CallOptions } from '../../kube/client.js';
 import { keyOf } from '../../kube/object.js';
@@ -74,9 +75,9 @@ export class Reporter {
 
   /** Leaves the notes where the commands find them, and records an Event for each new hold. */
   async #annotate(driver: Driver, findings: Findings, call: CallOptions): Promise<void> {
-    const { held, disabledFeatures, workloads } = findings;
+    const { held, disabledFeatures, workloads, rollout } = findings;
     const troubles = findings.troubles.map((it) => (it.reason === 'SyncError' ? FAILED_WRITE : it));
-    const notes = { held, disabledFeatures, troubles };
+    const notes = { held, disabledFeatures, troubles, rollout };
     const bearer = notesBearerOf(driver, workloads);
     const noted = notesOf(driver, workloads);
     if (!bearer || jsonEqual(noted, notes)) return;
@@ -85,7 +86,7 @@ export class Reporter {
       await ensureEvent(this.#runtime, driver, report, call.signal);
     }
     const { metadata } = bearer;
-    const text = Object.values(notes).flat().length > 0 ? stableJson(notes) : null;
+    const text = Object.values(notes).flat().some(Boolean) ? stableJson(notes) : null;
     const patch = { metadata: { uid: metadata.uid, annotations: { [NOTES]: text } } };
     const answer = await this.#runtime.client.patch(daemonSets, metadata, patch, call);
     this.#caches.remember(daemonSets, answer);
@@ -112,7 +113,12 @@ export class Reporter {
     ].map((message) => ({ reason: undefined, message }));
     // What the status has already was told before a restart.
     const degraded = findCondition(driver.status?.conditions, 'Degraded')?.message ?? '';
-    const news = this.#said.news(driver, [...troubles, ...notices, ...remarks]);
+    const news = this.#said.news(driver, [
+      ...troublesIn(findings.rollout),
+      ...troubles,
+      ...notices,
+      ...remarks,
+    ]);
     for (const { reason, message } of news) {
       log[reason ? 'warn' : 'info']({ driver: keyOf(driver), reason }, message);
       if (!reason || degraded.includes(message)) continue;

@@ -17,6 +17,8 @@ export interface Findings extends DriverNotes {
   readonly ignoredSettings: readonly string[];
   /** Whether trying again may mend a trouble. Otherwise only a change does, which wakes the Driver. */
   readonly isRetried: boolean;
+  /** When a staged rollout is to be looked at again. */
+  readonly requeueAfterMs?: number | undefined;
 }
 
 /** The whole status after a pass. Pure: the same findings leave it as it is. */
@@ -32,6 +34,7 @@ export function statusAfter(
     rollouts: workloads.map(rolloutOf),
     records: status?.rollouts ?? [],
     troubles,
+    staged: findings.rollout,
     // Volumes need both plugins, but not csi-addons.
     services: (['node', 'controller'] as const).map((part) => ({
       part,

@@ -1,4 +1,5 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import { rolloutRules } from '../../drivers/rollout/rbac.js';
 
 export const READ = ['get', 'list', 'watch'];
 const KEEP = [...READ, 'create', 'patch', 'delete'];
@@ -10,13 +11,14 @@ export function allow(group: string, resources: string[], verbs: string[]): Poli
 
 /**
  * What the Ceph controllers need in all namespaces. Beyond ceph-csi-operator's rights, they look at
- * service accounts and Events, and record Events outside their own namespace; they work without that.
+ * pods, service accounts and Events, and record Events outside their own namespace; they work without
+ * that. Only a staged rollout needs `rolloutRules`.
  * Their Lease needs `leaseRules`.
  */
 export const cephOperatorRules: readonly PolicyRule[] = [
   allow('', ['configmaps', 'services'], KEEP),
   allow('', ['configmaps'], ['update']),
-  allow('', ['nodes'], ['list', 'watch']),
+  allow('', ['nodes', 'pods'], ['list', 'watch']),
   allow('', ['serviceaccounts'], READ),
   allow('', ['events'], ['list', 'create', 'patch']),
   allow('apps', ['daemonsets', 'deployments'], KEEP),
@@ -37,4 +39,5 @@ export const cephOperatorRules: readonly PolicyRule[] = [
   ),
   // Likewise for `blockOwnerDeletion`.
   allow(CEPH, ['drivers/finalizers'], ['update']),
+  ...rolloutRules,
 ];

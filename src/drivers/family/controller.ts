@@ -13,12 +13,14 @@ import type { DriverObject } from './spec.js';
 import { REMOVAL_BLOCKED } from '../conditions.js';
 import { statusAfter } from './status.js';
 import { syncStateOf } from './sync-request.js';
+import { Rollouts } from '../rollout/rollouts.js';
 import { USE_RECHECK_MS } from '../sync/in-use.js';
 import { ObjectKeeper } from '../sync/keeper.js';
 import { toRemove } from '../sync/prune.js';
 import { ReferenceWatches } from '../workloads/references-watch.js';
 
 const DRIVER_FINALIZER = 'stowage.dev/driver';
+const LONGEST_BACKOFF_MS = 30_000;
 
 /**
  * Applies, prunes and removes the drivers of one kind of resource. A pass writes the status at most
@@ -31,6 +33,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
   readonly #instances: Informer<T>;
   readonly #keeper: ObjectKeeper;
   readonly #references: ReferenceWatches;
+  readonly #rollouts: Rollouts;
   readonly #controller: Controller;
   readonly #lifecycle: ObjectLifecycle<T>;
 
@@ -40,6 +43,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
     this.#family = family;
     this.#instances = runtime.informers.get(family.resource);
     this.#references = new ReferenceWatches(runtime, wake);
+    this.#rollouts = new Rollouts(runtime, wake);
     this.#keeper = new ObjectKeeper(runtime, {
       wake: ({ kind, name }) => {
         if (kind === family.resource.kind) wake(name);
@@ -59,7 +63,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
         { informers: this.#keeper.informers, start: () => () => undefined },
         ...(family.sources?.(() => this.#instances.list().map(keyOf)) ?? []),
       ],
-      backoff: { initialMs: 100, maxMs: 30_000 },
+      backoff: { initialMs: 100, maxMs: LONGEST_BACKOFF_MS },
       reconcile: (request) => this.#lifecycle.reconcile(request),
     });
   }
@@ -79,12 +83,18 @@ export class DriverController<T extends DriverObject> implements Runnable {
     } finally {
       withdraw();
       await this.#references.close();
+      await this.#rollouts.close();
     }
   }
 
   async #reconcile(instance: T, request: ReconcileRequest): Promise<PassOutcome> {
     const parts = { family: this.#family, keeper: this.#keeper, references: this.#references };
-    const report = await runPass({ ...parts, instance, signal: request.signal });
+    const report = await runPass({
+      ...parts,
+      rollouts: this.#rollouts,
+      instance,
+      signal: request.signal,
+    });
     const isAtRest = report.state === 'Removed' || report.state === 'Unmanaged';
     if (isAtRest) await this.#release(request.key);
     if (isAtRest && instance.metadata.deletionTimestamp) return { isFinalized: true };
@@ -93,8 +103,14 @@ export class DriverController<T extends DriverObject> implements Runnable {
       statusAfter({ ...instance, status }, report, this.#runtime.clock.now());
     await this.#lifecycle.writeStatus(instance, { change, isWarning }, request);
     const isFinalized = report.state === 'Removed';
-    if (report.blocked) return { isFinalized, requeueAfterMs: USE_RECHECK_MS };
-    return { isFinalized, failed: report.troubles.some(({ isRetried }) => isRetried) };
+    const { blocked, troubles, rollout } = report;
+    const requeueAfterMs = rollout?.requeueAfterMs;
+    if (blocked)
+      return { isFinalized, requeueAfterMs: Math.min(requeueAfterMs ?? Infinity, USE_RECHECK_MS) };
+    // A back-off must not hold up a rollback. The rollout's next look also tries the rest again.
+    if (requeueAfterMs !== undefined)
+      return { requeueAfterMs: Math.min(requeueAfterMs, LONGEST_BACKOFF_MS) };
+    return { isFinalized, failed: [...troubles, rollout].some((it) => it?.isRetried) };
   }
 
   #needsFinalizer(instance: T): boolean {
@@ -107,6 +123,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
   async #release(name: string): Promise<void> {
     await this.#keeper.release({ kind: this.#family.resource.kind, name });
     await this.#references.release(name);
+    await this.#rollouts.suspend(name, this.#runtime.fence.signal);
   }
 }
 

@@ -19,6 +19,8 @@ import {
   INJECT_PROXY,
   type Workload,
 } from '../workloads/pod-changes.js';
+import { staged } from '../rollout/marks.js';
+import { settingsOf } from '../rollout/settings.js';
 import type { Reference } from '../workloads/references.js';
 import type { RenderedDocument } from '../manifests/render.js';
 
@@ -104,7 +106,7 @@ export function finishDocument(document: RenderedDocument, inputs: DriverInputs)
     );
   }
   plan.finish?.(workload);
-  return { ...document, object };
+  return { ...document, object: settingsOf(spec.rollout) ? staged(object) : object };
 }
 
 /** What lacks this shape is sent as it is, for the API server to say what is wrong. */
@@ -135,6 +137,9 @@ export function ignoredSettings({ plan, spec, namespace }: DriverInputs): string
   const isIgnored = {
     proxy: spec.proxy && !workloads.some((each) => asks(each, INJECT_PROXY)),
     trustedCA: spec.trustedCA && !local.some((each) => asks(each, INJECT_CA_BUNDLE)),
+    rollout:
+      spec.rollout &&
+      !(settingsOf(spec.rollout) && workloads.some(({ kind }) => kind === 'DaemonSet')),
     rollOn: spec.rollOn && workloads.length === 0,
     storageClassState:
       (spec.storageClassState ?? 'Managed') !== 'Managed' &&

@@ -27,6 +27,8 @@ export interface DriverFamily<T extends DriverObject> {
   /** The name that its volumes carry. */
   driverName(instance: T): string;
   namespaceOf(instance: T): string;
+  /** Stowage's own namespace, where rollouts are recorded. Default: the driver's. */
+  readonly home?: string | undefined;
   /** What else `plan` reads. Their keys are the instances' names. */
   readonly sources?: (keysOfAll: () => string[]) => Source[];
   /**

@@ -1,5 +1,8 @@
 import { messageOf } from '../../base/errors.js';
 import { isWorkload, kindOf } from '../manifests/kinds.js';
+import type { Rollouts } from '../rollout/rollouts.js';
+import { settingsOf } from '../rollout/settings.js';
+import type { RolloutPass } from '../rollout/staged-rollout.js';
 import type { ObjectKeeper } from '../sync/keeper.js';
 import type { Finish } from '../sync/plan-sync.js';
 import { describeHolds, describeRefusal, listTitles } from '../sync/reasons.js';
@@ -12,6 +15,7 @@ import { referencesOf, titleOfReference } from '../workloads/references.js';
 import { driverVersionOf, ignoredSettings, watchedBy, workloadsOf } from './documents.js';
 import type { DriverFamily, DriverPlan } from './family.js';
 import type { DriverObject } from './spec.js';
+import { readLive, versionOf } from './staging.js';
 import type { DriverReport, Trouble } from './status.js';
 import { driverNamesOf, finishWith, syncStateOf } from './sync-request.js';
 
@@ -19,6 +23,7 @@ export interface Pass<T extends DriverObject> {
   readonly family: DriverFamily<T>;
   readonly keeper: ObjectKeeper;
   readonly references: ReferenceWatches;
+  readonly rollouts: Rollouts;
   readonly instance: T;
   readonly signal: AbortSignal;
 }
@@ -28,7 +33,7 @@ export interface Pass<T extends DriverObject> {
  * nothing else. Only a lost race is thrown.
  */
 export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<DriverReport> {
-  const { family, instance, keeper, signal } = pass;
+  const { family, instance, keeper, rollouts, signal } = pass;
   const { resource } = family;
   const state = syncStateOf(resource.kind, instance);
   const pastNames = instance.status?.driverNames;
@@ -43,20 +48,42 @@ export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<Dr
     driverNamesOf([family.driverName(instance), ...past], [...documents, ...owned]);
   const driverNames = namesOf(before, pastNames);
   const isLeaving = state.managementState === 'Removed';
-  if (!plan && !isLeaving) return { state: 'Managed', workloads, troubles: mistakes, driverNames };
+  const settings = settingsOf(instance.spec.rollout);
+  const home = { namespace: family.home ?? family.namespaceOf(instance), live: workloads };
+  if (!settings) await rollouts.end(instance, home, signal);
+  if (!plan && !isLeaving) {
+    const status = settings && instance.status?.rollout;
+    return {
+      state: 'Managed',
+      workloads,
+      troubles: mistakes,
+      driverNames,
+      rollout: status && { status },
+    };
+  }
 
   // This is known only if the manifests are applied.
   let found: Partial<DriverReport> = {};
+  let stage: RolloutPass | undefined;
   const prepare =
     plan &&
     (async (): Promise<Finish> => {
-      const { finish, ...findings } = await followReferences(pass, plan);
+      const { finish, finishAlone, ...findings } = await followReferences(pass, plan);
       found = findings;
+      if (!settings) return finish;
+      const subject = {
+        ...{ instance, settings, driverNames, desired: versionOf(documents, finishAlone) },
+        readLive: () => readLive(keeper, documents, { ...state, instance }, signal),
+      };
+      stage = await rollouts.of(instance, home.namespace).start(subject, signal);
       return finish;
     });
   const request = { resource, instance, documents, emptySources, state, driverNames, prepare };
-  const result = await keeper.sync(request, signal);
+  const result = await keeper.sync({ ...request, gate: () => stage?.gate }, signal);
   const { steps, owned } = result;
+  const isApplied = !steps.some(({ action, kind }) => action === 'refuse' && isWorkload(kind));
+  const rollout = await stage?.advance(workloadsAmong(owned), isApplied);
+  if (isLeaving && !stage) await rollouts.end(instance, home, signal);
   const blocked = describeHolds(steps, 'InUse', isLeaving ? 'the driver' : undefined);
   // Removal needs no manifests.
   const otherTroubles = isLeaving && !blocked ? [] : (found.troubles ?? mistakes);
@@ -66,6 +93,7 @@ export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<Dr
     skippedKinds: skippedKindsIn(steps).sort(),
     troubles: [...troublesOf(result), ...otherTroubles, ...(isLeaving ? [] : oldCopiesIn(result))],
     blocked,
+    rollout,
   };
   // What has left the manifests may still run under an earlier name.
   const remains = steps.some(
@@ -91,7 +119,7 @@ function planOf<T extends DriverObject>(pass: Pass<T>): { plan?: DriverPlan; tro
 async function followReferences<T extends DriverObject>(
   { family, instance, references, signal }: Pass<T>,
   plan: DriverPlan,
-): Promise<Partial<DriverReport> & { finish: Finish }> {
+): Promise<Partial<DriverReport> & { finish: Finish; finishAlone: Finish }> {
   const { spec, metadata } = instance;
   const inputs = { plan, spec, namespace: family.namespaceOf(instance) };
   const provided = new Set(plan.documents.map((it) => titleOf({ ...it, kind: kindOf(it) })));
@@ -104,6 +132,10 @@ async function followReferences<T extends DriverObject>(
   const watched = new Map(sightings.map((it) => [titleOfReference(it.reference), it.object]));
   return {
     finish: finishWith(inputs, watched),
+    finishAlone: finishWith(
+      inputs,
+      new Map([...watched].filter(([title]) => !provided.has(title))),
+    ),
     troubles: sightings.flatMap(({ failure: message }) =>
       message ? { message, part: 'static', isRetried: true } : [],
     ),

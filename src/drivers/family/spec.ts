@@ -8,6 +8,7 @@ import {
   type CustomObject,
   type PrinterColumn,
 } from '../../kube/crd.js';
+import { rolloutSpec, rolloutStatus } from '../rollout/schema.js';
 
 const state = z.enum(['Managed', 'Unmanaged', 'Removed']);
 // Each name costs a watch.
@@ -51,6 +52,7 @@ export const commonSpecFields = {
     .strictObject({ secrets: names.optional(), configMaps: names.optional() })
     .optional()
     .describe("Objects in the driver's namespace whose change restarts its pods."),
+  rollout: rolloutSpec.optional().describe('How a change reaches the nodes.'),
   adopt: z
     .boolean()
     .optional()
@@ -80,6 +82,7 @@ export const driverStatus = z.object({
     .array(z.object({ uid: z.string(), completedGeneration: z.int().optional() }))
     .optional()
     .describe('For each workload, the last generation that rolled out fully.'),
+  rollout: rolloutStatus.optional().describe('Where a staged rollout stands.'),
   readyReplicas: z.int().optional().describe("The ready pods of all the driver's workloads."),
   operatorVersion: z.string().optional().describe('The Stowage that last rolled it out fully.'),
   driverVersion: z.string().optional().describe('The tag of the image last rolled out fully.'),

@@ -3,6 +3,7 @@ import { assessDriver, removalBlocked, replaceConditions } from '../conditions.j
 import type { DriverState, Service } from '../conditions.js';
 import type { DriverObject, DriverStatus } from './spec.js';
 import type { DriverKind } from '../manifests/kinds.js';
+import type { RolloutOutcome } from '../rollout/staged-rollout.js';
 import type { Workload } from '../workloads/pod-changes.js';
 import { generationOf, rolloutOf } from '../workloads/rollout.js';
 
@@ -28,6 +29,8 @@ export interface DriverReport extends Pick<DriverStatus, Findings> {
   readonly troubles: readonly Trouble[];
   /** Why something that is due for removal stays. */
   readonly blocked?: string | undefined;
+  /** Absent unless the driver's rollouts are staged. */
+  readonly rollout?: RolloutOutcome | undefined;
 }
 
 const prefixOf = { node: 'NodeService', controller: 'ControllerService' } as const;
@@ -48,10 +51,12 @@ export function statusAfter(
   const rollouts = services.flatMap((service) => service.rollouts);
   const isApplied = report.parts !== undefined && troubles.length === 0;
   const notes = notesOf(report);
-  const whole = assessDriver({ ...report, rollouts, records, services, isApplied, notes });
+  const staged = report.rollout?.status;
+  const whole = assessDriver({ ...report, rollouts, records, services, isApplied, notes, staged });
   const ofServices = services.flatMap(({ part, rollouts }) => {
     const own = troubles.filter((trouble) => (trouble.part ?? part) === part);
-    return assessDriver({ prefix: prefixOf[part], rollouts, records, troubles: own }).conditions;
+    const facts = { prefix: prefixOf[part], rollouts, records, troubles: own };
+    return assessDriver({ ...facts, staged: part === 'node' ? staged : undefined }).conditions;
   });
   const removal = blocked ? [removalBlocked({ blocked })] : [];
   const conditions = [...whole.conditions, ...removal, ...ofServices];
@@ -72,6 +77,7 @@ export function statusAfter(
     ) as DriverStatus['conditions'],
     generations: unlessEmpty(report.workloads.map(generationOf)),
     rollouts: unlessEmpty(whole.records),
+    rollout: staged,
     readyReplicas: rollouts.reduce((sum, { readyReplicas }) => sum + readyReplicas, 0),
     operatorVersion: isRolledOut ? version : last?.operatorVersion,
     driverVersion: isRolledOut ? report.driverVersion : last?.driverVersion,

@@ -31,11 +31,11 @@ function driversOfSource(source: unknown): unknown[] {
   return [member(member(source, 'csi'), 'driver'), ...inTree.map(([, driver]) => driver)];
 }
 
-function driversOfVolume({ metadata, spec }: PersistentVolume): unknown[] {
+export function driversOfVolume({ metadata, spec }: PersistentVolume): unknown[] {
   return [...driversOfSource(spec), metadata.annotations?.['pv.kubernetes.io/migrated-to']];
 }
 
-function driversOfPod(pod: Pod): unknown[] {
+export function driversOfPod(pod: Pod): unknown[] {
   // A finished pod's volumes are unmounted. One that is being deleted may be waiting for that.
   if (hasEnded(pod) && !pod.metadata.deletionTimestamp) return [];
   return (pod.spec?.volumes ?? []).flatMap(driversOfSource);

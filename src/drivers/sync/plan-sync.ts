@@ -2,6 +2,7 @@ import type { KubeObject } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
 import { driverKinds, isWorkload, kindOf } from '../manifests/kinds.js';
 import type { RenderedDocument } from '../manifests/render.js';
+import type { Gate } from '../rollout/gate.js';
 import { yieldDefault } from './default-class.js';
 import type { Use } from './in-use.js';
 import { describeOwner, holderOf, isOwnedBy, ownerOf } from './ownership.js';
@@ -26,6 +27,8 @@ export interface Desired {
   /** Parts of the manifests that hold no object. */
   readonly emptySources?: readonly string[] | undefined;
   readonly finish?: Finish | undefined;
+  /** Of a staged rollout. */
+  readonly gate?: Gate | undefined;
 }
 
 /** What the cluster says about one desired object. */
@@ -75,6 +78,7 @@ export function planSync(
   if (losses.length > 0) return withoutDone(losses, done);
 
   const writes = planWrites(applied, desired, live, state, wanted.length > 0 ? stale : []);
+  if (desired.gate?.holdsRemovals && state.managementState !== 'Removed') return writes;
   const refused = [...done, ...writes].filter((it) => it.action === 'refuse');
   const input = { owned, refused: refused.filter((it) => it.document), state, use };
   return [...writes, ...withoutDone(planPrunes(stale, input), done)];
@@ -136,7 +140,7 @@ function withoutDone(removals: readonly Step[], done: readonly Step[]): Step[] {
 
 function planWrites(
   applied: readonly WantedObject[],
-  { finish }: Desired,
+  { finish, gate }: Desired,
   { owned, observed, done = [] }: Live,
   state: SyncState,
   stale: readonly OwnedObject[],
@@ -158,7 +162,7 @@ function planWrites(
 
   return remaining.map((wanted) => {
     const observation = observed.get(titleOf(wanted)) ?? {};
-    const step = planWrite(wanted, observation, { state, finish, after, outgoingClasses });
+    const step = planWrite(wanted, observation, { state, finish, gate, after, outgoingClasses });
     if (isWrite(step)) after.set(titleOf(step), step);
     return step;
   });
@@ -167,6 +171,7 @@ function planWrites(
 interface WriteContext {
   readonly state: SyncState;
   readonly finish: Finish | undefined;
+  readonly gate: Gate | undefined;
   /** The owner's objects as the earlier steps leave them. */
   readonly after: ReadonlyMap<string, OwnedObject>;
   readonly outgoingClasses: readonly string[];
@@ -175,7 +180,7 @@ interface WriteContext {
 function planWrite(
   wanted: WantedObject,
   { resource, object: live, isAdoptable, classes, unknownFields, error }: Observation,
-  { state, finish, after, outgoingClasses }: WriteContext,
+  { state, finish, gate, after, outgoingClasses }: WriteContext,
 ): Step {
   const { kind } = wanted;
   const { owner, adopt, knownUids } = state;
@@ -204,7 +209,9 @@ function planWrite(
     [...after.values()].filter(isOfKind).map(({ object }) => object);
   const workloads = selectsPods(document.object) ? others((it) => isWorkload(it.kind)) : [];
   const plan = planObject(document, { owner, live, adopt, workloads, unknownFields });
-  let desired: KubeObject = { ...plan.desired, apiVersion: resource.apiVersion };
+  const admitted = gate ? gate.admit(plan.desired, live) : plan.desired;
+  if (!admitted) return { kind, object: live ?? wanted.object, action: 'skip', reason: 'Staged' };
+  let desired: KubeObject = { ...admitted, apiVersion: resource.apiVersion };
   if (classes) {
     const rivals = [...classes, ...others((it) => it.kind === kind)];
     desired = yieldDefault(desired, rivals, outgoingClasses);

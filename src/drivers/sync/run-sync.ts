@@ -3,6 +3,7 @@ import type { Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
 import { csiDrivers, storageClasses } from '../../kube/resources.js';
 import { isWorkload } from '../manifests/kinds.js';
+import type { Gate } from '../rollout/gate.js';
 import { isAdoptable } from './adoption.js';
 import { isDefaultClass } from './default-class.js';
 import type { Use } from './in-use.js';
@@ -29,10 +30,12 @@ export interface SyncTarget {
   prune(owned: OwnedObject): Promise<unknown>;
 }
 
-export interface SyncRequest extends Omit<Desired, 'finish'> {
+export interface SyncRequest extends Omit<Desired, 'finish' | 'gate'> {
   readonly state: SyncState;
   /** Called once, if anything is to be applied. */
   readonly prepare?: (() => Promise<Finish>) | undefined;
+  /** Of a staged rollout. It is asked for after `prepare`. */
+  readonly gate?: (() => Gate | undefined) | undefined;
   /** Called at most once, just before the deletions that it guards. Without it, none is guarded. */
   readonly findUse?: (() => Promise<Use | undefined>) | undefined;
   /** Called before the first deletion. What it throws ends the sync. */
@@ -92,14 +95,19 @@ class SyncRun {
   /** Carries out the plan as far as its removals, and resolves to those. */
   async #applyAll(): Promise<Step[]> {
     const { owned } = this.#target;
-    for (const wanted of toApply(this.#request, owned, this.#state, this.#use)) {
+    for (const wanted of toApply(
+      { ...this.#request, gate: undefined },
+      owned,
+      this.#state,
+      this.#use,
+    )) {
       if (this.#observed.has(titleOf(wanted))) continue;
       this.#finish ??= await this.#request.prepare?.();
       const observation = await this.#observe(wanted).catch((error: unknown) => ({ error }));
       this.#target.cluster?.signal.throwIfAborted();
       this.#observed.set(titleOf(wanted), observation);
     }
-    const desired = { ...this.#request, finish: this.#finish };
+    const desired = { ...this.#request, finish: this.#finish, gate: this.#request.gate?.() };
     const live = { owned, observed: this.#observed, done: this.#done };
     const plan = (): Step[] => planSync(desired, live, this.#state, this.#use);
     let steps = plan();

@@ -40,10 +40,10 @@ export interface RefuseStep extends OwnedObject {
   readonly document?: RenderedDocument | undefined;
 }
 
-/** The cluster lacks the kind, or someone else's namespace or CRD is used as it is. */
+/** The cluster lacks the kind, someone else's namespace or CRD is used as it is, or its turn has not come. */
 export interface SkipStep extends OwnedObject {
   readonly action: 'skip';
-  readonly reason: 'KindMissing' | 'Shared';
+  readonly reason: 'KindMissing' | 'Shared' | 'Staged';
 }
 
 /** What is done about one object. In a write step, `object` is the object as it will be. */

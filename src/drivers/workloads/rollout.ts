@@ -1,6 +1,7 @@
 import type { DaemonSet, Deployment, StatefulSet } from '../../kube/resources.js';
 import { findCondition } from '../../runtime/conditions.js';
 import type { WorkloadGeneration } from '../library/operator-types.js';
+import { isStaged } from '../rollout/marks.js';
 import type { Workload } from './pod-changes.js';
 
 /** How far a workload has come, whatever its kind. */
@@ -13,6 +14,8 @@ export interface Rollout {
   readonly readyReplicas: number;
   /** What the current generation waits for, if anything. It holds no counts, so it seldom changes. */
   readonly waitingFor: string | undefined;
+  /** Whether someone must act before more pods are updated. */
+  readonly isHeld: boolean;
   /** Whether a Deployment has passed its progress deadline. */
   readonly isOverdue: boolean;
 }
@@ -51,9 +54,11 @@ export function rolloutOf(workload: Workload): Rollout {
 
 export function daemonSetRollout(daemonSet: DaemonSet): Rollout {
   const { spec, status } = daemonSet;
+  const wanted = status?.desiredNumberScheduled ?? 0;
   return rollout('DaemonSet', daemonSet, {
-    wanted: status?.desiredNumberScheduled ?? 0,
-    updated: status?.updatedNumberScheduled ?? 0,
+    wanted,
+    // A staged rollout reports its own progress.
+    updated: isStaged(daemonSet) ? wanted : (status?.updatedNumberScheduled ?? 0),
     ready: status?.numberReady ?? 0,
     available: status?.numberAvailable ?? 0,
     hasLeftovers: false,
@@ -103,6 +108,7 @@ function rollout(kind: string, { metadata, status }: Workload, pods: PodCounts):
     available: pods.available > 0,
     readyReplicas: pods.ready,
     waitingFor: isObserved ? awaitedPods(pods) : 'its controller to see the change',
+    isHeld: pods.heldBy !== undefined,
     isOverdue: false,
   };
 }

@@ -1,6 +1,7 @@
 import type { NodeSelector } from 'kubernetes-types/core/v1.js';
 import type { ManagedFieldsEntry } from 'kubernetes-types/meta/v1.js';
 import { indexBy } from '../../base/groups.js';
+import { selectsNode } from '../../kube/node-affinity.js';
 import { member, stableJson } from '../../base/json.js';
 import { classNameOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
@@ -8,7 +9,7 @@ import { parseQuantity } from '../../kube/quantity.js';
 import type { Node, PersistentVolume, PersistentVolumeClaim } from '../../kube/resources.js';
 import { aboutBytes } from './about-bytes.js';
 import type { BackendFigure } from './figure.js';
-import { NodeIndex, selects } from './node-affinity.js';
+import { NodeIndex } from './node-affinity.js';
 import type { CSIStorageCapacity } from './resources.js';
 import { TopologyIndex } from './topology.js';
 
@@ -44,7 +45,7 @@ export class CapacityIndex {
     const affinity = volume?.spec?.nodeAffinity?.required;
     const nodeName = claim.metadata.annotations?.[SELECTED_NODE];
     const node = nodeName === undefined ? undefined : this.#nodes.named(nodeName);
-    const atNode = node && selects(affinity, node) ? ofClass.atNode(node) : undefined;
+    const atNode = node && selectsNode(affinity, node) ? ofClass.atNode(node) : undefined;
     return atNode ?? ofClass.within(affinity);
   }
 }

@@ -1,11 +1,7 @@
-import type {
-  NodeSelector,
-  NodeSelectorRequirement,
-  NodeSelectorTerm,
-} from 'kubernetes-types/core/v1.js';
+import type { NodeSelector, NodeSelectorTerm } from 'kubernetes-types/core/v1.js';
 import { indexBy } from '../../base/groups.js';
+import { meetsTerm } from '../../kube/node-affinity.js';
 import type { Node } from '../../kube/resources.js';
-import { matchesSelector } from '../../kube/selectors.js';
 
 /** Finds the Nodes that can reach a volume, without a look at each Node for each volume. */
 export class NodeIndex {
@@ -48,25 +44,4 @@ export class NodeIndex {
     this.#byLabel.set(key, byValue);
     return byValue;
   }
-}
-
-/** A volume without an affinity can be reached from every Node. */
-export function selects(affinity: NodeSelector | undefined, node: Node): boolean {
-  return affinity?.nodeSelectorTerms.some((term) => meetsTerm(node, term)) ?? true;
-}
-
-function meetsTerm({ metadata }: Node, term: NodeSelectorTerm): boolean {
-  const { matchExpressions = [], matchFields = [] } = term;
-  return (
-    matchExpressions.length + matchFields.length > 0 &&
-    matchExpressions.every((it) => meets(it, metadata.labels)) &&
-    matchFields.every((it) => meets(it, { 'metadata.name': metadata.name }))
-  );
-}
-
-function meets(requirement: NodeSelectorRequirement, labels: Record<string, string> = {}): boolean {
-  const { key, operator, values } = requirement;
-  if (operator === 'Gt') return parseInt(labels[key] ?? '') > Number(values?.[0]);
-  if (operator === 'Lt') return parseInt(labels[key] ?? '') < Number(values?.[0]);
-  return matchesSelector({ matchExpressions: [requirement] }, labels);
 }

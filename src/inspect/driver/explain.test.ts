@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { podTroubleOf } from './pods.js';
+import { podTroubleOf } from '../../drivers/workloads/pods.js';
 import { cephSettingsOf } from '../../ceph/explanation/settings.js';
 import { cephExplainer } from '../../ceph/explanation/explainer.js';
 import { storageDriverExplainer } from '../../drivers/explanation.js';

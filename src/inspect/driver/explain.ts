@@ -1,10 +1,11 @@
+import type { PodTrouble } from '../../drivers/workloads/pods.js';
 import { UserError } from '../../base/errors.js';
 import { keyOf } from '../../kube/object.js';
 import type { ClusterState } from '../cluster-state.js';
 import { GapReader } from '../reader.js';
 import type { DriverFindings } from './explainer.js';
 import { driverFactsOf, type DriverFacts } from './facts.js';
-import { readPodTroubles, type PodTrouble } from './pods.js';
+import { readPodTroubles } from './pods.js';
 import { kubectlStep, stepsFor } from './steps.js';
 import { isJudgedFromWorkloads, verdictOf } from './verdict.js';
 import { driverViewOf, workloadViewOf } from './view.js';

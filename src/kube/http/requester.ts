@@ -94,6 +94,8 @@ export class Requester {
 /** A write is repeated only after a 429, the one answer which promises that nothing happened. */
 function retryDelay({ method = 'GET' }: RequestOptions, error: unknown): number | undefined {
   if (error instanceof ApiError) {
+    // A refused eviction is an answer, and may stay so for hours.
+    if (error.causes.some(({ reason }) => reason === 'DisruptionBudget')) return undefined;
     if (error.code === 429) return error.retryAfterMs ?? 1000;
     return method === 'GET' && error.code >= 500 ? error.retryAfterMs : undefined;
   }

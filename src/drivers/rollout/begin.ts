@@ -1,0 +1,70 @@
+import type { DaemonSet, Node, Pod } from '../../kube/resources.js';
+import { nodeNameOf } from '../workloads/pods.js';
+import type { RolloutFacts } from './facts.js';
+import { revisionOf, runsOn, volumesOn } from './nodes.js';
+import { healthOf } from './plan-controller.js';
+import type { Failure, RolloutRecord } from './record.js';
+import { isForward } from './view.js';
+
+/** The driver before anything of a new version is written. */
+export interface Outset {
+  readonly version: string;
+  readonly nowMs: number;
+  readonly driverNames: readonly string[];
+  readonly nodes: readonly Node[];
+  readonly daemonSets: readonly {
+    readonly live: DaemonSet;
+    readonly desired: DaemonSet | undefined;
+    readonly pods: readonly Pod[];
+  }[];
+  readonly controllers: RolloutFacts['controllers'];
+}
+
+/** Whether what is live is the last good version. Otherwise that is the one saved earlier. */
+export function isLiveGood(earlier: RolloutRecord | undefined): boolean {
+  return !earlier || earlier.phase === 'Complete';
+}
+
+/** The record with which a new version starts. Pure. */
+export function beginRollout(earlier: RolloutRecord | undefined, outset: Outset): RolloutRecord {
+  const { version, nowMs, daemonSets } = outset;
+  const unfinished = isLiveGood(earlier) ? undefined : earlier;
+  const pods = daemonSets.flatMap((it) => it.pods);
+  const isHalted = unfinished?.phase === 'Halted';
+  const carried = unfinished && (isForward(unfinished.phase) || isHalted) ? unfinished : undefined;
+  const record: RolloutRecord = {
+    version,
+    // A first installation has nothing to protect.
+    phase: daemonSets.length > 0 ? 'Canary' : 'Complete',
+    revisions: carried?.revisions ?? '',
+    goodRevisions: unfinished?.goodRevisions ?? [...new Set(pods.map(revisionOf))],
+    controllers: carried?.controllers ?? healthOf(outset.controllers),
+    batch: carried?.batch.map((it) => (isHalted ? { ...it, sinceMs: nowMs } : it)) ?? [],
+    batchSize: carried?.batchSize ?? 0,
+    passed: carried?.passed ?? [],
+    unfit: [],
+    lost: [],
+  };
+  const failure = daemonSets.map((it) => abandonment(it, outset)).find(Boolean);
+  if (!failure) return record;
+  return { ...record, phase: isHalted ? 'Halted' : 'RollingBack', failure, batch: [] };
+}
+
+/** Kubernetes ends a pod at once, on every node that its DaemonSet no longer selects. */
+function abandonment(
+  { live, desired, pods }: Outset['daemonSets'][number],
+  { nodes, driverNames }: Outset,
+): Failure | undefined {
+  const names = new Set(pods.map(nodeNameOf));
+  const served = nodes.filter((node) => names.has(node.metadata.name) && runsOn(live, node));
+  const left = served.filter((node) => desired && !runsOn(desired, node));
+  const inUse = left.find((node) => volumesOn(node, driverNames) > 0);
+  const [node] = inUse ? [inUse] : left.length === served.length ? left : [];
+  const why = inUse ? 'though volumes are in use there' : 'nor on any other that has it';
+  return (
+    node && {
+      node: node.metadata.name,
+      cause: `the DaemonSet ${live.metadata.name} would no longer run, ${why}, so it was not applied`,
+    }
+  );
+}
