@@ -6,6 +6,7 @@ import { explainCommand } from './explain.js';
 import { growCommand } from './grow.js';
 import { diffCommand } from './diff.js';
 import { renderCommand } from './render.js';
+import { importCommand } from './import.js';
 import { installCommand } from './install.js';
 import { runCommand } from './run.js';
 import { sandboxCommand } from './sandbox.js';
@@ -24,6 +25,7 @@ export function createProgram(): Command {
     .addCommand(statusCommand())
     .addCommand(growCommand())
     .addCommand(uiCommand())
+    .addCommand(importCommand())
     .addCommand(renderCommand())
     .addCommand(diffCommand())
     .addCommand(sandboxCommand());
