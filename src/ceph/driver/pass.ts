@@ -125,7 +125,10 @@ export class DriverPass {
     const [instance, namespace, { signal }] = [this.#driver, this.#namespace, this.#call];
     const live = found.filter((it) => it !== undefined);
     const settings = settingsOf(rolloutSpecOf(instance).spec);
-    if (!settings) return void (await rollouts.end(instance, { namespace, live }, signal));
+    if (!settings) {
+      await rollouts.end(instance, { namespace, live }, signal);
+      return undefined;
+    }
     const subject = {
       ...{ instance, settings, driverNames: [instance.metadata.name], desired: versionOf(steps) },
       readLive: () => Promise.resolve(live),

@@ -1,6 +1,5 @@
 import type { ContainerStatus } from 'kubernetes-types/core/v1.js';
 import { truncate } from '../../base/text.js';
-import type { Selection } from '../../kube/client.js';
 import type { Pod } from '../../kube/resources.js';
 import { formatSelector } from '../../kube/selectors.js';
 import type { Workload } from './pod-changes.js';
@@ -15,7 +14,10 @@ export interface PodTrouble {
   readonly kubectl: readonly string[];
 }
 
-export function selectionOf({ metadata, spec }: Workload): Selection {
+export function selectionOf({ metadata, spec }: Workload): {
+  namespace?: string | undefined;
+  labelSelector: string;
+} {
   return { namespace: metadata.namespace, labelSelector: formatSelector(spec?.selector ?? {}) };
 }
 
