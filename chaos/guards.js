@@ -69,6 +69,16 @@ export const guards = {
     text: 'claimed !== undefined && claimed !== keyOf(object)',
     becomes: 'false',
   },
+  canary: {
+    file: 'src/drivers/rollout/plan-node.ts',
+    text: 'entry.wasHealthy && isForward(record.phase)',
+    becomes: 'false',
+  },
+  drain: {
+    file: 'src/drivers/rollout/plan-node.ts',
+    text: 'left.length === 0 || areStuck',
+    becomes: 'true',
+  },
   'hidden-secrets': {
     file: 'src/expansion/csi-secrets.ts',
     text: "hidden.replaceAll(value, '[secret]')",

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { always, isClean, judge, restored, settled, silent } from './check/rules.js';
 import { startAgents } from './stage/agent.js';
 import { startCluster } from './stage/cluster.js';
+import { runDriverPods } from './stage/driver-pods.js';
 import { startFleet } from './stage/fleet.js';
 import { resizeCounter, storm } from './storm.js';
 import { agentTroubles } from './users/agent.js';
@@ -13,6 +14,7 @@ import { groupUser } from './users/groups.js';
 import { growthUser } from './users/growth.js';
 import { ownerUser } from './users/owners.js';
 import { resizingUsers } from './users/resizes.js';
+import { rolloutUser } from './users/rollouts.js';
 import { totalUser } from './users/total.js';
 import { eventually } from './wait.js';
 
@@ -22,6 +24,7 @@ const AUDIT_MS = 15_000;
 export async function soak(options) {
   const { random, say, patienceMs, usageSource } = options;
   const cluster = await startCluster(options);
+  runDriverPods(cluster, options.defer);
   const [resizing, agents] = await Promise.all([
     resizingUsers(cluster, random('resizes'), options.editsPerSecond),
     usageSource === 'agent' ? startAgents(cluster, options) : [],
@@ -36,6 +39,7 @@ export async function soak(options) {
       ownerUser(cluster, random('owners'), options.defer),
       cephUser(cluster, random('ceph')),
       driverUser(cluster, random('drivers')),
+      rolloutUser(cluster, random('rollouts')),
     ])),
     ...agents.slice(0, 1).map((agent) => agentTroubles(cluster, agent, random('agent'))),
   ];

@@ -1,4 +1,5 @@
 import {
+  claimNamesOf,
   allocationOf,
   callsByVolume,
   capacityOf,
@@ -23,8 +24,7 @@ export function* unfinishedClaims({ changes, calls }) {
   const volumes = finalOf(changes, 'PersistentVolume');
   const mounted = finalOf(changes, 'Pod')
     .filter(({ spec }) => spec.nodeName !== DEAD_NODE)
-    .flatMap(({ spec }) => spec.volumes ?? [])
-    .map((volume) => volume.persistentVolumeClaim.claimName);
+    .flatMap(claimNamesOf);
   for (const claim of finalOf(changes, CLAIM)) {
     const { volumeName } = claim.spec;
     const [request, capacity, state] = [requestOf(claim), capacityOf(claim), stateOf(claim)];

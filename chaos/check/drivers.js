@@ -7,10 +7,10 @@ const FAMILIES = {
   Driver: ({ metadata, spec }) => [spec.clusterName, `${metadata.name}-ctrlplugin`],
 };
 
-/** Each driver's objects and status follow its last edit. */
+/** Each driver's objects and status follow its last edit. A staged one has checks of its own. */
 export function* unfinishedDrivers({ changes }) {
   for (const kind of ['StorageDriver', ...Object.keys(FAMILIES)]) {
-    for (const driver of finalOf(changes, kind)) {
+    for (const driver of finalOf(changes, kind).filter(({ spec }) => !spec.rollout)) {
       const degraded = driver.status?.conditions?.find(({ type }) => type === 'Degraded');
       if (
         degraded?.status !== 'False' ||

@@ -16,6 +16,9 @@ export const allocationOf = (claim) => bytesOf(claim.status?.allocatedResources?
 export const capacityOf = ({ kind, spec, status }) =>
   bytesOf((kind === 'PersistentVolume' ? spec : status)?.capacity?.storage);
 
+export const claimNamesOf = ({ spec }) =>
+  (spec.volumes ?? []).flatMap((it) => it.persistentVolumeClaim?.claimName ?? []);
+
 export const titleOf = ({ kind, metadata: { namespace, name } }) =>
   `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 

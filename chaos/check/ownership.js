@@ -1,4 +1,5 @@
 import { titleOf } from './history.js';
+import { isStagedPlugin } from './rollouts.js';
 
 /** Nothing that users keep is deleted, even by the garbage collector, and no bystander is changed. */
 export function* harmedObjects({ changes }) {
@@ -15,13 +16,14 @@ export function* harmedObjects({ changes }) {
   }
 }
 
-/** Stowage asks to delete only what it has created, by the API server's record of the writer. */
+/** Stowage asks to delete only a staged plugin, or what the API server records as its own work. */
 export function* foreignDeletions({ changes, requests }) {
   const ours = new Map();
   for (const { object } of changes) {
     const { namespace = '', name, managedFields = [] } = object.metadata;
     const id = `${pluralOf(object.kind)} ${namespace}/${name}`;
-    if (!ours.has(id)) ours.set(id, managedFields[0]?.manager === 'stowage');
+    if (!ours.has(id))
+      ours.set(id, managedFields[0]?.manager === 'stowage' || isStagedPlugin(object));
   }
   for (const { verb, user, resource, namespace = '', name } of requests) {
     const id = `${resource} ${namespace}/${name}`;

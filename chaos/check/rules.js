@@ -7,6 +7,7 @@ import { unfinishedGrowth, unfinishedSizes } from './growth.js';
 import { foreignDeletions, harmedObjects } from './ownership.js';
 import { reportsAtRest, unfoundedGrowth } from './reports.js';
 import { crashes, leftovers, writesAtRest } from './rest.js';
+import { spreadVersions, undrainedRestarts, unfinishedRollouts } from './rollouts.js';
 import { leakedSecrets } from './secrets.js';
 import { claimsAheadOfOwners, harmedOwners, raisedLeftovers, unevenSets } from './sets.js';
 import { changedPods, missedWakes, needlessWakes } from './wake.js';
@@ -22,6 +23,8 @@ export const always = {
   'no volume grows without a report that calls for it': [unfoundedGrowth],
   'a pod gets one annotation, once a resize': [changedPods, needlessWakes],
   'no Ceph entry is lost': [lostCephEntries],
+  'a bad version stops at its canary': [spreadVersions],
+  'a plugin restarts only on a drained node': [undrainedRestarts],
   'nothing that is not ours is deleted': [harmedObjects, foreignDeletions],
   'no secret appears in any output': [leakedSecrets],
   'no process crashes': [crashes],
@@ -36,6 +39,7 @@ export const settled = {
     missedWakes,
     unfinishedCeph,
     unfinishedDrivers,
+    unfinishedRollouts,
   ],
   'the claims of a group or an owner end at one size': [unevenSets],
 };

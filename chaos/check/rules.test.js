@@ -205,6 +205,23 @@ const left = (more) => ({
   footprints: { before: [footprint], after: [{ ...footprint, sockets: 12, ...more }] },
 });
 
+const stagedPod = (staged, nodeName, version) =>
+  object(
+    'Pod',
+    `${staged}-${nodeName}`,
+    { spec: { nodeName, containers: [{ image: `x:${version}` }] }, status: { phase: 'Running' } },
+    { labels: { staged } },
+  );
+const plugins = (version, nodes) => [...nodes].map((node) => stagedPod('node', node, version));
+const database = stagedPod('user', 'a');
+const cordon = object('Node', 'a', { spec: { unschedulable: true } });
+const probe = object('Pod', 'probe', { spec: {} }, { labels: { 'stowage.dev/probe-of': 'x' } });
+const staging = (VERSION, phase) =>
+  object('StorageDriver', 'staged', {
+    spec: { rollout: {}, values: { VERSION } },
+    status: { rollout: { phase } },
+  });
+
 /** For each rule: a case, its history, the rest of its record, and the complaint if there is one. */
 // prettier-ignore
 const cases = {
@@ -243,6 +260,12 @@ const cases = {
     ['an entry left behind', [gone(ready), config([entry('p')])], {}, /outlives/],
     ['a mapping not in the file', [mapping, config([])], {}, /p,far/],
     ['installed drivers', [...installed, ...ebs('--id=new')], {}],
+    ['a finished rollout', [staging('good-2', 'Complete'), ...plugins('good-2', 'ab')], {}],
+    ['one that missed a node', [staging('good-2', 'Complete'), ...plugins('good-2', 'a'), ...plugins('good-1', 'b')], {}, /nodes run/],
+    ['a rollback', [staging('idle-2', 'RolledBack'), ...plugins('good-1', 'ab')], {}],
+    ['one that hangs', [staging('idle-2', 'RollingBack'), ...plugins('good-1', 'ab')], {}, /RollingBack/],
+    ['a probe that stays', [probe], {}, /left behind/],
+    ['a cordon that stays', [cordon], {}, /left cordoned/],
     ['an old status', [...installed, storageDriver(1)], {}, /generation 2/],
     ['an old image', [...installed, daemonSet('disk:1')], {}, /lacks the image/],
     ['an old class', [...installed, storageClass('1')], {}, /StorageClass/],
@@ -345,6 +368,17 @@ const cases = {
     ['deleting a class that a user made', [storageClass('1')], sent('delete', 'storageclasses'), /asked to delete/],
     ['deleting what never existed', [], sent('delete', 'leases')],
     ['deleting all at once', [], sent('deletecollection', 'leases'), /asked to delete/],
+  ],
+  'a bad version stops at its canary': [
+    ['a good version everywhere', plugins('good-1', 'abcd'), {}],
+    ['a bad one on two nodes', plugins('crash-1', 'ab'), {}],
+    ['a bad one on three', plugins('idle-1', 'abc'), {}, /3 nodes ran idle-1/],
+    ['a bad controller', [stagedPod('controller', 'a', 'idle-1')], {}, /controller ran/],
+  ],
+  'a plugin restarts only on a drained node': [
+    ['after the eviction', [database, cordon, gone(database), ...plugins('good-1', 'a').map(gone)], {}],
+    ['before it', [database, cordon, ...plugins('good-1', 'a').map(gone)], {}, /beside Pod user-a/],
+    ['on another node', [database, ...plugins('good-1', 'b').map(gone)], {}],
   ],
   'no secret appears in any output': [
     ['a hidden value', [secret], said('the key [secret] is wrong')],

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { bytesOf, capacityOf, finalOf, storiesOf, titleOf } from './history.js';
+import { claimNamesOf, bytesOf, capacityOf, finalOf, storiesOf, titleOf } from './history.js';
 
 const CLAIM = 'PersistentVolumeClaim';
 const NOTE = 'stowage.dev/node-resize';
@@ -21,9 +21,10 @@ function apartFromNote({ metadata, spec }) {
   return { ...lasting, annotations, spec };
 }
 
-/** Nobody else edits a pod, apart from its status. */
+/** Nobody else edits a pod that has a claim, apart from its status. */
 export function* changedPods({ changes }) {
   for (const [title, story] of storiesOf(changes, 'Pod')) {
+    if (claimNamesOf(story[0].object).length === 0) continue;
     const created = apartFromNote(story[0].object);
     const change = story.find(({ object }) => !isDeepStrictEqual(apartFromNote(object), created));
     if (change) yield `${title} was changed at revision ${change.revision}`;
@@ -58,7 +59,7 @@ export function* needlessWakes({ changes, requests }) {
 export function* missedWakes({ changes }) {
   const waiting = finalOf(changes, CLAIM).filter(waitsForNode);
   for (const pod of finalOf(changes, 'Pod')) {
-    const names = (pod.spec.volumes ?? []).map((it) => it.persistentVolumeClaim.claimName);
+    const names = claimNamesOf(pod);
     for (const claim of waiting.filter(({ metadata }) => names.includes(metadata.name))) {
       if (entriesOf(pod).some((entry) => tellsOf(entry, claim))) continue;
       yield `${titleOf(claim)} waits for the node, but ${titleOf(pod)} was not woken`;

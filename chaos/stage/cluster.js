@@ -37,7 +37,10 @@ export async function startCluster({ bin, folder, random, defer, usageSource }) 
       '--disable-admission-plugins=ServiceAccount',
     ],
     controllerManager: true,
-    controllerManagerArgs: ['--controllers=garbagecollector,resourcequota'],
+    controllerManagerArgs: [
+      '--controllers=garbagecollector,resourcequota,daemonset,deployment,replicaset',
+      '--kube-api-qps=200',
+    ],
   });
   defer(() => plane.stop());
   const recording = new AbortController();

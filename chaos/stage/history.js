@@ -32,7 +32,8 @@ export function recordHistory(plane, signal) {
     const isDeleted = !value;
     changes.push({ revision, object, isDeleted });
     byKey.set(key, isDeleted ? undefined : object);
-    byId.set(idOf(object.kind, object.metadata), isDeleted ? undefined : object);
+    if (isDeleted) byId.delete(idOf(object.kind, object.metadata));
+    else byId.set(idOf(object.kind, object.metadata), object);
   }
 
   void (async () => {
@@ -48,6 +49,7 @@ export function recordHistory(plane, signal) {
     changes,
     revision: () => seen,
     get: (kind, ref) => byId.get(idOf(kind, ref)),
+    list: (kind) => [...byId.values()].filter((it) => it.kind === kind),
     async catchUp() {
       const now = await etcd.revision();
       await until('the history has caught up', () => seen >= now);

@@ -11,25 +11,15 @@ import { Controller } from '../../src/runtime/controller.js';
 import { wakeOn } from '../../src/runtime/source.js';
 import { background, testRuntime, uniqueName, useCluster } from './cluster.js';
 import { dropDrivers, storage, workload } from './drivers.js';
+import { CRASHING, running } from './pod-statuses.js';
+
+export { CRASHING };
 
 const STATUS = { subresource: 'status' };
 const HOME = 'stowage';
 const CONTROLLERS = ['daemonset', 'deployment', 'replicaset', 'serviceaccount'];
 
 export const imageOf = (pod) => pod.spec.containers[0].image;
-
-const running = (ready, more = {}) => ({
-  phase: 'Running',
-  conditions: [
-    { type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: '2026-01-01T00:00:00Z' },
-  ],
-  containerStatuses: [{ name: 'driver', image: 'x', imageID: '', ready, restartCount: 0, ...more }],
-});
-export const CRASHING = running(false, {
-  restartCount: 3,
-  state: { waiting: { reason: 'CrashLoopBackOff' } },
-  lastState: { terminated: { exitCode: 2, reason: 'Error', message: 'starting\nno such flag\n' } },
-});
 
 /** What an image does, by a word in its name. Any other runs, registers and mounts. */
 function statusFor(image) {

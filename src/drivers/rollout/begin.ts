@@ -3,7 +3,8 @@ import { nodeNameOf } from '../workloads/pods.js';
 import type { RolloutFacts } from './facts.js';
 import { revisionOf, runsOn, volumesOn } from './nodes.js';
 import { healthOf } from './plan-controller.js';
-import type { Failure, RolloutRecord } from './record.js';
+import { isChanged, restarted } from './plan-node.js';
+import type { Failure, NodeProgress, RolloutRecord } from './record.js';
 import { isForward } from './view.js';
 
 /** The driver before anything of a new version is written. */
@@ -39,7 +40,7 @@ export function beginRollout(earlier: RolloutRecord | undefined, outset: Outset)
     revisions: carried?.revisions ?? '',
     goodRevisions: unfinished?.goodRevisions ?? [...new Set(pods.map(revisionOf))],
     controllers: carried?.controllers ?? healthOf(outset.controllers),
-    batch: carried?.batch.map((it) => (isHalted ? { ...it, sinceMs: nowMs } : it)) ?? [],
+    batch: unfinished ? batchOf(unfinished, nowMs) : [],
     batchSize: carried?.batchSize ?? 0,
     passed: carried?.passed ?? [],
     unfit: [],
@@ -48,6 +49,12 @@ export function beginRollout(earlier: RolloutRecord | undefined, outset: Outset)
   const failure = daemonSets.map((it) => abandonment(it, outset)).find(Boolean);
   if (!failure) return record;
   return { ...record, phase: isHalted ? 'Halted' : 'RollingBack', failure, batch: [] };
+}
+
+/** The nodes on which a version has failed may still run it, so they get the next one first. */
+function batchOf({ phase, batch }: RolloutRecord, nowMs: number): NodeProgress[] {
+  if (isForward(phase)) return batch;
+  return batch.filter((it) => isChanged(it) && it.isProbed).map((it) => restarted(it, nowMs));
 }
 
 /** Kubernetes ends a pod at once, on every node that its DaemonSet no longer selects. */

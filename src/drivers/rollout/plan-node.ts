@@ -27,6 +27,11 @@ export function isChanged({ step }: NodeProgress): boolean {
   return STEPS.indexOf(step) >= STEPS.indexOf('Restarting');
 }
 
+/** A node whose plugin is to be replaced once more. It stays drained, and keeps what was known of it. */
+export function restarted(entry: NodeProgress, nowMs: number): NodeProgress {
+  return { ...entry, step: 'Restarting', sinceMs: nowMs, evicting: undefined };
+}
+
 export function podsToReplace(entry: NodeProgress, node: DriverNode, record: RolloutRecord): Pod[] {
   return node.pods
     .filter((it) => isOutdated(it, record) || entry.failedPods?.includes(uidOf(it.pod)))
@@ -78,10 +83,7 @@ function beforeRestart(
   // The old plugin is to unmount the probe's volume.
   const hasProbe = [...facts.probes.values()].some((pod) => nodeNameOf(pod) === entry.node);
   if (hasProbe && !isDue(entry, facts)) return entry;
-  // A plugin that does not run unmounts nothing, so its pods could not go.
-  return (
-    (entry.wasHealthy ? evictions(entry, facts) : undefined) ?? begin('Restarting', entry, facts)
-  );
+  return evictions(entry, facts) ?? begin('Restarting', entry, facts);
 }
 
 /** `undefined` once the pods that used the driver when the step began have gone. */
@@ -92,7 +94,9 @@ function evictions(entry: NodeProgress, facts: RolloutFacts): NodeProgress | und
   const noted = { ...entry, evicting: entry.evicting ?? users.map(uidOf) };
   const left = podsToEvict(noted, facts);
   // One that cannot unmount may need the new plugin in order to go.
-  const areStuck = isDue(entry, facts) && left.every(({ metadata }) => metadata.deletionTimestamp);
+  const areStuck =
+    (!entry.wasHealthy || isDue(entry, facts)) &&
+    left.every(({ metadata }) => metadata.deletionTimestamp);
   return left.length === 0 || areStuck ? undefined : noted;
 }
 

@@ -4,7 +4,7 @@ import { CORDONED_BY } from './marks.js';
 import { isHealthy, type DriverNode } from './nodes.js';
 import { canariesAmong, enter, nextBatchSize, waitingNodes } from './plan-batch.js';
 import { planController } from './plan-controller.js';
-import { isChanged, planNode, uidOf } from './plan-node.js';
+import { isChanged, planNode, restarted, uidOf } from './plan-node.js';
 import type { Probe } from './probe.js';
 import type { Failure, NodeProgress, RolloutRecord } from './record.js';
 import { MOST_CANARIES } from './settings.js';
@@ -69,10 +69,18 @@ function planAtRest(record: RolloutRecord, facts: RolloutFacts): RolloutRecord {
     : { ...record, phase: 'RollingBack' };
 }
 
-/** What has passed says nothing about other templates. */
-function withRevisions(record: RolloutRecord, { revisions }: RolloutFacts): RolloutRecord {
+/**
+ * What has passed says nothing about other templates. A node that was being changed becomes their
+ * canary, so that one bad version after another does not break one node after another.
+ */
+function withRevisions(record: RolloutRecord, facts: RolloutFacts): RolloutRecord {
+  const { revisions, settings, nowMs } = facts;
   if (record.revisions === revisions) return record;
-  const progress = { batch: [], batchSize: 0, passed: [], unfit: [], lost: [] };
+  const batch = record.batch
+    .filter((it) => isChanged(it) && it.isProbed)
+    .slice(0, settings.canaryNodes)
+    .map((it) => restarted(it, nowMs));
+  const progress = { batch, batchSize: batch.length, passed: [], unfit: [], lost: [] };
   return { ...record, ...progress, revisions, phase: 'Canary', controller: undefined };
 }
 
@@ -158,7 +166,7 @@ function failed(record: RolloutRecord, failure: Failure, facts: RolloutFacts): R
       .get(entry.node)
       ?.pods.filter(({ revision }) => isHalted && !record.goodRevisions.includes(revision))
       .map(({ pod }) => uidOf(pod));
-    return { ...entry, step: 'Restarting', sinceMs: facts.nowMs, evicting: undefined, failedPods };
+    return { ...restarted(entry, facts.nowMs), failedPods };
   });
   const phase = isHalted ? 'Halted' : 'RollingBack';
   return { ...record, phase, failure, batch, passed: [], controller: undefined };

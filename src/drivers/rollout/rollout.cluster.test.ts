@@ -268,6 +268,23 @@ describe('a bad version', () => {
     expect(driver.world.images()).toEqual(['disk:3', 'disk:3']);
   });
 
+  test.for(['Rollback', 'Halt'])(
+    'that follows another stays on the same canary, under %s',
+    async (onFailure) => {
+      const driver = await install({ rollout: { probe: {}, onFailure } });
+      for (const image of ['disk:sleep1', 'disk:sleep2']) {
+        await driver.upgrade(image);
+        await expect.poll(() => driver.world.started.at(-1)).toBe(`a ${image}`);
+        await driver.reaches(at('a', 'Probing'));
+      }
+      await driver.elapse(10 * MINUTE);
+      await driver.reaches({ failure: { node: 'a' } });
+      await driver.upgrade('disk:crash');
+      await driver.reaches({ failure: { node: 'a', cause: expect.stringContaining('restarted') } });
+      expect(driver.world.images().slice(1)).toEqual(['disk:1', 'disk:1', 'disk:1']);
+    },
+  );
+
   test('that selects none of the nodes is not applied', async () => {
     const driver = await install();
     const uids = () =>
@@ -459,15 +476,13 @@ test("a Ceph Driver is staged by its annotation, on ceph-csi-operator's CRDs, an
   const first = start(lesser);
   await expect.poll(world.images).toEqual(['ceph:1', 'ceph:1']);
   await annotate('strategy: Stagged');
-  await expect
-    .poll(notes)
-    .toMatchObject({ troubles: [{ message: expect.stringContaining('strategy: must be "Staged"') }] });
+  await expect.poll(notes).toMatchObject({
+    troubles: [{ message: expect.stringContaining('strategy: must be "Staged"') }],
+  });
   await annotate('{"strategy": "Staged", "soak": "0s"}');
-  await expect
-    .poll(notes)
-    .toMatchObject({
-      rollout: { blockage: expect.stringContaining('may not list and watch pods') },
-    });
+  await expect.poll(notes).toMatchObject({
+    rollout: { blockage: expect.stringContaining('may not list and watch pods') },
+  });
   await use('ceph:crash');
   await first.stop();
   expect(imageOf((await daemonSet()).spec.template)).toBe('ceph:1');
@@ -498,8 +513,7 @@ test(
       ({ verb, resource }) => verb === 'delete' && resource === 'pods',
     );
     expect(deletions.filter(({ code }) => code === 200)).toHaveLength(count);
-    console.log(requests.length);
-    expect(requests.length).toBeLessThan(6 * count);
+    expect(requests.length).toBeLessThan(2 * count);
     expect(requests.filter(({ verb }) => verb === 'list').length).toBeLessThan(20);
   },
 );
