@@ -39,10 +39,10 @@ export async function importDriverImage(cluster) {
  * stages and expands XFS volumes of 300Mi or more. Its class `xfs` gives the size that is asked for,
  * and `xfs-rounded` rounds it up to a GiB, as RBD and EBS do. Gives the disks behind the volumes.
  */
-export async function installDriver(cluster, manifests = driverManifests()) {
+export async function installDriver(cluster, manifests = driverManifests(), moreValues = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'disks-'));
   const data = { 'all.json': JSON.stringify({ apiVersion: 'v1', kind: 'List', items: manifests }) };
-  const values = { DRIVER_IMAGE, RESIZER_IMAGE, DISKS_FOLDER: folder };
+  const values = { DRIVER_IMAGE, RESIZER_IMAGE, DISKS_FOLDER: folder, ...moreValues };
   await cluster.apply(
     { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: 'stowage', name: 'xfs' }, data },
     {

@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { runOperator } from '../../../src/index.js';
 import { attacher } from './attacher.js';
 import { controllerService } from './controller-service.js';
-import { disksIn } from './disks.js';
+import { disksIn, refusal } from './disks.js';
 import { controllerAt, csi, pluginregistration, serve } from './grpc.js';
 import { CONTROLLER_SOCKET, DISKS, DRIVER, NODE_SOCKET, REGISTRATION_SOCKET } from './names.js';
 import { nodeService } from './node-service.js';
@@ -32,12 +32,26 @@ async function runSidecar(name, ...factories) {
   process.exit();
 }
 
+/** The node plugin's bad versions, for the tests of rollouts. Each gives the methods that differ. */
+const FAULTS = {
+  crashing() {
+    console.error('this version cannot start');
+    process.exit(3);
+  },
+  mountless: () => ({
+    NodeStageVolume() {
+      throw refusal('INTERNAL', 'this version cannot mount');
+    },
+  }),
+};
+
 const programs = {
   controller: () =>
     servePlugin(CONTROLLER_SOCKET, csi.v1.Controller, controllerService(disksIn(DISKS))),
   async node() {
     const endpoint = NODE_SOCKET;
-    await servePlugin(endpoint, csi.v1.Node, nodeService(disksIn(DISKS), process.env.NODE_NAME));
+    const service = nodeService(disksIn(DISKS), process.env.NODE_NAME);
+    await servePlugin(endpoint, csi.v1.Node, { ...service, ...FAULTS[process.env.VERSION]?.() });
     const registration = {
       GetInfo: () => ({ type: 'CSIPlugin', name: DRIVER, endpoint, supportedVersions: ['1.0.0'] }),
       NotifyRegistrationStatus: () => ({}),
