@@ -8,6 +8,7 @@ import { diffCommand } from './diff.js';
 import { renderCommand } from './render.js';
 import { importCommand } from './import.js';
 import { installCommand } from './install.js';
+import { rolloutCommand } from './rollout.js';
 import { runCommand } from './run.js';
 import { sandboxCommand } from './sandbox.js';
 import { statusCommand } from './status.js';
@@ -24,6 +25,7 @@ export function createProgram(): Command {
     .addCommand(explainCommand())
     .addCommand(statusCommand())
     .addCommand(growCommand())
+    .addCommand(rolloutCommand())
     .addCommand(uiCommand())
     .addCommand(importCommand())
     .addCommand(renderCommand())

@@ -1,6 +1,5 @@
 import { sleep } from '../base/clock.js';
 import { createLogger } from '../base/logger.js';
-import { features } from '../features.js';
 import type { GrowthPolicy } from '../growth/policy/policy.js';
 import { growthPolicies } from '../growth/resources.js';
 import type { PrometheusOptions } from '../growth/usage/prometheus-client.js';
@@ -10,7 +9,7 @@ import * as kinds from '../kube/resources.js';
 import { trimClaim, trimVolume } from '../claims/trim.js';
 import { createRuntime, type Runtime } from '../runtime/runtime.js';
 import { Collection, type Gap } from './collection.js';
-import type { DriverExplainer, DriverResource } from './driver/explainer.js';
+import { DriverState } from './driver/state.js';
 import { Measurements, type ReportUse } from './measurements.js';
 import { PlanningInputs } from './planning/inputs.js';
 
@@ -38,12 +37,9 @@ export class ClusterState {
   readonly classes: Collection<kinds.StorageClass>;
   readonly namespaces: Collection<kinds.Namespace>;
   readonly policies: Collection<GrowthPolicy>;
-  readonly drivers: ReadonlyMap<DriverExplainer, Collection<DriverResource>>;
-  readonly daemonSets: Collection<kinds.DaemonSet>;
-  readonly deployments: Collection<kinds.Deployment>;
-  readonly statefulSets: Collection<kinds.StatefulSet>;
-  /** All but the nodes' heartbeats. */
-  readonly leases: Collection<kinds.Lease>;
+  readonly driverState: DriverState;
+  readonly statefulSets: DriverState['statefulSets'];
+  readonly leases: DriverState['leases'];
   readonly measurements: Measurements;
   readonly planning: PlanningInputs;
   readonly #shown: readonly Pick<Collection<never>, 'follow' | 'gap' | 'isSettled'>[];
@@ -51,24 +47,19 @@ export class ClusterState {
 
   /** It reads nothing until `read` or `follow` is called. */
   static async create(client: Client, options: ClusterStateOptions): Promise<ClusterState> {
-    const explainers = await Promise.all(
-      features.flatMap((feature) => feature.explainer?.() ?? []),
-    );
-    return new ClusterState(client, options, explainers);
+    return new ClusterState(client, options, await DriverState.create(client));
   }
 
-  private constructor(
-    client: Client,
-    options: ClusterStateOptions,
-    explainers: readonly DriverExplainer[],
-  ) {
+  private constructor(client: Client, options: ClusterStateOptions, driverState: DriverState) {
     const { claims, sourceFor, reportUse } = options;
     this.client = client;
     // What a source fails to read is shown as a gap, so a log would only repeat it.
     const log = createLogger({ level: 'silent' });
     const source = sourceFor(createRuntime({ client, log }));
     this.measurements = new Measurements(client, source, reportUse);
-    this.drivers = new Map(explainers.map((it) => [it, new Collection(client, it.resource)]));
+    this.driverState = driverState;
+    this.statefulSets = driverState.statefulSets;
+    this.leases = driverState.leases;
     this.#shown = [
       (this.claims = new Collection(client, kinds.persistentVolumeClaims, {
         ...claims,
@@ -78,13 +69,7 @@ export class ClusterState {
       (this.classes = new Collection(client, kinds.storageClasses)),
       (this.namespaces = new Collection(client, kinds.namespaces)),
       (this.policies = new Collection(client, growthPolicies)),
-      ...this.drivers.values(),
-      (this.daemonSets = new Collection(client, kinds.daemonSets)),
-      (this.deployments = new Collection(client, kinds.deployments)),
-      (this.statefulSets = new Collection(client, kinds.statefulSets)),
-      (this.leases = new Collection(client, kinds.leases, {
-        fieldSelector: 'metadata.namespace!=kube-node-lease',
-      })),
+      ...driverState.collections,
     ];
     this.planning = new PlanningInputs(this, options);
     const { quotas, capacities, claimOwners } = this.planning;

@@ -1,17 +1,13 @@
 import { UserError } from '../base/errors.js';
-import { nearest, printable } from '../base/text.js';
-import type { UsageSource } from '../growth/usage/usage.js';
+import { nearest } from '../base/text.js';
 import type { Client } from '../kube/client.js';
 import { persistentVolumeClaims } from '../kube/resources.js';
 import { explainClaim } from './claim/explain.js';
 import { ClusterState, type Measuring } from './cluster-state.js';
-import { explainDriver, type DriverQuery } from './driver/explain.js';
-import { driverFactsOf } from './driver/facts.js';
+import { explainDriver } from './driver/explain.js';
+import { DriverState, type DriverQuery } from './driver/state.js';
 import { GapReader } from './reader.js';
 import type { Explanation } from './views.js';
-
-/** A driver's explanation shows no usage, so no node is asked. */
-const NO_USAGE: UsageSource = { name: 'none', collect: () => Promise.resolve() };
 
 /** Explains a claim in the connection's namespace, or throws a hint at what was meant. */
 export async function aboutClaim(
@@ -49,24 +45,7 @@ export async function aboutDriver(
   query: DriverQuery,
   signal: AbortSignal,
 ): Promise<Explanation> {
-  const state = await ClusterState.create(client, { sourceFor: () => NO_USAGE });
+  const state = await DriverState.create(client);
   await state.read(signal);
-  signal.throwIfAborted();
-  const explanation = await explainDriver(state, query, signal);
-  if (explanation) return explanation;
-
-  const { kind, name } = query;
-  const asked = [...state.drivers].filter(([{ resource }]) => !kind || resource.kind === kind);
-  const [gap] = asked.flatMap(([, drivers]) => drivers.gap ?? []);
-  if (gap) {
-    throw new UserError(printable(`cannot tell whether ${name} exists: ${gap.what}: ${gap.why}`));
-  }
-  const names = driverFactsOf(state).map(({ object }) => object.metadata.name);
-  const near = nearest(name, names);
-  const hint = near && near !== name ? `did you mean driver/${near}?` : 'stowage status lists them';
-  const where =
-    query.namespace && asked.every(([{ resource }]) => resource.namespaced)
-      ? ` in ${query.namespace}`
-      : '';
-  throw new UserError(`there is no ${kind ?? 'driver resource'} ${name}${where}; ${hint}`);
+  return explainDriver(state, state.require(query), signal);
 }

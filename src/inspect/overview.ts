@@ -25,7 +25,7 @@ export function overviewOf(state: ClusterState): Overview {
   ];
   const hasPlans = volumes.some(({ limitBytes }) => limitBytes !== undefined);
   return {
-    drivers: driverFactsOf(state).map(driverViewOf),
+    drivers: driverFactsOf(state.driverState).map(driverViewOf),
     replicas: replicasOf(state.leases.list(), state.client.clock.now()),
     growth: withFlaws(verdict && growthViewOf(verdict), forecast),
     volumes,

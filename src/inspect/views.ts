@@ -1,3 +1,4 @@
+import type { RolloutStatus } from '../drivers/rollout/schema.js';
 import type { Gap } from './collection.js';
 
 // Plain JSON, printed by `-o json` and sent to the web page. Byte counts are only shown here, so
@@ -10,6 +11,18 @@ export interface WorkloadView {
   readonly desired: number;
   readonly updated: number;
   readonly available: number;
+}
+
+/** Where a staged rollout stands. */
+export interface RolloutView extends Readonly<
+  Omit<RolloutStatus, 'observedGeneration' | 'observedRetry'>
+> {
+  readonly isPaused: boolean;
+  readonly batch: NonNullable<RolloutStatus['batch']>;
+  readonly summary: string;
+  /** Such as `1 of 8 nodes updated`. */
+  readonly progress?: string | undefined;
+  readonly next: Explanation['next'];
 }
 
 export interface DriverView {
@@ -26,6 +39,7 @@ export interface DriverView {
   readonly message: string;
   readonly version?: string | undefined;
   readonly workloads: readonly WorkloadView[];
+  readonly rollout?: RolloutView | undefined;
 }
 
 export interface ReplicaView {

@@ -1,7 +1,9 @@
+import { ROLLOUT } from '../../drivers/rollout/marks.js';
 import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import type { DriverExplainer } from '../../inspect/driver/explainer.js';
 import { notesOf } from '../driver/notes.js';
 import { isOwnedBy, type CephWorkload } from '../driver/plan-slot.js';
+import { rolloutSpecOf } from '../driver/rollout.js';
 import { statusAfter } from '../driver/status.js';
 import { cephDrivers } from '../resources.js';
 import type { Driver } from '../schema/driver.js';
@@ -19,6 +21,11 @@ export const cephExplainer: DriverExplainer = {
     const findings = { ...noted, workloads: workloads as CephWorkload[] };
     return statusAfter(driver as Driver, findings, 0).conditions ?? [];
   },
+  rolloutOf: (driver, workloads) => ({
+    ...rolloutSpecOf(driver),
+    status: notesOf(driver, workloads).rollout,
+  }),
+  stagedBy: `the annotation ${ROLLOUT} to "strategy: Staged"`,
   detailsOf(driver, workloads) {
     const { held, disabledFeatures } = notesOf(driver, workloads);
     const withoutStatus =
@@ -29,7 +36,7 @@ export const cephExplainer: DriverExplainer = {
       ...(driver.status?.conditions?.length ? [] : [withoutStatus]),
     ];
   },
-  read: readCephDriver,
+  read: (reader, driver) => readCephDriver(reader, driver as Driver),
 };
 
 function pluginTagOf(workloads: readonly Workload[]): string | undefined {

@@ -6,7 +6,7 @@ import type { ExplainFlags } from '../explain.js';
 import { printData, withCluster } from '../laptop.js';
 import { prepareMeasuring } from '../usage-flags.js';
 import { parseTarget } from './target.js';
-import { explanationText, forSameCluster, policyBlocks } from './text.js';
+import { explanationText, policyBlocks, stepsForSameCluster } from './text.js';
 
 const NEEDS_ACTION = 2;
 
@@ -21,7 +21,7 @@ export async function explain(
   // An interrupted run must not pass for "nothing needs action".
   process.exitCode = 1;
   const print = async (title: string, found: Explanation, blocks?: string[][]): Promise<void> => {
-    const explanation = forSameCluster(found, flags);
+    const explanation = { ...found, next: stepsForSameCluster(found.next, flags) };
     if (flags.output) await printData(explanation, flags.output);
     else process.stdout.write(explanationText(title, explanation, blocks));
     process.exitCode = explanation.needsAction ? NEEDS_ACTION : 0;

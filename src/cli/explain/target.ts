@@ -18,38 +18,59 @@ export const DRIVER_KINDS = driverResources
   .map(({ kind }) => kind.toLowerCase())
   .filter((kind) => kind !== 'driver');
 
+/** The kinds that one command takes. */
+interface Subjects {
+  /** Ends the word "cannot". */
+  readonly verb: string;
+  readonly example: string;
+  readonly resources: readonly Resource[];
+  /** Their usual spellings. */
+  readonly words: readonly string[];
+}
+
 /** Reads `KIND/NAME` or `KIND NAME`, as kubectl does. */
 export function parseTarget(first: string, second?: string): Target {
+  return targetAmong(second === undefined ? first.split('/') : [first, second], {
+    verb: 'explain',
+    example: 'pvc/data',
+    resources: [persistentVolumeClaims, growthPolicies, ...driverResources],
+    words: ['pvc', 'growthpolicy', ...DRIVER_KINDS],
+  });
+}
+
+/** Where only a driver can be meant, its name is enough. */
+export function parseDriverTarget(first: string, second?: string): Target {
   const words = second === undefined ? first.split('/') : [first, second];
+  return targetAmong(words.length === 1 ? ['driver', first] : words, {
+    verb: 'roll out',
+    example: 'storagedriver/nfs.csi.k8s.io',
+    resources: driverResources,
+    words: DRIVER_KINDS,
+  });
+}
+
+function targetAmong(words: readonly string[], subjects: Subjects): Target {
   const [kindText = '', name = ''] = words;
   if (words.length !== 2 || kindText.includes('/') || !kindText || !name) {
-    throw new UserError('give one kind and name, such as pvc/data; a namespace goes after -n');
+    throw new UserError(
+      `give one kind and name, such as ${subjects.example}; a namespace goes after -n`,
+    );
   }
-  const kind = kindSpelt(kindText);
+  const kind = kindSpelt(kindText, subjects);
   if (!/^[a-z0-9][\w.-]{0,252}$/i.test(name)) {
     throw new UserError(`"${printable(name)}" is not a name; use letters, digits, "-" and "."`);
   }
   return { kind, name };
 }
 
-function kindSpelt(text: string): Target['kind'] {
+function kindSpelt(text: string, { verb, resources, words }: Subjects): Target['kind'] {
   const spelling = text.toLowerCase().replace(/^pvcs?\b/, persistentVolumeClaims.plural);
   if (/^drivers?$/.test(spelling)) return undefined;
-  const found = [persistentVolumeClaims, growthPolicies, ...driverResources].find((it) =>
-    names(spelling, it),
-  );
+  const found = resources.find((it) => names(spelling, it));
   if (found) return found.kind;
-  const near = nearest(text, [
-    'pvc',
-    'persistentvolumeclaim',
-    'growthpolicy',
-    ...DRIVER_KINDS,
-    'driver',
-  ]);
-  const cure = near
-    ? `did you mean ${near}?`
-    : `give pvc, growthpolicy, ${DRIVER_KINDS.join(', ')} or driver`;
-  throw new UserError(`cannot explain the kind ${printable(text)}; ${cure}`);
+  const near = nearest(text, [...words, ...resources.map(({ kind }) => kind.toLowerCase())]);
+  const cure = near ? `did you mean ${near}?` : `give ${words.join(', ')} or driver`;
+  throw new UserError(`cannot ${verb} the kind ${printable(text)}; ${cure}`);
 }
 
 /** As in kubectl: singular or plural, then perhaps a version, then perhaps the start of the group. */

@@ -1,4 +1,5 @@
 import { printable, shellWord } from '../../base/text.js';
+import type { Step } from '../../inspect/claim/finding.js';
 import type { PolicyExplanation } from '../../inspect/policy/views.js';
 import type { Explanation } from '../../inspect/views.js';
 import { paint } from '../laptop.js';
@@ -6,15 +7,24 @@ import { clusterWordsOf, type ClusterFlags } from '../options.js';
 import { policyLines, warningLine } from '../preview/policy-text.js';
 
 /** Makes the suggested commands reach the cluster that was explained, not the current context. */
-export function forSameCluster(explanation: Explanation, flags: ClusterFlags): Explanation {
+export function stepsForSameCluster(steps: readonly Step[], flags: ClusterFlags): Step[] {
   const suffix = clusterWordsOf(flags)
     .map((word) => ` ${shellWord(word)}`)
     .join('');
-  const next = explanation.next.map(({ why, command }) => ({
+  return steps.map(({ why, command }) => ({
     why,
     command: /^(kubectl|stowage) /.test(command) ? command + suffix : command,
   }));
-  return { ...explanation, next };
+}
+
+export function nextLines(steps: readonly Step[]): string[] {
+  return headed(
+    'Next:',
+    steps.flatMap(({ why, command }) => [
+      paint('dim', `# ${printable(why)}`),
+      paint('cyan', printable(command)),
+    ]),
+  );
 }
 
 export function policyBlocks({ reason, conditions, policy, gaps }: PolicyExplanation): string[][] {
@@ -47,13 +57,7 @@ export function explanationText(
     ],
     details.map((line) => `  ${printable(line)}`),
     ...more,
-    headed(
-      'Next:',
-      next.flatMap(({ why, command }) => [
-        paint('dim', `# ${printable(why)}`),
-        paint('cyan', printable(command)),
-      ]),
-    ),
+    nextLines(next),
     headed(
       'Could not read:',
       gaps.map(({ what, why }) => `${printable(what)}: ${paint('dim', printable(why))}`),

@@ -1,5 +1,6 @@
 import { shellWord } from '../../base/text.js';
 import { readableBytes } from '../../claims/readable-size.js';
+import { batchText, phaseText, warningsIn } from '../../inspect/rollout/view.js';
 import type { DriverView, Overview, VolumeView } from '../../inspect/views.js';
 import { keyOf } from '../../kube/object.js';
 import type { Row, Section } from './text.js';
@@ -55,6 +56,11 @@ export function sectionsOf(
       header: ['NAME', 'HEALTH', 'VERSION', 'PODS', 'MESSAGE'],
       rows: drivers.map(driverRow),
       empty: none,
+    },
+    {
+      title: 'Staged rollouts',
+      header: ['NAME', 'PHASE', 'PROGRESS', 'BATCH', 'WARNING'],
+      rows: drivers.flatMap(stageRow),
     },
     {
       title: 'Rollouts',
@@ -122,6 +128,16 @@ function driverRow(driver: DriverView): Row {
     cells: [`${kind} ${keyOf(driver)}`, health, version ?? '-', pods, message],
     colour: driver.needsAction ? 'red' : calm,
   };
+}
+
+/** None for a rollout that is over and has left nothing to say. */
+function stageRow({ kind, rollout, needsAction, ...ref }: DriverView): Row[] {
+  if (!rollout) return [];
+  const warnings = warningsIn(rollout).join('; ');
+  if (rollout.phase === 'Complete' && !rollout.isPaused && !warnings) return [];
+  const stage = [phaseText(rollout), rollout.progress ?? '-', batchText(rollout) || '-'];
+  const colour = needsAction ? 'red' : 'yellow';
+  return [{ cells: [`${kind} ${keyOf(ref)}`, ...stage, warnings], colour }];
 }
 
 function resizeRow(volume: VolumeView): Row {

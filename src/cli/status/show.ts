@@ -36,7 +36,7 @@ export async function showStatus(
   const overview = overviewOf(state);
   const { drivers, volumes } = overview;
   // Otherwise a check in a script would pass for good once its credentials lose their rights.
-  const kinds = [state.claims, ...state.drivers.values()];
+  const kinds = [state.claims, ...state.driverState.drivers.values()];
   if (drivers.length + volumes.length === 0 && kinds.every(({ gap }) => gap)) {
     const why = printable(state.claims.gap?.why ?? '');
     throw new UserError(

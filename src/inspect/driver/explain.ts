@@ -1,64 +1,29 @@
 import type { PodTrouble } from '../../drivers/workloads/pods.js';
-import { UserError } from '../../base/errors.js';
 import { keyOf } from '../../kube/object.js';
-import type { ClusterState } from '../cluster-state.js';
 import { GapReader } from '../reader.js';
+import { rolloutViewOf, stageLine, warningsIn } from '../rollout/view.js';
 import type { DriverFindings } from './explainer.js';
-import { driverFactsOf, type DriverFacts } from './facts.js';
+import type { DriverFacts } from './facts.js';
 import { readPodTroubles } from './pods.js';
+import { titleOf, type DriverState } from './state.js';
 import { kubectlStep, stepsFor } from './steps.js';
 import { isJudgedFromWorkloads, verdictOf } from './verdict.js';
-import { driverViewOf, workloadViewOf } from './view.js';
+import { workloadViewOf } from './view.js';
 import type { Explanation } from '../views.js';
 
 const PODS_SHOWN = 5;
 
-export interface DriverQuery {
-  /** Default: any. */
-  readonly kind?: string | undefined;
-  /** The resource's name, or the name that its volumes carry. */
-  readonly name: string;
-  /** Of a namespaced kind. Default: any. */
-  readonly namespace?: string | undefined;
-}
-
-/**
- * What is happening to a driver, or `undefined` if none matches. It may read the driver's pods and
- * their Events, and what its kind depends on. A query that fits several drivers is a `UserError`.
- */
+/** What is happening to a driver. It may read its pods and their Events, and what its kind depends on. */
 export async function explainDriver(
-  state: ClusterState,
-  query: DriverQuery,
+  state: DriverState,
+  facts: DriverFacts,
   signal: AbortSignal,
-): Promise<Explanation | undefined> {
-  const facts = findDriver(driverFactsOf(state), query);
-  if (!facts) return undefined;
+): Promise<Explanation> {
   const reader = new GapReader(state.client, signal);
   const findings = await facts.explainer.read?.(reader, facts.object);
   const pods = await Promise.all(facts.workloads.map((it) => readPodTroubles(reader, it)));
-  const { daemonSets, deployments, statefulSets, leases } = state;
-  const gaps = [daemonSets, deployments, statefulSets, leases].flatMap(({ gap }) => gap ?? []);
-  return { ...driverExplanationOf(facts, pods.flat(), findings), gaps: [...gaps, ...reader.gaps] };
-}
-
-function findDriver(
-  all: DriverFacts[],
-  { kind, name, namespace }: DriverQuery,
-): DriverFacts | undefined {
-  const candidates = all
-    .filter(({ explainer }) => !kind || explainer.resource.kind === kind)
-    .filter(({ object }) => !namespace || (object.metadata.namespace ?? namespace) === namespace);
-  const named = candidates.filter(({ object }) => object.metadata.name === name);
-  const found =
-    named.length > 0 ? named : candidates.filter((it) => driverViewOf(it).driverName === name);
-  if (found.length <= 1) return found[0];
-  throw new UserError(
-    `${name} may be ${found.map(titleOf).join(' or ')}; give its kind, and -n for a Driver`,
-  );
-}
-
-function titleOf({ explainer, object }: DriverFacts): string {
-  return `${explainer.resource.kind} ${keyOf(object.metadata)}`;
+  const gaps = [...state.gaps, ...reader.gaps];
+  return { ...driverExplanationOf(facts, pods.flat(), findings), gaps };
 }
 
 /** The pure part of `explainDriver`. */
@@ -81,8 +46,11 @@ export function driverExplanationOf(
 
   const labelled = (label: string, items: readonly string[] = []): string[] =>
     items.map((item) => `${label}: ${item}`);
+  const rollout = rolloutViewOf(facts);
   const details = [
     general.message,
+    ...(rollout ? [`Staged rollout, ${stageLine(rollout)}`] : []),
+    ...labelled('Warning', rollout && warningsIn(rollout)),
     ...troubles.map((trouble) => trouble.message),
     ...(status.conditions ?? [])
       .filter(
@@ -111,6 +79,7 @@ export function driverExplanationOf(
   ];
   const next = [
     ...(pod ? [kubectlStep('See why it does not run', pod.kubectl)] : []),
+    ...(rollout?.next ?? []),
     ...stepsFor(reason, facts),
   ];
   return {

@@ -1,11 +1,15 @@
-import type { DriverStatus } from '../../drivers/family/spec.js';
+import type { DriverSpec, DriverStatus } from '../../drivers/family/spec.js';
+import type { RolloutSpec, RolloutStatus } from '../../drivers/rollout/schema.js';
 import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import type { KubeObject } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
 import type { Condition } from '../../runtime/conditions.js';
 import type { GapReader } from '../reader.js';
 
-export type DriverResource = KubeObject & { readonly status?: DriverStatus | undefined };
+export type DriverResource = KubeObject & {
+  readonly spec?: Pick<DriverSpec, 'managementState' | 'rollout'> | undefined;
+  readonly status?: DriverStatus | undefined;
+};
 
 /** How one kind of driver differs for `status`, `explain` and the page. Only `read` makes requests. */
 export interface DriverExplainer {
@@ -22,6 +26,13 @@ export interface DriverExplainer {
   versionOf?(workloads: readonly Workload[]): string | undefined;
   /** For a kind that may work without a status. */
   inferConditions?(driver: DriverResource, workloads: readonly Workload[]): readonly Condition[];
+  /** Default: `spec.rollout` and `status.rollout`. */
+  rolloutOf?(
+    driver: DriverResource,
+    workloads: readonly Workload[],
+  ): { spec?: RolloutSpec | undefined; status?: RolloutStatus | undefined; mistake?: string };
+  /** Ends the sentence "To stage its rollouts, set". */
+  readonly stagedBy?: string;
   /** Further lines of the explanation. */
   detailsOf?(driver: DriverResource, workloads: readonly Workload[]): string[];
   read?(reader: GapReader, driver: DriverResource): Promise<DriverFindings>;

@@ -2,10 +2,10 @@ import type { DriverStatus } from '../../drivers/family/spec.js';
 import { ownerOf } from '../../drivers/sync/ownership.js';
 import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import { keyOf } from '../../kube/object.js';
-import type { ClusterState } from '../cluster-state.js';
 import { replicasOf } from '../replicas.js';
 import type { ReplicaView } from '../views.js';
 import type { DriverExplainer, DriverResource } from './explainer.js';
+import type { DriverState } from './state.js';
 
 /** What a cluster shows of one driver, of any family. */
 export interface DriverFacts {
@@ -22,7 +22,7 @@ export interface DriverFacts {
 }
 
 /** Every driver that may be read, by kind and then by name. */
-export function driverFactsOf(state: ClusterState): DriverFacts[] {
+export function driverFactsOf(state: DriverState): DriverFacts[] {
   const replicas = replicasOf(state.leases.list(), state.client.clock.now());
   const lacksOperator = state.leases.isRead && !replicas.some(({ isLive }) => isLive);
   const areWorkloadsRead = state.daemonSets.isRead && state.deployments.isRead;

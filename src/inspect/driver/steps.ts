@@ -2,6 +2,7 @@ import { STOWAGE_API } from '../../base/api-group.js';
 import { FORCE_REMOVAL } from '../../drivers/sync/state.js';
 import { referenceTitled } from '../../drivers/workloads/references.js';
 import { step, type Step } from '../claim/finding.js';
+import { rolloutStep, rolloutSteps, stagingOf } from '../rollout/staging.js';
 import type { DriverFacts } from './facts.js';
 import { workloadViewOf } from './view.js';
 
@@ -80,6 +81,9 @@ export function stepsFor(reason: string, facts: DriverFacts): Step[] {
         return kubectlStep(`Create the ${title}, or name one that exists`, get);
       });
     case 'RollingOut':
+      // A staged rollout has its own steps, and kubectl refuses to follow its DaemonSets.
+      if (rolloutSteps(facts).length > 0) return [];
+      if (stagingOf(facts).isStaged) return [rolloutStep('status', facts)];
       return unfinished.map((it) =>
         kubectlStep('Follow the rollout', ['rollout', 'status', ...it]),
       );

@@ -9,6 +9,12 @@ export function isJudgedFromWorkloads({ explainer, status }: DriverFacts): boole
   return explainer.inferConditions !== undefined && !status.conditions?.length;
 }
 
+export function conditionsOf(facts: DriverFacts): readonly Condition[] {
+  const { explainer, object, status, workloads } = facts;
+  const isInferred = isJudgedFromWorkloads(facts);
+  return (isInferred ? explainer.inferConditions?.(object, workloads) : status.conditions) ?? [];
+}
+
 /** The one thing that matters most about a driver. Pure. */
 export function verdictOf(facts: DriverFacts): Verdict {
   const { explainer, object, status, lacksOperator } = facts;
@@ -23,10 +29,7 @@ export function verdictOf(facts: DriverFacts): Verdict {
       : alarm('Unknown', 'NotHandled', 'No operator has acted on it yet');
   }
 
-  const verdict = verdictOfConditions(
-    (isInferred ? explainer.inferConditions?.(object, facts.workloads) : status.conditions) ?? [],
-    status.missing ?? [],
-  );
+  const verdict = verdictOfConditions(conditionsOf(facts), status.missing ?? []);
   const isBehind =
     !isInferred && (status.observedGeneration ?? 0) < (object.metadata.generation ?? 0);
   if (lacksOperator && isBehind) {

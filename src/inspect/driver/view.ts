@@ -1,5 +1,6 @@
 import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import type { Deployment } from '../../kube/resources.js';
+import { rolloutViewOf } from '../rollout/view.js';
 import type { DriverFacts } from './facts.js';
 import { verdictOf } from './verdict.js';
 import type { DriverView, WorkloadView } from '../views.js';
@@ -15,6 +16,7 @@ export function driverViewOf(facts: DriverFacts): DriverView {
     ...verdictOf(facts),
     version: explainer.versionOf?.(workloads) ?? status.driverVersion,
     workloads: workloads.map(workloadViewOf),
+    rollout: rolloutViewOf(facts),
   };
 }
 
