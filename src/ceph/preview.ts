@@ -5,10 +5,12 @@ import { configMaps, csiDrivers, daemonSets } from '../kube/resources.js';
 import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
 import { dryRun } from '../preview/dry-run.js';
 import type { Intent } from '../preview/intent.js';
+import { RolloutPreview } from '../preview/stages/rollout-preview.js';
 import { notesOf, type Trouble } from './driver/notes.js';
 import { isMounted, planCephDriver, unwrittenAmong } from './driver/plan-driver.js';
 import { titleOf, type DriverStep } from './driver/plan-slot.js';
 import { readRenderFacts } from './driver/render-facts.js';
+import { admitted, rolloutSpecOf, versionOf } from './driver/rollout.js';
 import { readDriverState, type DriverReader } from './driver/state.js';
 import type { DisabledFeature } from './optional-kinds.js';
 import { withMappings } from './profiles/plan-mappings.js';
@@ -115,7 +117,15 @@ async function driverIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
   const { cluster } = snapshot;
   const intents: Intent[] = [];
   const refused: KubeObject[] = [];
-  for (const step of steps) {
+  const rollout = new RolloutPreview(snapshot, {
+    resource: ceph.cephDrivers,
+    instance: driver,
+    spec: rolloutSpecOf(driver).spec,
+    home: driver.metadata.namespace ?? '',
+    driverNames: [driver.metadata.name],
+  });
+  await rollout.start(() => versionOf(steps));
+  for (const step of rollout.gate ? admitted(steps, rollout.gate) : steps) {
     const intent = await snapshot.attempt(title, () =>
       Promise.resolve(intentOf(scope, driver, step)),
     );
@@ -125,6 +135,7 @@ async function driverIntents(scope: Scope, driver: Driver): Promise<Intent[]> {
     if (outcome || !cluster) intents.push({ ...intent, outcome });
     else if (intent.live) refused.push(intent.live);
   }
+  await rollout.finish(intents);
   // A workload whose change the server refuses keeps the ConfigMap that it mounts.
   return intents.filter(
     ({ action, resource, live }) =>

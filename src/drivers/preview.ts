@@ -4,10 +4,12 @@ import { resourceName, type Resource } from '../kube/resource.js';
 import { configMaps, secrets } from '../kube/resources.js';
 import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
 import type { Intent } from '../preview/intent.js';
+import { RolloutPreview } from '../preview/stages/rollout-preview.js';
 import { ignoredSettings, watchedBy, type DriverInputs } from './family/documents.js';
 import type { DriverPlan } from './family/family.js';
 import type { DriverObject } from './family/spec.js';
-import { driverNamesOf, finishWith, syncStateOf } from './family/sync-request.js';
+import { versionOf } from './family/staging.js';
+import { driverNamesOf, finishAloneWith, finishWith, syncStateOf } from './family/sync-request.js';
 import { driverKinds, type DriverKind } from './manifests/kinds.js';
 import { defaultMarksOf, withDefaultMarks } from './sync/default-class.js';
 import { dryRunApply } from './sync/dry-run-apply.js';
@@ -35,7 +37,7 @@ export async function previewDrivers<T extends DriverObject>(
   const intents: Intent[] = [];
   for (const instance of await snapshot.list(resource)) {
     const found = await snapshot.attempt(`${resource.kind} ${instance.metadata.name}`, () =>
-      driverIntents(snapshot, instance, { kind: resource.kind, ...describe(instance) }),
+      driverIntents(snapshot, instance, { resource, ...describe(instance) }),
     );
     intents.push(...(found ?? []));
   }
@@ -46,9 +48,10 @@ export async function previewDrivers<T extends DriverObject>(
 async function driverIntents(
   snapshot: ClusterSnapshot,
   instance: DriverObject,
-  { kind, namespace, ...subject }: DriverSubject & { readonly kind: string },
+  { resource, namespace, ...subject }: DriverSubject & { readonly resource: Resource },
 ): Promise<Intent[]> {
   const { cluster } = snapshot;
+  const { kind } = resource;
   const title = `${kind} ${instance.metadata.name}`;
   const state = syncStateOf(kind, instance);
   if (state.managementState === 'Unmanaged') {
@@ -67,11 +70,18 @@ async function driverIntents(
   const owned = await ownedBy(snapshot, state.owner);
   const known = [subject.driverName, ...(instance.status?.driverNames ?? [])];
   const driverNames = driverNamesOf(known, [...plan.documents, ...owned]);
+  const staging = { spec: instance.spec.rollout, home: snapshot.namespace };
+  const rollout = new RolloutPreview(snapshot, { resource, instance, driverNames, ...staging });
   const { steps } = await runSync(dryRunTarget(snapshot, owned), {
     documents: plan.documents,
     emptySources: inputs.plan.emptySources,
     state,
-    prepare: async () => finishWith(inputs, await findWatched(snapshot, inputs)),
+    async prepare() {
+      const watched = await findWatched(snapshot, inputs);
+      await rollout.start(() => versionOf(plan.documents, finishAloneWith(inputs, watched)));
+      return finishWith(inputs, watched);
+    },
+    gate: () => rollout.gate,
     findUse: cluster && (() => findUse(cluster.client, { driverNames, signal: cluster.signal })),
   });
   const suspension = describeHolds(steps, 'EmptySource');
@@ -79,7 +89,9 @@ async function driverIntents(
   for (const step of steps.filter(isWrite)) {
     if (step.action !== 'update') snapshot.promised.set(titleOf(step), step.object);
   }
-  return steps.flatMap((step) => show(snapshot, title, step) ?? []);
+  const intents = steps.flatMap((step) => show(snapshot, title, step) ?? []);
+  await rollout.finish(intents);
+  return intents;
 }
 
 /** The change that a step makes. A step that makes none is told to the snapshot. */

@@ -8,6 +8,7 @@ import { keyOf, type KubeObject, type ObjectRef } from '../kube/object.js';
 import { defineResource, type Resource } from '../kube/resource.js';
 import { nodes } from '../kube/resources.js';
 import type { InputObject } from './input-objects.js';
+import type { RolloutForecast } from './stages/rollout-preview.js';
 
 export interface Cluster {
   readonly client: Client;
@@ -36,6 +37,8 @@ export class ClusterSnapshot {
   readonly problems = new Set<string>();
   /** What the operator would leave other than it renders it. That is no change. */
   readonly held: string[] = [];
+  /** How the changes would reach the nodes. */
+  readonly rollouts: RolloutForecast[] = [];
   /** By title: what the drivers so far would make or adopt, so that a later one finds it taken. */
   readonly promised = new Map<string, KubeObject>();
   readonly #given: readonly InputObject[];

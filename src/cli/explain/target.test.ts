@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseTarget } from './target.js';
+import { parseDriverTarget, parseTarget } from './target.js';
 
 test.each([
   ['pvc/data', 'PersistentVolumeClaim'],
@@ -30,4 +30,10 @@ test.each([
 ])('%s is refused', (text, message) => {
   const [first = '', second] = text.split(' ');
   expect(() => parseTarget(first, second)).toThrow(message);
+});
+
+test('where only a driver can be meant, its name is enough, and a claim is refused', () => {
+  expect(parseDriverTarget('disk')).toEqual({ kind: undefined, name: 'disk' });
+  expect(parseDriverTarget('ebscsidriver', 'cluster').kind).toBe('EBSCSIDriver');
+  expect(() => parseDriverTarget('pvc/data')).toThrow('cannot roll out the kind pvc; give storage');
 });

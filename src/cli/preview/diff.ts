@@ -16,6 +16,7 @@ import { note } from './notes.js';
 import { patchLines } from './patch-text.js';
 import { growthDiffLines, growthSummary } from './policy-text.js';
 import { podEffect } from '../../preview/restarts.js';
+import { forecastLines } from '../../preview/stages/rollout-preview.js';
 import { ClusterSnapshot, type Cluster } from '../../preview/cluster-snapshot.js';
 
 export interface DiffFlags extends ClusterFlags, UsageSettings {
@@ -63,11 +64,11 @@ export async function runDiff(flags: DiffFlags, reportUse: ReportUse): Promise<n
         const { diffGrowth } = await import('../../inspect/policy/diff.js');
         return diffGrowth(client, proposal, measuring, signal);
       }));
-    const { held, problems } = snapshot;
+    const { held, rollouts, problems } = snapshot;
     for (const { what, why } of growth?.gaps ?? []) problems.add(`could not read ${what}: ${why}`);
     if (flags.output)
-      await printData({ objects, held, growth, problems: [...problems] }, flags.output);
-    else printText(objects, held, growth);
+      await printData({ objects, held, rollouts, growth, problems: [...problems] }, flags.output);
+    else printText(objects, snapshot, growth);
     for (const problem of problems) note(problem);
     if (problems.size > 0) {
       note('the diff is incomplete, for the reasons above');
@@ -81,13 +82,17 @@ export async function runDiff(flags: DiffFlags, reportUse: ReportUse): Promise<n
 
 function printText(
   objects: readonly Change[],
-  held: readonly string[],
+  { held, rollouts }: ClusterSnapshot,
   growth: GrowthDiff | undefined,
 ): void {
   if (growth)
     console.log(`${objects.length > 0 ? '\n' : ''}${growthDiffLines(growth).join('\n')}\n`);
   for (const line of held) console.log(`# held: ${printable(line)}`);
-  const summary = [...objects.map((it) => it.summary), ...(growth ? growthSummary(growth) : [])];
+  const summary = [
+    ...objects.map((it) => it.summary),
+    ...rollouts.flatMap(forecastLines),
+    ...(growth ? growthSummary(growth) : []),
+  ];
   for (const line of summary) console.log(paint('bold', `# ${printable(line)}`));
 }
 

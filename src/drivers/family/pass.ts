@@ -17,7 +17,7 @@ import type { DriverFamily, DriverPlan } from './family.js';
 import type { DriverObject } from './spec.js';
 import { readLive, versionOf } from './staging.js';
 import type { DriverReport, Trouble } from './status.js';
-import { driverNamesOf, finishWith, syncStateOf } from './sync-request.js';
+import { driverNamesOf, finishAloneWith, finishWith, syncStateOf } from './sync-request.js';
 
 export interface Pass<T extends DriverObject> {
   readonly family: DriverFamily<T>;
@@ -132,10 +132,7 @@ async function followReferences<T extends DriverObject>(
   const watched = new Map(sightings.map((it) => [titleOfReference(it.reference), it.object]));
   return {
     finish: finishWith(inputs, watched),
-    finishAlone: finishWith(
-      inputs,
-      new Map([...watched].filter(([title]) => !provided.has(title))),
-    ),
+    finishAlone: finishAloneWith(inputs, watched),
     troubles: sightings.flatMap(({ failure: message }) =>
       message ? { message, part: 'static', isRetried: true } : [],
     ),

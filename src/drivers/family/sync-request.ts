@@ -39,6 +39,15 @@ export function finishWith(
     });
 }
 
+/** Reads none of the driver's own objects, so that a rollback does not change what it gives. */
+export function finishAloneWith(
+  inputs: DriverInputs,
+  watched: ReadonlyMap<string, KubeObject | undefined>,
+): Finish {
+  const provided = new Set(inputs.plan.documents.map((it) => titleOf({ ...it, kind: kindOf(it) })));
+  return finishWith(inputs, new Map([...watched].filter(([title]) => !provided.has(title))));
+}
+
 /** The names whose use holds a removal back: the known ones, and those of the CSIDrivers. */
 export function driverNamesOf(
   known: readonly string[],

@@ -1,10 +1,14 @@
+import { hashOf } from '../../base/json.js';
+import type { KubeObject } from '../../kube/object.js';
 import type { DaemonSet, Node, Pod } from '../../kube/resources.js';
 import { nodeNameOf } from '../workloads/pods.js';
 import type { RolloutFacts } from './facts.js';
+import { requestsOf } from './marks.js';
 import { revisionOf, runsOn, volumesOn } from './nodes.js';
 import { healthOf } from './plan-controller.js';
 import { isChanged, restarted } from './plan-node.js';
 import type { Failure, NodeProgress, RolloutRecord } from './record.js';
+import type { RolloutSettings } from './settings.js';
 import { isForward } from './view.js';
 
 /** The driver before anything of a new version is written. */
@@ -19,6 +23,15 @@ export interface Outset {
     readonly pods: readonly Pod[];
   }[];
   readonly controllers: RolloutFacts['controllers'];
+}
+
+/** A record's `version`. */
+export function versionIdOf(
+  instance: KubeObject,
+  settings: RolloutSettings,
+  desired: readonly KubeObject[],
+): string {
+  return hashOf([instance.metadata.generation, settings, requestsOf(instance).retry, desired]);
 }
 
 /** Whether what is live is the last good version. Otherwise that is the one saved earlier. */

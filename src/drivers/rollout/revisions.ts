@@ -1,6 +1,10 @@
 import { jsonEqual, member, omit } from '../../base/json.js';
 import type { Client } from '../../kube/client.js';
-import { controllerRevisions, type DaemonSet } from '../../kube/resources.js';
+import {
+  controllerRevisions,
+  type ControllerRevision,
+  type DaemonSet,
+} from '../../kube/resources.js';
 import { selectionOf } from '../workloads/pods.js';
 import { revisionOf } from './nodes.js';
 
@@ -35,15 +39,29 @@ export class CurrentRevisions {
 
   async #find(daemonSet: DaemonSet, signal: AbortSignal): Promise<string | undefined> {
     const selection = { ...selectionOf(daemonSet), signal };
-    const [latest] = (await this.#client.list(controllerRevisions, selection)).items
-      .filter((it) =>
-        it.metadata.ownerReferences?.some(({ uid }) => uid === daemonSet.metadata.uid),
-      )
+    const { items } = await this.#client.list(controllerRevisions, selection);
+    const [latest] = items
+      .filter((it) => isRevisionOf(daemonSet, it))
       .sort((a, b) => b.revision - a.revision);
-    const template = member(member(latest?.data, 'spec'), 'template') as
-      Record<string, unknown> | undefined;
     // If they differ, the DaemonSet has changed again, and its watch is about to say so.
-    const isCurrent = jsonEqual(omit(template, ['$patch']), daemonSet.spec?.template);
-    return latest && isCurrent ? revisionOf(latest) : undefined;
+    return latest && revisionWith(daemonSet, [latest]);
   }
+}
+
+/** The revision among these that holds the DaemonSet's template. Pure. */
+export function revisionWith(
+  daemonSet: DaemonSet,
+  revisions: readonly ControllerRevision[],
+): string | undefined {
+  const found = revisions.find((it) => {
+    const template = member(member(it.data, 'spec'), 'template') as Record<string, unknown>;
+    return (
+      isRevisionOf(daemonSet, it) && jsonEqual(omit(template, ['$patch']), daemonSet.spec?.template)
+    );
+  });
+  return found && revisionOf(found);
+}
+
+function isRevisionOf(daemonSet: DaemonSet, { metadata }: ControllerRevision): boolean {
+  return metadata.ownerReferences?.some(({ uid }) => uid === daemonSet.metadata.uid) ?? false;
 }

@@ -153,7 +153,7 @@ async function follow<T extends KubeObject>(
   );
 }
 
-function trimCsiNode({ metadata: { name, uid, resourceVersion }, spec }: CSINode): CSINode {
+export function trimCsiNode({ metadata: { name, uid, resourceVersion }, spec }: CSINode): CSINode {
   // The server sends null for a node without drivers.
   const listed = spec.drivers as CSINode['spec']['drivers'] | null;
   const drivers = (listed ?? []).map(({ name, nodeID }) => ({ name, nodeID }));

@@ -7,7 +7,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 import type { Workload } from '../workloads/pod-changes.js';
 import { actionsFor, isEvicting, overdueDrainIn, untilNextDeadline } from './actions.js';
 import { RolloutActor } from './actor.js';
-import { beginRollout, isLiveGood } from './begin.js';
+import { beginRollout, isLiveGood, versionIdOf } from './begin.js';
 import type { RolloutFacts } from './facts.js';
 import { warnOfFragileVolumes } from './fragile.js';
 import { gateOf, isController, saveObjects, type Gate } from './gate.js';
@@ -81,7 +81,7 @@ export class StagedRollout {
       observedGeneration: instance.metadata.generation,
       observedRetry: retry,
     };
-    const version = hashOf([instance.metadata.generation, settings, retry, desired]);
+    const version = versionIdOf(instance, settings, desired);
     let stored: Stored | undefined;
     let failure: RolloutOutcome | undefined;
     const outcomeOf = (error: unknown): RolloutOutcome => {
