@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { storageDrivers } from '../../src/drivers/storage-driver.js';
+import { storageDriverCrd, storageDrivers } from '../../src/drivers/storage-driver.js';
 import { loadConnection } from '../../src/kube/auth/load-connection.js';
 import { configMaps, persistentVolumeClaims } from '../../src/kube/resources.js';
 import { startControlPlane } from '../../src/testing/control-plane.js';
+import { installCrds } from '../../src/testing/install-crds.js';
 import { eventually, testClient } from '../support/cluster.js';
 import { startStowage } from '../support/programs.js';
 import { openPage } from './chromium.js';
@@ -117,4 +118,36 @@ test('with 10,000 claims, `stowage ui` keeps few rows in the page and finds any'
   await page.getByLabel('Search volumes').fill('claim-0999');
   expect(await text('#count')()).toBe('10 of 10,000');
   expect(await ui.stop()).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('the page shows the stages of a rollout, and what to run next', async () => {
+  const plane = await startControlPlane();
+  onTestFinished(() => plane.stop());
+  await installCrds(plane.client, [storageDriverCrd]);
+  const metadata = { name: 'disk.example.com' };
+  const spec = { manifests: { configMap: 'disk' }, rollout: { strategy: 'Staged' } };
+  await plane.client.create(storageDrivers, { metadata, spec });
+  const report = (rollout) =>
+    plane.client.patch(
+      storageDrivers,
+      metadata,
+      { status: { rollout: { observedGeneration: 1, nodes: 8, ...rollout } } },
+      { subresource: 'status' },
+    );
+  const batch = [
+    { node: 'worker-2', step: 'Probing' },
+    { node: 'worker-3', step: 'Soaking' },
+  ];
+  await report({ phase: 'Batches', updatedNodes: 3, batch, warning: 'A volume is fragile' });
+  const ui = startStowage(['ui', `--kubeconfig=${plane.kubeconfig}`]);
+  const { text, errors } = await openPage(await addressFrom(ui));
+
+  await expect
+    .poll(text('.stages'))
+    .toMatch(/Batches[^]*3 of 8 nodes updated\s+worker-2\s+Probing[^]*fragile[^]*rollout status/);
+  const failure = { node: 'worker-2', cause: HOSTILE };
+  await report({ phase: 'RolledBack', updatedNodes: 8, batch: null, failure });
+  await expect.poll(text('.stages')).toContain(`Failed on node worker-2: ${HOSTILE}`);
+  expect(await text('.stages code')()).toBe('stowage rollout retry storagedriver/disk.example.com');
+  expect(errors).toEqual([]);
 });

@@ -79,15 +79,13 @@ function beforeAnswer(facts: DriverFacts): Judgement | undefined {
 
 function judge(facts: DriverFacts, view: RolloutView | undefined, isAwaited: boolean): Judgement {
   const failure = view && failureLine(view);
-  if (failure && view.phase === 'RollingBack') {
-    return view.blockage ? is('Troubled', `${failure}; ${view.blockage}`) : is('Failing', failure);
-  }
+  if (view?.blockage) return is('Troubled', [view.blockage, failure].filter(Boolean).join('. '));
+  if (failure && view.phase === 'RollingBack') return is('Failing', failure);
   if (failure) {
     const outcome = view.phase === 'Halted' ? 'the rollout has halted' : 'it was rolled back';
     const pause = view.isPaused ? ', and no version is tried while the rollout is paused' : '';
     return is('Failed', `${failure}; ${outcome}${pause}`);
   }
-  if (view?.blockage) return is('Troubled', view.blockage);
   // The rollout has its own deadlines, and the pods that are in trouble may be those that it replaces.
   if (view && isForward(view.phase) && (view.batch.length > 0 || view.phase === 'Controller')) {
     return is('Waiting');
