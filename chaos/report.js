@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { storiesOf } from './check/history.js';
 import { raisesIn } from './check/moments.js';
 import { mebibytes } from './check/rest.js';
+import { isBad, isStagedPlugin, isVolumeUser, versionOf } from './check/rollouts.js';
 
 const MOST_SHOWN = 5;
 
@@ -33,6 +34,9 @@ export function printReport({ verdict, record, tally }) {
       requests,
       (it) => it.verb === 'patch' && it.resource === 'pods' && it.code === 200,
     ),
+    'staged plugins replaced': count(changes, (it) => it.isDeleted && isStagedPlugin(it.object)),
+    'of them bad': count(changes, (it) => it.isDeleted && isStagedPlugin(it.object) && isBad(versionOf(it.object))),
+    'pods evicted': count(changes, (it) => it.isDeleted && isVolumeUser(it.object)),
     'requests refused by the quota': tally.refusedByQuota,
     'calls to the driver': calls.length,
     'of them failed': count(calls, ({ error }) => error),

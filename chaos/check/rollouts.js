@@ -12,7 +12,7 @@ export const isVolumeUser = (object) => roleOf(object) === 'user';
 export const isProbe = ({ metadata }) => metadata.labels?.['stowage.dev/probe-of'] !== undefined;
 
 export const versionOf = ({ spec }) => spec.containers[0].image.split(':').at(-1);
-const isBad = (version) => !version.startsWith('good');
+export const isBad = (version) => !version.startsWith('good');
 
 export const nodeOf = ({ spec }) =>
   spec.nodeName ??

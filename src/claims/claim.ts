@@ -2,6 +2,9 @@ import type { PersistentVolumeClaimCondition } from 'kubernetes-types/core/v1.js
 import { parseQuantity } from '../kube/quantity.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../kube/resources.js';
 
+/** Tells a provisioner the node that must be able to reach a claim's volume. */
+export const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
+
 // What Kubernetes' own fields say about a claim and its volume.
 
 /** The controller manager sets it on a migrated volume's claim, once that asks for more. */

@@ -125,7 +125,7 @@ function goOn(record: RolloutRecord, facts: RolloutFacts): RolloutRecord {
       !isHealthy(node) && node.pods.some((it) => !record.goodRevisions.includes(it.revision)),
   );
   return {
-    ...withBatch(record, [...canaries, ...broken], facts),
+    ...withBatch(record, [...canaries, ...broken.slice(0, MOST_CANARIES)], facts),
     batchSize: facts.settings.canaryNodes,
   };
 }

@@ -1,5 +1,6 @@
 import { formatDuration } from '../../base/duration.js';
 import { hashOf } from '../../base/json.js';
+import { SELECTED_NODE } from '../../claims/claim.js';
 import type { Pod, StorageClass } from '../../kube/resources.js';
 import { podTroubleOf } from '../workloads/pods.js';
 import { isDue, type RolloutFacts } from './facts.js';
@@ -78,6 +79,8 @@ export function probePod({ name, node }: Probe, facts: RolloutFacts): Pod | unde
     accessModes: ['ReadWriteOnce'],
     resources: { requests: { storage: size } },
   };
+  // A class that binds at once would otherwise choose any zone.
+  const metadata = { labels, annotations: { [SELECTED_NODE]: node } };
   const limits = { cpu: '100m', memory: '64Mi' };
   return {
     metadata: {
@@ -111,7 +114,7 @@ export function probePod({ name, node }: Probe, facts: RolloutFacts): Pod | unde
       volumes: [
         {
           name: PROBE_VOLUME,
-          ephemeral: { volumeClaimTemplate: { metadata: { labels }, spec: claim } },
+          ephemeral: { volumeClaimTemplate: { metadata, spec: claim } },
         },
       ],
     },

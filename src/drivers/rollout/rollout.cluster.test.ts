@@ -320,7 +320,9 @@ describe('a probe', () => {
     driver.world.canMount = () => false;
     await driver.upgrade('disk:2');
     await expect.poll(driver.world.probes).toHaveLength(1);
-    const { namespace, name } = driver.world.probes()[0].metadata;
+    const [{ metadata, spec }] = driver.world.probes();
+    const { namespace, name } = metadata;
+    expect(spec.volumes[0].ephemeral.volumeClaimTemplate.metadata.annotations).toEqual({ 'volume.kubernetes.io/selected-node': 'a' });
     await cluster.client.create(kinds.events, {
       metadata: { namespace, name },
       involvedObject: { kind: 'PersistentVolumeClaim', namespace, name: `${name}-volume` },

@@ -2,6 +2,8 @@ import { parseDuration } from '../../base/duration.js';
 import type { RolloutSpec } from './schema.js';
 
 export const MOST_CANARIES = 100;
+/** The record lists each node of a batch, and must fit into a ConfigMap. */
+const MOST_IN_BATCH = 500;
 
 export interface ProbeSettings {
   readonly storageClassName: string;
@@ -37,9 +39,10 @@ export function settingsOf(spec: RolloutSpec | undefined): RolloutSettings | und
 
 /** A share is rounded up, as a DaemonSet's is. */
 export function largestBatch({ maxUnavailable }: RolloutSettings, nodeCount: number): number {
-  return typeof maxUnavailable === 'number'
+  const asked = typeof maxUnavailable === 'number'
     ? maxUnavailable
     : Math.ceil((parseInt(maxUnavailable) * nodeCount) / 100);
+  return Math.min(asked, MOST_IN_BATCH);
 }
 
 /** Each batch is twice the one before, up to `maxUnavailable`. */

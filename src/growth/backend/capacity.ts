@@ -3,7 +3,7 @@ import type { ManagedFieldsEntry } from 'kubernetes-types/meta/v1.js';
 import { indexBy } from '../../base/groups.js';
 import { selectsNode } from '../../kube/node-affinity.js';
 import { member, stableJson } from '../../base/json.js';
-import { classNameOf } from '../../claims/claim.js';
+import { SELECTED_NODE, classNameOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import type { Node, PersistentVolume, PersistentVolumeClaim } from '../../kube/resources.js';
@@ -13,7 +13,6 @@ import { NodeIndex } from './node-affinity.js';
 import type { CSIStorageCapacity } from './resources.js';
 import { TopologyIndex } from './topology.js';
 
-const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
 const FIGURE_FIELDS = ['f:capacity', 'f:maximumVolumeSize'];
 
 interface ClaimAndVolume {
