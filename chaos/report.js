@@ -35,7 +35,10 @@ export function printReport({ verdict, record, tally }) {
       (it) => it.verb === 'patch' && it.resource === 'pods' && it.code === 200,
     ),
     'staged plugins replaced': count(changes, (it) => it.isDeleted && isStagedPlugin(it.object)),
-    'of them bad': count(changes, (it) => it.isDeleted && isStagedPlugin(it.object) && isBad(versionOf(it.object))),
+    'of them bad': count(
+      changes,
+      (it) => it.isDeleted && isStagedPlugin(it.object) && isBad(versionOf(it.object)),
+    ),
     'pods evicted': count(changes, (it) => it.isDeleted && isVolumeUser(it.object)),
     'requests refused by the quota': tally.refusedByQuota,
     'calls to the driver': calls.length,

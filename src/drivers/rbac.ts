@@ -43,7 +43,6 @@ export const sharedDriverRules: PolicyRule[] = [
   { apiGroups: [''], resources: ['persistentvolumes', 'pods'], verbs: ['list'] },
   { apiGroups: ['storage.k8s.io'], resources: ['volumeattachments'], verbs: ['list'] },
   { apiGroups: [''], resources: ['pods'], verbs: ['watch'] },
-  ...rolloutRules,
 ];
 
 /** What a family's controller needs on its own kind. */
@@ -59,4 +58,5 @@ export function familyRules({ group, plural }: Resource): PolicyRule[] {
 export const driversClusterRules: PolicyRule[] = [
   ...sharedDriverRules,
   ...familyRules(storageDrivers),
+  ...rolloutRules,
 ];

@@ -1,7 +1,7 @@
 import type { Node } from '../kube/resources.js';
 
 /**
- * Keeps what any controller reads of a Node: its labels, whether it is cordoned, since when it is
+ * Keeps what any controller reads of a Node: its labels, its cordon and taints, since when it is
  * ready, where its kubelet listens, and its attached volumes. Controllers that watch all Nodes with
  * this `trim` share one watch.
  */
@@ -24,7 +24,7 @@ export function trimNode({
     .map(({ type, status, lastTransitionTime }) => ({ type, status, lastTransitionTime }));
   return {
     metadata: { name, uid, resourceVersion, creationTimestamp, deletionTimestamp, labels },
-    ...(spec?.unschedulable && { spec: { unschedulable: true } }),
+    spec: { unschedulable: spec?.unschedulable, taints: spec?.taints },
     status: { addresses, daemonEndpoints, volumesInUse, conditions },
   };
 }

@@ -1,6 +1,7 @@
 import { indexBy } from '../../base/groups.js';
 import { selectsNode } from '../../kube/node-affinity.js';
 import type { CSINode, DaemonSet, Node, Pod } from '../../kube/resources.js';
+import { tolerates } from '../../kube/taints.js';
 import { isPodReady, nodeNameOf, podTroubleOf } from '../workloads/pods.js';
 
 export interface NodePod {
@@ -16,7 +17,9 @@ export interface NodePod {
 export interface DriverNode {
   readonly name: string;
   readonly node: Node;
-  /** Ready, and not being deleted. */
+  /** Being deleted, or tainted so that a plugin that went would not come back. */
+  readonly isLeaving: boolean;
+  /** Ready, and not leaving. */
   readonly isReady: boolean;
   readonly isRegistered: boolean;
   /** The driver's volumes that are attached and in use there. */
@@ -62,13 +65,18 @@ export function driverNodesOf(sources: NodeSources): Map<string, DriverNode> {
   const described = sources.nodes.map((node): DriverNode => {
     const { name, deletionTimestamp } = node.metadata;
     const ready = node.status?.conditions?.find(({ type }) => type === 'Ready');
+    const pods = podsOn.get(name) ?? [];
+    const isShunned = (it: DaemonSet): boolean =>
+      pods.some(({ daemonSet }) => daemonSet === it.metadata.name) && !startsOn(it, node);
+    const isLeaving = deletionTimestamp !== undefined || sources.daemonSets.some(isShunned);
     return {
       name,
       node,
-      isReady: ready?.status === 'True' && !deletionTimestamp,
+      isLeaving,
+      isReady: ready?.status === 'True' && !isLeaving,
       isRegistered: registered.has(name),
       volumes: volumesOn(node, driverNames),
-      pods: podsOn.get(name) ?? [],
+      pods,
     };
   });
   return new Map(described.map((it) => [it.name, it]));
@@ -84,12 +92,26 @@ export function isHealthy({ isReady, pods }: DriverNode): boolean {
   return isReady && pods.every(({ pod }) => isPodReady(pod) && !podTroubleOf(pod));
 }
 
-/** Whether the template's node selector and affinity let a pod run there. */
-export function runsOn({ spec }: DaemonSet, node: Node): boolean {
-  const { nodeSelector, affinity } = spec?.template.spec ?? {};
+/** Whether the DaemonSet would give the node a new pod. */
+export function startsOn(daemonSet: DaemonSet, node: Node): boolean {
+  return runsOn(daemonSet, node) && toleratesAll(daemonSet, node, 'NoSchedule');
+}
+
+/** Whether the DaemonSet lets a pod go on running there. */
+export function runsOn(daemonSet: DaemonSet, node: Node): boolean {
+  const { nodeSelector, affinity } = daemonSet.spec?.template.spec ?? {};
   const { labels = {} } = node.metadata;
   return (
     Object.entries(nodeSelector ?? {}).every(([key, value]) => labels[key] === value) &&
-    selectsNode(affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution, node)
+    selectsNode(affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution, node) &&
+    toleratesAll(daemonSet, node, 'NoExecute')
   );
+}
+
+/** Kubernetes itself has a DaemonSet's pods tolerate the taints of a node's conditions. */
+function toleratesAll({ spec }: DaemonSet, node: Node, effect: string): boolean {
+  const tolerations = spec?.template.spec?.tolerations ?? [];
+  return (node.spec?.taints ?? [])
+    .filter((taint) => taint.effect === effect && !taint.key.startsWith('node.kubernetes.io/'))
+    .every((taint) => tolerates(tolerations, taint));
 }

@@ -3,7 +3,7 @@ import { hashOf } from '../../base/json.js';
 import type { Pod } from '../../kube/resources.js';
 import { isPodReady, nodeNameOf, podTroubleOf, restartOf } from '../workloads/pods.js';
 import { isDue, type RolloutFacts } from './facts.js';
-import { runsOn, type DriverNode, type NodePod } from './nodes.js';
+import { startsOn, type DriverNode, type NodePod } from './nodes.js';
 import { resultOf, type Probe } from './probe.js';
 import type { NodeProgress, RolloutRecord } from './record.js';
 import { isBackward, isForward, STEPS, type NodeStep } from './view.js';
@@ -52,7 +52,7 @@ export function planNode(
   facts: RolloutFacts,
 ): NodeProgress | Verdict {
   const node = facts.nodes.get(entry.node);
-  if (!node || node.node.metadata.deletionTimestamp) return DONE;
+  if (!node || node.isLeaving) return DONE;
   if (!node.isReady) return isChanged(entry) && entry.wasHealthy ? { verdict: 'Lost' } : DONE;
   const next = isChanged(entry)
     ? afterRestart(entry, node, record, facts)
@@ -108,7 +108,7 @@ function afterRestart(
 ): NodeProgress | Verdict {
   const isJudged = entry.wasHealthy && isForward(record.phase);
   const expected = facts.daemonSets
-    .filter((it) => entry.daemonSets.includes(it.metadata.name) && runsOn(it, node.node))
+    .filter((it) => entry.daemonSets.includes(it.metadata.name) && startsOn(it, node.node))
     .map(({ metadata }) => metadata.name);
   if (expected.length === 0) return DONE;
   const old = podsToReplace(entry, node, record);

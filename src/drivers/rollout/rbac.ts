@@ -9,6 +9,7 @@ const allow = (group: string, resources: string[], verbs: string[]): PolicyRule 
 /** What a staged rollout needs, beyond keeping the driver's objects and watching Nodes and pods. */
 export const rolloutRules: readonly PolicyRule[] = [
   allow('', ['pods'], ['create', 'delete']),
+  allow('', ['configmaps'], ['get', 'create', 'patch', 'delete']),
   allow('apps', ['controllerrevisions'], ['list']),
   allow('storage.k8s.io', ['csinodes'], ['list', 'watch']),
   // For a probe.

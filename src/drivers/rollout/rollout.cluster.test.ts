@@ -18,6 +18,9 @@ import { notesOf } from '../../ceph/driver/notes.js';
 import { DriverReconciler } from '../../ceph/driver/reconciler.js';
 import { cephOperatorRules } from '../../ceph/rbac/operator.js';
 import { cephDrivers } from '../../ceph/resources.js';
+import { ebsDriverCrd, ebsDrivers } from '../../ebs/ebs-driver.js';
+import { EbsOperator } from '../../ebs/operator.js';
+import { ebsClusterRules } from '../../ebs/rbac.js';
 import * as kinds from '../../kube/resources.js';
 import { storageDrivers } from '../storage-driver.js';
 import { CORDONED_BY, PAUSED, RETRY, ROLLOUT } from './marks.js';
@@ -110,6 +113,17 @@ describe('a good version', () => {
     expect(world.started).toEqual(['c disk:2', 'b disk:2', 'd disk:2']);
     await world.setReady('a', true);
     await driver.reaches({ phase: 'Complete', updatedNodes: 4 });
+  });
+
+  test('takes no plugin from a node whose taint would keep the new one away', async () => {
+    const driver = await install({ nodes: ['a', 'b'] });
+    const taint = (taints) => cluster.client.patch(nodes, { name: 'a' }, { spec: { taints } });
+    await taint([{ key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' }]);
+    await driver.upgrade('disk:2', { pod: { tolerations: [] } });
+    await driver.reaches({ phase: 'Complete', skippedNodes: 1 });
+    expect(driver.world.started).toEqual(['b disk:2']);
+    await taint(null);
+    await expect.poll(driver.world.images).toEqual(['disk:2', 'disk:2']);
   });
 
   test('waits while it is paused, before and in the middle', async () => {
@@ -322,7 +336,9 @@ describe('a probe', () => {
     await expect.poll(driver.world.probes).toHaveLength(1);
     const [{ metadata, spec }] = driver.world.probes();
     const { namespace, name } = metadata;
-    expect(spec.volumes[0].ephemeral.volumeClaimTemplate.metadata.annotations).toEqual({ 'volume.kubernetes.io/selected-node': 'a' });
+    expect(spec.volumes[0].ephemeral.volumeClaimTemplate.metadata.annotations).toEqual({
+      'volume.kubernetes.io/selected-node': 'a',
+    });
     await cluster.client.create(kinds.events, {
       metadata: { namespace, name },
       involvedObject: { kind: 'PersistentVolumeClaim', namespace, name: `${name}-volume` },
@@ -442,6 +458,39 @@ describe('volumes in use', () => {
       warning: expect.stringContaining(`${driver.name}-db is mounted with rbd-nbd`),
     });
   });
+});
+
+test('the EBS driver is staged under its own rights', async () => {
+  const { client, controlPlane } = cluster;
+  const [ref, namespace] = [{ name: 'cluster' }, await cluster.createNamespace('ebs')];
+  await cluster.installCrds(ebsDriverCrd);
+  const account = { namespace: 'stowage', name: 'ebs', clusterRules: ebsClusterRules };
+  const runtime = testRuntime((await controlPlane.createAccount(account)).connection);
+  const world = await simulateNodes(cluster, {
+    namespace,
+    driverName: 'ebs.csi.aws.com',
+    names: ['a', 'b'],
+  });
+  background(new EbsOperator(runtime, { namespace: 'stowage' }));
+  const using = (image) => ({ images: { 'ebs-plugin': image } });
+  const rollout = { strategy: 'Staged', soak: '0s', drain: true };
+  await client.create(ebsDrivers, {
+    metadata: ref,
+    spec: { namespace, rollout, ...using('ebs:1') },
+  });
+  await expect.poll(world.images).toEqual(['ebs:1', 'ebs:1']);
+  const status = async () => (await client.get(ebsDrivers, ref)).status;
+  await expect.poll(status).toMatchObject({ driverVersion: '1' });
+  for (const [image, phase] of [
+    ['ebs:crash', 'RolledBack'],
+    ['ebs:2', 'Complete'],
+  ]) {
+    const { metadata } = await client.patch(ebsDrivers, ref, { spec: using(image) });
+    await expect
+      .poll(status)
+      .toMatchObject({ rollout: { phase, observedGeneration: metadata.generation } });
+  }
+  expect(world.started.slice(2)).toEqual(['a ebs:crash', 'a ebs:1', 'a ebs:2', 'b ebs:2']);
 });
 
 test("a Ceph Driver is staged by its annotation, on ceph-csi-operator's CRDs, and held without the rights", async () => {

@@ -79,7 +79,10 @@ export const rolloutStatus = z.object({
   observedRetry: z.string().optional().describe('The request to retry that this describes.'),
   nodes: z.int().optional().describe("The nodes that run the driver's pods."),
   updatedNodes: z.int().optional().describe('Those that run no earlier or failed version.'),
-  skippedNodes: z.int().optional().describe('Those that keep one while they are not ready.'),
+  skippedNodes: z
+    .int()
+    .optional()
+    .describe('Those that keep one while they are not ready, or are leaving.'),
   batch: z
     .array(z.object({ node: z.string(), step: z.enum(STEPS) }))
     .optional()

@@ -39,9 +39,10 @@ export function settingsOf(spec: RolloutSpec | undefined): RolloutSettings | und
 
 /** A share is rounded up, as a DaemonSet's is. */
 export function largestBatch({ maxUnavailable }: RolloutSettings, nodeCount: number): number {
-  const asked = typeof maxUnavailable === 'number'
-    ? maxUnavailable
-    : Math.ceil((parseInt(maxUnavailable) * nodeCount) / 100);
+  const asked =
+    typeof maxUnavailable === 'number'
+      ? maxUnavailable
+      : Math.ceil((parseInt(maxUnavailable) * nodeCount) / 100);
   return Math.min(asked, MOST_IN_BATCH);
 }
 
