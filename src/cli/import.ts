@@ -7,6 +7,7 @@ export interface ImportFlags extends ClusterFlags {
   readonly filename?: readonly string[];
   readonly driverNamespace?: string;
   readonly adopt?: boolean;
+  readonly fromCluster?: boolean;
 }
 
 export function importCommand(): Command {
@@ -15,7 +16,11 @@ export function importCommand(): Command {
     .argument('<name>', 'the CSI driver’s name, such as nfs.csi.k8s.io')
     .addOption(filesOption())
     .option('--driver-namespace <name>', 'where the driver runs')
-    .option('--adopt', 'take over the objects that are installed already');
+    .option('--adopt', 'take over the objects that are installed already')
+    .option(
+      '--from-cluster',
+      'with the name ebs: print the EBSCSIDriver that matches the running driver',
+    );
   return withClusterFlags(command, 'Stowage’s own namespace (default: stowage)')
     .addHelpText(
       'after',
@@ -24,10 +29,12 @@ Examples:
   helm template nfs ./chart -n kube-system --include-crds |
     stowage import nfs.csi.k8s.io -f - --driver-namespace kube-system | kubectl apply -f -
   helm get manifest nfs -n kube-system |
-    stowage import nfs.csi.k8s.io -f - --driver-namespace kube-system --adopt`,
+    stowage import nfs.csi.k8s.io -f - --driver-namespace kube-system --adopt
+  stowage import ebs --from-cluster`,
     )
     .action(async (name: string, flags: ImportFlags) => {
-      await importManifests(name, flags);
+      if (flags.fromCluster) await (await import('./import-ebs.js')).importEbs(name, flags);
+      else await importManifests(name, flags);
     });
 }
 

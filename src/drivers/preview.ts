@@ -14,8 +14,9 @@ import { driverKinds, type DriverKind } from './manifests/kinds.js';
 import { defaultMarksOf, withDefaultMarks } from './sync/default-class.js';
 import { dryRunApply } from './sync/dry-run-apply.js';
 import { findUse } from './sync/in-use.js';
+import { describeLoss, type Loss } from './sync/losses/loss.js';
 import { describeOwner, isOwnedBy, ownedSelector, type Owner } from './sync/ownership.js';
-import { describeHold, describeHolds, describeRefusal } from './sync/reasons.js';
+import { describeHold, describeHolds, describeRefusal, LOSS_CURE } from './sync/reasons.js';
 import { recreate } from './sync/recreate.js';
 import { runSync, type SyncTarget } from './sync/run-sync.js';
 import { isWrite, titleOf, type OwnedObject, type Step } from './sync/steps.js';
@@ -75,6 +76,7 @@ async function driverIntents(
   const { steps } = await runSync(dryRunTarget(snapshot, owned), {
     documents: plan.documents,
     emptySources: inputs.plan.emptySources,
+    adoption: inputs.plan.adoption,
     state,
     async prepare() {
       const watched = await findWatched(snapshot, inputs);
@@ -98,6 +100,8 @@ async function driverIntents(
 function show(snapshot: ClusterSnapshot, driver: string, step: Step): Intent | undefined {
   const { kind, object } = step;
   const title = titleOf(step);
+  const tell = (losses: readonly Loss[] = []): number =>
+    snapshot.losses.push(...losses.map((it) => `${title}: ${describeLoss(it)}`));
   switch (step.action) {
     case 'skip':
       if (step.reason === 'KindMissing') {
@@ -105,7 +109,12 @@ function show(snapshot: ClusterSnapshot, driver: string, step: Step): Intent | u
       }
       return undefined;
     case 'refuse':
-      snapshot.problems.add(`${driver}: ${title}: ${describeRefusal(step)}`);
+      if (step.reason.type === 'WouldLose') {
+        tell(step.reason.losses);
+        snapshot.problems.add(
+          `${driver}: the adoption would wait, since it loses settings; ${LOSS_CURE}`,
+        );
+      } else snapshot.problems.add(`${driver}: ${title}: ${describeRefusal(step)}`);
       return undefined;
     case 'prune':
       return { action: 'prune', resource: kind.resource, live: object };
@@ -123,6 +132,7 @@ function show(snapshot: ClusterSnapshot, driver: string, step: Step): Intent | u
     }
     default: {
       const { action, live } = step;
+      tell(step.losses);
       const outcome = { after: object, isRecreated: action === 'recreate' };
       const remark = live && action === 'adopt' ? `adopted from ${describeOwner(live)}` : undefined;
       return { ...step, action: 'apply', outcome, remark };

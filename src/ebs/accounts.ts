@@ -1,8 +1,9 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import { parseArguments } from '../drivers/sync/losses/arguments.js';
 import type { KubeObject } from '../kube/object.js';
 import { renderGrant } from '../kube/rbac.js';
 import type { ServiceAccount } from '../kube/resources.js';
-import { CONTROLLER_ACCOUNT, metadataOf, NODE_ACCOUNT } from './names.js';
+import { metadataOf, ROLE_ANNOTATION } from './names.js';
 import type { Settings } from './settings.js';
 
 const STORAGE = 'storage.k8s.io';
@@ -41,7 +42,16 @@ const attacherRules = [
   allow(STORAGE, 'volumeattachments/status', ['patch']),
 ];
 
-/** No pods: the resizer reads them only to handle "in use" errors, which is turned off. */
+/** The resizer reads pods only to handle "in use" errors, which is off unless the user asks. */
+function readsPods({ controller }: Settings): boolean {
+  const { additionalArgs, omitArgs = [] } = controller?.sidecars?.['csi-resizer'] ?? {};
+  const name = '--handle-volume-inuse-error';
+  const given = parseArguments(additionalArgs).findLast(({ flag }) => flag === name);
+  return given ? given.value !== 'false' : omitArgs.includes(name);
+}
+
+const podRule = allow('', 'pods', read);
+
 const resizerRules = [
   allow('', 'persistentvolumes', [...read, 'patch']),
   allow('', 'persistentvolumeclaims', read),
@@ -68,24 +78,53 @@ const nodeRules = [
   allow(STORAGE, 'volumeattachments', read),
 ];
 
+const readOnlyNodeRules = [allow('', 'nodes', ['get']), allow(STORAGE, 'volumeattachments', read)];
+
+/** The chart's `disableMutation` sets this variable, so that no node can change a Node. */
+function watchesTaint({ node }: Settings): boolean {
+  return !node?.env?.some(
+    ({ name, value }) => name === 'DISABLE_TAINT_WATCHER' && value === 'true',
+  );
+}
+
 const electionRules = [
   allow('coordination.k8s.io', 'leases', [...read, 'create', 'update', 'delete']),
 ];
 
 /** The driver's two service accounts, with their roles and bindings. */
-export function accountsAndRoles({ namespace, credentials, hasSnapshots }: Settings): KubeObject[] {
-  const controller = account(CONTROLLER_ACCOUNT, namespace, credentials?.roleArn);
-  const node = account(NODE_ACCOUNT, namespace);
+export function accountsAndRoles(settings: Settings): KubeObject[] {
+  const { namespace, credentials, hasSnapshots, controllerAccount, nodeAccount } = settings;
+  const isShared = controllerAccount === nodeAccount;
+  const ofNode = settings.node?.serviceAccount?.annotations;
+  const controller = account(controllerAccount, namespace, {
+    ...(isShared && ofNode),
+    ...settings.controller?.serviceAccount?.annotations,
+    ...(credentials?.roleArn && { [ROLE_ANNOTATION]: credentials.roleArn }),
+  });
+  const node = account(nodeAccount, namespace, ofNode);
   const sidecar = (name: string, rules: PolicyRule[]): KubeObject[] =>
-    grant(controller, rules, `ebs-external-${name}-role`, `ebs-csi-${name}-binding`);
+    grant(
+      controller,
+      [
+        ...rules,
+        ...(settings.controller?.sidecars?.[`csi-${name}`]?.additionalClusterRoleRules ?? []),
+      ],
+      `ebs-external-${name}-role`,
+      `ebs-csi-${name}-binding`,
+    );
   return [
     controller,
-    node,
+    ...(isShared ? [] : [node]),
     ...sidecar('provisioner', [...provisionerRules, ...(hasSnapshots ? restoreRules : [])]),
     ...sidecar('attacher', attacherRules),
-    ...sidecar('resizer', resizerRules),
+    ...sidecar('resizer', [...resizerRules, ...(readsPods(settings) ? [podRule] : [])]),
     ...(hasSnapshots ? sidecar('snapshotter', snapshotterRules) : []),
-    ...grant(node, nodeRules, 'ebs-csi-node-role', 'ebs-csi-node-getter-binding'),
+    ...grant(
+      node,
+      watchesTaint(settings) ? nodeRules : readOnlyNodeRules,
+      'ebs-csi-node-role',
+      'ebs-csi-node-getter-binding',
+    ),
     ...grant(
       controller,
       electionRules,
@@ -96,12 +135,16 @@ export function accountsAndRoles({ namespace, credentials, hasSnapshots }: Setti
   ];
 }
 
-function account(name: string, namespace: string, roleArn?: string): ServiceAccount {
-  const role = roleArn && { annotations: { 'eks.amazonaws.com/role-arn': roleArn } };
+function account(
+  name: string,
+  namespace: string,
+  annotations: Record<string, string> = {},
+): ServiceAccount {
+  const isAnnotated = Object.keys(annotations).length > 0;
   return {
     apiVersion: 'v1',
     kind: 'ServiceAccount',
-    metadata: { ...metadataOf(name, namespace), ...role },
+    metadata: { ...metadataOf(name, namespace), ...(isAnnotated && { annotations }) },
   };
 }
 

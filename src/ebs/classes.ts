@@ -3,13 +3,14 @@ import type { CSIDriver, StorageClass } from '../kube/resources.js';
 import { DRIVER_NAME, metadataOf } from './names.js';
 import type { Settings } from './settings.js';
 
-export function csiDriver(): CSIDriver {
+export function csiDriver({ node }: Settings): CSIDriver {
   const spec = {
     attachRequired: true,
     podInfoOnMount: false,
     fsGroupPolicy: 'File',
     // Network interfaces share attachment slots with volumes, so a node's limit changes.
     nodeAllocatableUpdatePeriodSeconds: 10,
+    ...(node?.selinux && { seLinuxMount: true }),
   };
   return {
     apiVersion: 'storage.k8s.io/v1',

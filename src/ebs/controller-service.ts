@@ -3,8 +3,10 @@ import { INJECT_CA_BUNDLE, INJECT_PROXY } from '../drivers/workloads/pod-changes
 import type { Deployment, PodDisruptionBudget } from '../kube/resources.js';
 import { container, ec2Nodes, HEALTH_PORT, healthProbe, linuxOnly } from './containers.js';
 import { nodeNameVariable, variables } from './containers.js';
+import { customisePods } from './customise.js';
 import type { ContainerName } from './images.js';
-import { CONTROLLER, CONTROLLER_ACCOUNT, metadataOf, podLabels } from './names.js';
+import { withMetrics } from './metrics.js';
+import { CONTROLLER, metadataOf, podLabels, ROLE_ANNOTATION } from './names.js';
 import type { Settings } from './settings.js';
 
 const SOCKET_FOLDER = '/var/lib/csi/sockets/pluginproxy/';
@@ -14,8 +16,24 @@ const socketMount = { name: 'socket-dir', mountPath: SOCKET_FOLDER };
 /** An adopted Deployment keeps its selector, in which only this label is sure to be ours. */
 const controllerPods = { matchLabels: { app: CONTROLLER } };
 
+/** EKS 1.31 to 1.33 serve VolumeAttributesClass only as v1beta1, which AWS's sidecars then use. */
+const vacFallback: EnvVar = { name: 'ENABLE_VAC_FALLBACK', value: 'true' };
+
+/** volumemodifier acts only in the pod whose resizer leads. */
+const podVariables: EnvVar[] = [
+  { name: 'POD_NAME', valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } },
+  { name: 'POD_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } },
+];
+
 export function controllerDeployment(settings: Settings): Deployment {
-  const roleArn = settings.credentials?.roleArn;
+  const { credentials, controller, imagePullSecrets } = settings;
+  const roleArn =
+    credentials?.roleArn ?? controller?.serviceAccount?.annotations?.[ROLE_ANNOTATION];
+  const metadata = {
+    labels: podLabels(CONTROLLER),
+    // A pod gets its account's role only when it is created, so a new role must roll them.
+    ...(roleArn && { annotations: { 'stowage.dev/role-arn': roleArn } }),
+  };
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
@@ -27,29 +45,30 @@ export function controllerDeployment(settings: Settings): Deployment {
     spec: {
       replicas: settings.replicas,
       // An extra pod may have no node to go to.
-      strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } },
-      selector: { matchLabels: podLabels(CONTROLLER) },
-      template: {
-        metadata: {
-          labels: podLabels(CONTROLLER),
-          // A pod gets its account's role only when it is created, so a new role must roll them.
-          ...(roleArn && { annotations: { 'stowage.dev/role-arn': roleArn } }),
-        },
-        spec: controllerPod(settings),
+      strategy: controller?.updateStrategy ?? {
+        type: 'RollingUpdate',
+        rollingUpdate: { maxSurge: 0, maxUnavailable: 1 },
       },
+      selector: { matchLabels: podLabels(CONTROLLER) },
+      template: customisePods(
+        { metadata, spec: controllerPod(settings) },
+        controller,
+        imagePullSecrets,
+      ),
     },
   };
 }
 
-/** Lets one pod go at a time, even the only one, so that it never blocks a drain for good. */
-export function disruptionBudget({ namespace }: Settings): PodDisruptionBudget {
+/** By default it lets one pod go at a time, even the only one, so that it never blocks a drain for good. */
+export function disruptionBudget({ namespace, controller }: Settings): PodDisruptionBudget {
+  const { minAvailable, maxUnavailable = 1 } = controller?.podDisruptionBudget ?? {};
   return {
     apiVersion: 'policy/v1',
     kind: 'PodDisruptionBudget',
     metadata: metadataOf(CONTROLLER, namespace),
     spec: {
       selector: controllerPods,
-      maxUnavailable: 1,
+      ...(minAvailable === undefined ? { maxUnavailable } : { minAvailable }),
       unhealthyPodEvictionPolicy: 'AlwaysAllow',
     },
   };
@@ -58,10 +77,12 @@ export function disruptionBudget({ namespace }: Settings): PodDisruptionBudget {
 function controllerPod(settings: Settings): PodSpec {
   const apart = { labelSelector: controllerPods, topologyKey: 'kubernetes.io/hostname' };
   return {
-    serviceAccountName: CONTROLLER_ACCOUNT,
+    serviceAccountName: settings.controllerAccount,
     priorityClassName: 'system-cluster-critical',
     nodeSelector: linuxOnly,
-    tolerations: [{ key: 'CriticalAddonsOnly', operator: 'Exists' }],
+    tolerations: settings.controller?.tolerations ?? [
+      { key: 'CriticalAddonsOnly', operator: 'Exists' },
+    ],
     affinity: {
       nodeAffinity: {
         preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, preference: ec2Nodes }],
@@ -72,7 +93,11 @@ function controllerPod(settings: Settings): PodSpec {
       },
     },
     securityContext: { runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000 },
-    containers: [plugin(settings), ...sidecars(settings)],
+    containers: withMetrics(
+      CONTROLLER,
+      [plugin(settings), ...sidecars(settings)],
+      settings.controller,
+    ),
     volumes: [{ name: socketMount.name, emptyDir: {} }],
   };
 }
@@ -115,10 +140,17 @@ function accessKey(secret: string): EnvVar[] {
 }
 
 function sidecars(settings: Settings): Container[] {
-  const sidecar = (name: ContainerName, args: string[]): Container =>
+  const {
+    resources,
+    defaultFsType = 'ext4',
+    volumeModificationFeature,
+  } = settings.controller ?? {};
+  const sidecar = (name: ContainerName, args: string[], env?: EnvVar[]): Container =>
     container(name, settings, {
       args: [`--csi-address=${SOCKET}`, ...args],
       volumeMounts: [socketMount],
+      ...(env && { env }),
+      ...(resources && name !== 'liveness-probe' && { resources }),
     });
   const elected = ['--leader-election=true', '--kube-api-qps=20', '--kube-api-burst=100'];
   const creating = [
@@ -129,18 +161,25 @@ function sidecars(settings: Settings): Container[] {
     '--extra-create-metadata',
   ];
   return [
-    sidecar('csi-provisioner', [...creating, '--default-fstype=ext4']),
+    sidecar('csi-provisioner', [...creating, `--default-fstype=${defaultFsType}`], [vacFallback]),
     sidecar('csi-attacher', [...elected, '--timeout=6m', '--worker-threads=100']),
     ...(settings.hasSnapshots ? [sidecar('csi-snapshotter', creating)] : []),
+    ...(volumeModificationFeature?.enabled
+      ? [sidecar('volumemodifier', ['--leader-election=true', '--timeout=60s'], podVariables)]
+      : []),
     // stowage-resizer takes the same arguments.
-    sidecar('csi-resizer', [
-      ...elected,
-      '--timeout=60s',
-      '--workers=100',
-      '--retry-interval-max=30m',
-      '--extra-modify-metadata',
-      '--handle-volume-inuse-error=false',
-    ]),
+    sidecar(
+      'csi-resizer',
+      [
+        ...elected,
+        '--timeout=60s',
+        '--workers=100',
+        '--retry-interval-max=30m',
+        '--extra-modify-metadata',
+        '--handle-volume-inuse-error=false',
+      ],
+      [vacFallback],
+    ),
     sidecar('liveness-probe', ['--probe-timeout=60s']),
   ];
 }

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { commonSpecFields, driverColumns, driverStatus } from '../drivers/family/spec.js';
 import { defineCustomKind, namespaceName, objectName, withRules } from '../kube/crd.js';
-import type { CustomObject, Rule } from '../kube/crd.js';
+import type { CustomObject } from '../kube/crd.js';
 import { ebsDrivers as resource } from './resources.js';
 import { defaultImages } from './images.js';
 import { DEFAULT_NAMESPACE } from './names.js';
+import { controllerSettings, keysMatch, nodeSettings } from './pod-schema.js';
 
 const roleArn = z
   .string()
@@ -35,19 +36,6 @@ const credentials = withRules(
     message: 'give secret or roleArn, not both',
   },
 );
-
-/** A rule for a map's keys. The pattern must mean the same in RE2 and in JavaScript. */
-function keysMatch(
-  pattern: string,
-  wanted: boolean,
-  message: string,
-): Rule<Record<string, string>> {
-  return {
-    cel: `self.all(key, ${wanted ? '' : '!'}key.matches('${pattern}'))`,
-    holds: (map) => Object.keys(map).every((key) => new RegExp(pattern, 'u').test(key) === wanted),
-    message,
-  };
-}
 
 // The driver takes all tags in one argument, which it splits at commas and has no escape for.
 const extraTags = withRules(
@@ -136,6 +124,17 @@ const fields = z.strictObject({
     .enum(['Upstream', 'Stowage'])
     .optional()
     .describe('Stowage runs stowage-resizer, from images.csi-resizer. Default: Upstream.'),
+  imagePullSecrets: z
+    .array(objectName())
+    .max(32)
+    .optional()
+    .describe("Secrets in the driver's namespace, for the images of both workloads."),
+  controller: controllerSettings
+    .optional()
+    .describe("The controller's pods. What concerns one container is for ebs-plugin."),
+  node: nodeSettings
+    .optional()
+    .describe('The pods on the nodes. What concerns one container is for ebs-plugin.'),
 });
 
 const spec = withRules(fields, {

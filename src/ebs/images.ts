@@ -9,7 +9,18 @@ export const defaultImages = {
   'csi-resizer': `${sidecars}/csi-resizer:v2.2.1-eksbuild.3`,
   'node-driver-registrar': `${sidecars}/csi-node-driver-registrar:v2.17.0-eksbuild.5`,
   'liveness-probe': `${sidecars}/livenessprobe:v2.19.0-eksbuild.5`,
+  volumemodifier: 'public.ecr.aws/ebs-csi-driver/volume-modifier-for-k8s:v0.9.5-eksbuild.5',
 } as const;
+
+export const CONTROLLER_SIDECARS = [
+  'csi-provisioner',
+  'csi-attacher',
+  'csi-snapshotter',
+  'csi-resizer',
+  'volumemodifier',
+  'liveness-probe',
+] as const;
+export const NODE_SIDECARS = ['node-driver-registrar', 'liveness-probe'] as const;
 
 export type ContainerName = keyof typeof defaultImages;
 

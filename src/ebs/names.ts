@@ -11,6 +11,8 @@ export const CONTROLLER_ACCOUNT = 'ebs-csi-controller-sa';
 export const NODE = 'ebs-csi-node';
 export const NODE_ACCOUNT = 'ebs-csi-node-sa';
 
+export const ROLE_ANNOTATION = 'eks.amazonaws.com/role-arn';
+
 /** Selects the nodes whose number decides the default replicas. */
 export const COUNTED_NODES = 'kubernetes.io/os!=windows';
 

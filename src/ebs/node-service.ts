@@ -1,56 +1,94 @@
-import type { Container, Volume } from 'kubernetes-types/core/v1.js';
+import type { Container, PodSpec, Toleration, Volume } from 'kubernetes-types/core/v1.js';
+import { jsonEqual } from '../base/json.js';
 import type { DaemonSet } from '../kube/resources.js';
 import { container, ec2Nodes, HEALTH_PORT, healthProbe, linuxOnly } from './containers.js';
 import { nodeNameVariable, variables } from './containers.js';
-import { DRIVER_NAME, metadataOf, NODE, NODE_ACCOUNT, podLabels } from './names.js';
+import { customisePods } from './customise.js';
+import { withMetrics } from './metrics.js';
+import { DRIVER_NAME, metadataOf, NODE, podLabels } from './names.js';
 import type { Settings } from './settings.js';
 
 const SOCKET = '/csi/csi.sock';
 const REGISTRAR_PORT = 9809;
 const socketMount = { name: 'plugin-dir', mountPath: '/csi' };
 
+/** The driver lifts the first taint itself, and must outlast the pods of a node that is leaving. */
+export const neededTolerations: Toleration[] = [
+  'ebs.csi.aws.com/agent-not-ready',
+  'ToBeDeletedByClusterAutoscaler',
+  'karpenter.sh/disrupted',
+  'karpenter.sh/disruption',
+].map((key) => ({ key, operator: 'Exists' }));
+
+const selinuxMounts = [
+  { name: 'selinux-sysfs', mountPath: '/sys/fs/selinux' },
+  { name: 'selinux-config', mountPath: '/etc/selinux/config', readOnly: true },
+];
+const selinuxVolumes = [
+  hostFolder('selinux-sysfs', '/sys/fs/selinux'),
+  hostFolder('selinux-config', '/etc/selinux/config', 'File'),
+];
+
 export function nodeDaemonSet(settings: Settings): DaemonSet {
-  const { namespace, kubeletDir } = settings;
+  const { namespace, node, imagePullSecrets } = settings;
+  const template = { metadata: { labels: podLabels(NODE) }, spec: nodePod(settings) };
   return {
     apiVersion: 'apps/v1',
     kind: 'DaemonSet',
     metadata: metadataOf(NODE, namespace),
     spec: {
-      updateStrategy: { type: 'RollingUpdate', rollingUpdate: { maxUnavailable: '10%' } },
-      selector: { matchLabels: podLabels(NODE) },
-      template: {
-        metadata: { labels: podLabels(NODE) },
-        spec: {
-          serviceAccountName: NODE_ACCOUNT,
-          priorityClassName: 'system-node-critical',
-          nodeSelector: linuxOnly,
-          tolerations: [{ operator: 'Exists' }],
-          affinity: {
-            nodeAffinity: {
-              requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [ec2Nodes] },
-            },
-          },
-          securityContext: { runAsNonRoot: false, runAsUser: 0, runAsGroup: 0 },
-          containers: [plugin(settings), registrar(settings), livenessProbe(settings)],
-          volumes: [
-            hostFolder('kubelet-dir', kubeletDir),
-            hostFolder('plugin-dir', `${kubeletDir}/plugins/${DRIVER_NAME}/`, 'DirectoryOrCreate'),
-            hostFolder('registration-dir', `${kubeletDir}/plugins_registry/`),
-            hostFolder('device-dir', '/dev'),
-          ],
-        },
+      updateStrategy: node?.updateStrategy ?? {
+        type: 'RollingUpdate',
+        rollingUpdate: { maxUnavailable: '10%' },
       },
+      selector: { matchLabels: podLabels(NODE) },
+      template: customisePods(template, node, imagePullSecrets),
     },
   };
 }
 
+function nodePod(settings: Settings): PodSpec {
+  const { kubeletDir, node } = settings;
+  const containers = [plugin(settings), registrar(settings), livenessProbe(settings)];
+  return {
+    serviceAccountName: settings.nodeAccount,
+    priorityClassName: 'system-node-critical',
+    nodeSelector: linuxOnly,
+    tolerations: node?.tolerations ? withNeeded(node.tolerations) : [{ operator: 'Exists' }],
+    affinity: {
+      nodeAffinity: {
+        requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [ec2Nodes] },
+      },
+    },
+    securityContext: { runAsNonRoot: false, runAsUser: 0, runAsGroup: 0 },
+    containers: withMetrics(NODE, containers, node),
+    volumes: [
+      hostFolder('kubelet-dir', kubeletDir),
+      hostFolder('plugin-dir', `${kubeletDir}/plugins/${DRIVER_NAME}/`, 'DirectoryOrCreate'),
+      hostFolder('registration-dir', `${kubeletDir}/plugins_registry/`),
+      hostFolder('device-dir', '/dev'),
+      ...(node?.selinux ? selinuxVolumes : []),
+    ],
+  };
+}
+
+function withNeeded(given: Toleration[]): Toleration[] {
+  return [...given, ...neededTolerations.filter((it) => !given.some((own) => jsonEqual(own, it)))];
+}
+
 function plugin(settings: Settings): Container {
-  const { kubeletDir, region } = settings;
+  const { kubeletDir, region, node = {} } = settings;
+  const flags = Object.entries({
+    'volume-attach-limit': node.volumeAttachLimit,
+    'reserved-volume-attachments': node.reservedVolumeAttachments,
+    'legacy-xfs': node.legacyXFS,
+  }).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
   return container('ebs-plugin', settings, {
     args: [
       'node',
       `--endpoint=unix://${SOCKET}`,
       `--csi-mount-point-prefix=${kubeletDir}/plugins/kubernetes.io/csi/${DRIVER_NAME}/`,
+      ...flags,
     ],
     env: [nodeNameVariable, ...variables({ AWS_REGION: region })],
     ports: [{ name: 'healthz', containerPort: HEALTH_PORT, protocol: 'TCP' }],
@@ -68,6 +106,7 @@ function plugin(settings: Settings): Container {
       { name: 'kubelet-dir', mountPath: kubeletDir, mountPropagation: 'Bidirectional' },
       socketMount,
       { name: 'device-dir', mountPath: '/dev' },
+      ...(node.selinux ? selinuxMounts : []),
     ],
   });
 }

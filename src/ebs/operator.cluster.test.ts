@@ -194,6 +194,8 @@ describe('one installation', () => {
     await expect.poll(conditions).toMatchObject({ Degraded: 'True' });
     expect((await controller()).spec).toEqual(spec);
 
+    const annotations = { 'stowage.dev/accept-losses': 'true' };
+    await cluster.client.patch(ebsDrivers, instance, { metadata: { annotations } });
     await change({ adopt: true, ec2Endpoint: 'https://ec2.example.com' });
     await expect.poll(conditions).toMatchObject(healthy);
     const adopted = await controller();

@@ -5,7 +5,8 @@ import { rolloutRules } from '../drivers/rollout/rbac.js';
 import { renderEbsDriver } from './render.js';
 import { ebsDrivers } from './resources.js';
 
-const renderedKinds = new Set(renderEbsDriver({ hasSnapshots: true }).map(kindOf));
+const spec = { node: { enableMetrics: true, serviceMonitor: {} } };
+const renderedKinds = new Set(renderEbsDriver({ spec, hasSnapshots: true }).map(kindOf));
 
 const reads = sharedDriverRules
   .map((rule) => ({ ...rule, verbs: rule.verbs.filter((verb) => /^(get|list|watch)$/.test(verb)) }))

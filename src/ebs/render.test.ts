@@ -88,7 +88,10 @@ it('leaves no trace of the default namespace or kubelet folder when they are set
 
 it('sets the image and the verbosity of every container', () => {
   const images = Object.fromEntries(Object.keys(defaultImages).map((name) => [name, `${name}:1`]));
-  const { containers } = render({ images, logLevel: 'Trace' }, { hasSnapshots: true });
+  const { containers } = render(
+    { images, logLevel: 'Trace', controller: { volumeModificationFeature: { enabled: true } } },
+    { hasSnapshots: true },
+  );
   expect(new Set(containers.map(({ name }) => name))).toEqual(new Set(Object.keys(images)));
   for (const { name, image, args } of containers) {
     expect([image, args.at(-1)]).toEqual([images[name], '--v=6']);
@@ -129,4 +132,132 @@ it('gives the resizer arguments that stowage-resizer takes', () => {
   expect(containerOf(controller, 'ebs-plugin').args).toContain(
     `--endpoint=unix://${values['csi-address']}`,
   );
+});
+
+it('lets the provisioner and the resizer fall back to the VolumeAttributesClass of EKS 1.31 to 1.33', () => {
+  const isSet = ({ name, value }) => name === 'ENABLE_VAC_FALLBACK' && value === 'true';
+  const names = render().containers.flatMap(({ name, env = [] }) => (env.some(isSet) ? name : []));
+  expect(names).toEqual(['csi-provisioner', 'csi-resizer']);
+});
+
+it.each(['controller', 'node'])('changes only the pods of spec.%s', (part) => {
+  const other = part === 'node' ? 'controller' : 'node';
+  const pod = {
+    priorityClassName: 'infra',
+    hostNetwork: true,
+    initContainers: [{ name: 'wait', image: 'wait:1' }],
+  };
+  const resources = { limits: { memory: '1Gi' } };
+  const toleration = { key: 'dedicated', operator: 'Exists' };
+  const podAffinity = { requiredDuringSchedulingIgnoredDuringExecution: [] };
+  const rendered = render({
+    [part]: {
+      ...pod,
+      resources,
+      tolerations: [toleration],
+      nodeSelector: { pool: 'a' },
+      affinity: { podAffinity },
+      topologySpreadConstraints: [{ topologyKey: 'zone' }],
+      podLabels: { team: 'a' },
+      podAnnotations: { note: 'b' },
+      env: [{ name: 'A', value: '$(CSI_NODE_NAME)' }],
+      additionalArgs: ['--v', '5'],
+      sidecars: { 'liveness-probe': { omitArgs: ['--v'], additionalArgs: ['--health-port=1'] } },
+    },
+  });
+  const app = `ebs-csi-${part}`;
+  expect(rendered[part].spec.template).toMatchObject({
+    metadata: { labels: { app, team: 'a' }, annotations: { note: 'b' } },
+    spec: {
+      ...pod,
+      tolerations: expect.arrayContaining([toleration]),
+      nodeSelector: { 'kubernetes.io/os': 'linux', pool: 'a' },
+      affinity: { podAffinity, nodeAffinity: expect.anything() },
+      topologySpreadConstraints: [{ labelSelector: { matchLabels: { app } } }],
+    },
+  });
+  const [plugin, probe] = ['ebs-plugin', 'liveness-probe'].map((it) =>
+    containerOf(rendered[part], it),
+  );
+  expect(plugin.resources).toEqual(resources);
+  expect(plugin.args.join(' ').match(/--v.*/)[0]).toBe('--v 5');
+  expect(pluginVariables(rendered[part]).A).toBe('$(CSI_NODE_NAME)');
+  expect([probe.args.at(-1), probe.args.includes('--v=2'), probe.resources.limits]).toEqual([
+    '--health-port=1',
+    false,
+    undefined,
+  ]);
+  expect(rendered[other]).toEqual(render()[other]);
+});
+
+it('tolerates the taint that the node plugin lifts itself, whatever else is listed', () => {
+  const { tolerations } = render({ node: { tolerations: [] } }).node.spec.template.spec;
+  expect(tolerations).toContainEqual({
+    key: 'ebs.csi.aws.com/agent-not-ready',
+    operator: 'Exists',
+  });
+  expect(tolerations).not.toContainEqual({ operator: 'Exists' });
+});
+
+it('passes on the pull secrets, the attach limit and the file system', () => {
+  const { controller, node } = render({
+    imagePullSecrets: ['login'],
+    controller: { defaultFsType: 'xfs' },
+    node: { volumeAttachLimit: 0 },
+  });
+  for (const { spec } of [controller, node])
+    expect(spec.template.spec.imagePullSecrets).toEqual([{ name: 'login' }]);
+  expect(containerOf(controller, 'csi-provisioner').args).toContain('--default-fstype=xfs');
+  expect(containerOf(node, 'ebs-plugin').args).toContain('--volume-attach-limit=0');
+});
+
+it('gives each metrics port a Service, and a monitor if asked', () => {
+  const { all, containers } = render({
+    controller: { enableMetrics: true },
+    node: { enableMetrics: true, serviceMonitor: { labels: { release: 'prometheus' } } },
+  });
+  const served = containers.flatMap(({ ports = [], args }) =>
+    ports
+      .filter(
+        ({ name, containerPort }) =>
+          name.startsWith('metrics') && args.join().includes(`:${containerPort}`),
+      )
+      .map(({ containerPort }) => containerPort),
+  );
+  expect(served).toEqual([3301, 3302, 3303, 3304, 3305, 3302]);
+  expect(all('Service').map(({ spec }) => spec.ports[0].targetPort)).toEqual(served);
+  expect(all('ServiceMonitor')).toMatchObject([
+    { metadata: { name: 'ebs-csi-node', labels: { release: 'prometheus' } } },
+  ]);
+});
+
+it('lets a field win over a variable, and reports the variable as ignored', () => {
+  const spec = { region: 'eu-west-1', controller: { env: [{ name: 'AWS_REGION', value: 'old' }] } };
+  expect(pluginVariables(render(spec).controller).AWS_REGION).toBe('eu-west-1');
+  expect(planEbsDriver({ spec }).ignored).toEqual(['controller.env.AWS_REGION']);
+});
+
+it.each([
+  [
+    'ebs-external-resizer-role',
+    'pods',
+    {
+      controller: {
+        sidecars: { 'csi-resizer': { additionalArgs: ['--handle-volume-inuse-error'] } },
+      },
+    },
+    [false, true],
+  ],
+  [
+    'ebs-csi-node-role',
+    'patch',
+    { node: { env: [{ name: 'DISABLE_TAINT_WATCHER', value: 'true' }] } },
+    [true, false],
+  ],
+])('makes %s mention %s only where it is needed', (role, word, spec, expected) => {
+  const mentions = (it) =>
+    JSON.stringify(render(it).objects.find(({ metadata }) => metadata.name === role)).includes(
+      word,
+    );
+  expect([{}, spec].map(mentions)).toEqual(expected);
 });

@@ -4,6 +4,7 @@ import type { KubeObject } from '../kube/object.js';
 import { accountsAndRoles } from './accounts.js';
 import { csiDriver, snapshotClass, storageClass } from './classes.js';
 import { controllerDeployment, disruptionBudget } from './controller-service.js';
+import { metricsObjects } from './metrics.js';
 import { nodeDaemonSet } from './node-service.js';
 import { settingsOf, type EbsRenderInput } from './settings.js';
 
@@ -13,12 +14,16 @@ import { settingsOf, type EbsRenderInput } from './settings.js';
  */
 export function renderEbsDriver(input: EbsRenderInput = {}): RenderedDocument[] {
   const settings = settingsOf(input);
+  const { controller, node } = settings;
+  const [deployment, daemonSet] = [controllerDeployment(settings), nodeDaemonSet(settings)];
   return [
     ...accountsAndRoles(settings),
-    csiDriver(),
-    controllerDeployment(settings),
-    disruptionBudget(settings),
-    nodeDaemonSet(settings),
+    csiDriver(settings),
+    deployment,
+    ...(controller?.podDisruptionBudget?.enabled === false ? [] : [disruptionBudget(settings)]),
+    daemonSet,
+    ...metricsObjects(deployment, controller),
+    ...metricsObjects(daemonSet, node),
     storageClass('gp3', settings),
     storageClass('gp2', settings),
     ...(settings.hasSnapshots ? [snapshotClass()] : []),

@@ -39,6 +39,8 @@ export class ClusterSnapshot {
   readonly held: string[] = [];
   /** How the changes would reach the nodes. */
   readonly rollouts: RolloutForecast[] = [];
+  /** The settings that an adoption would lose, each with its object. */
+  readonly losses: string[] = [];
   /** By title: what the drivers so far would make or adopt, so that a later one finds it taken. */
   readonly promised = new Map<string, KubeObject>();
   readonly #given: readonly InputObject[];

@@ -17,6 +17,19 @@ export const goodSpecs = [
   { kmsKeyArn: KEY, credentials: { secret: 'aws-secret' }, clusterId: 'prod_1' },
   { extraTags: { 'cost center': 'a=b', empty: '', équipe: '{{ .PVCName }}' } },
   { resizer: 'Stowage', images: { 'csi-resizer': 'example.com/stowage:1' } },
+  {
+    imagePullSecrets: ['login'],
+    controller: {
+      tolerations: [{ key: 'a', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 300 }],
+      resources: { requests: { cpu: 1, memory: '1Gi' } },
+      affinity: { podAntiAffinity: {} },
+      sidecars: {
+        'csi-attacher': { env: [{ name: 'A', valueFrom: { secretKeyRef: { key: 'a' } } }] },
+      },
+      podDisruptionBudget: { minAvailable: '50%' },
+    },
+    node: { volumeAttachLimit: 20, serviceMonitor: {}, podLabels: { team: 'a' } },
+  },
   { kubeletDir: '/var/snap/.micro k8s/kubelet/', ec2Endpoint: 'https://ec2.example.com:8443' },
 ];
 
@@ -48,6 +61,14 @@ export const badSpecs = [
   [{ region: 'us-east-1a' }, 'spec.region'],
   [{ ec2Endpoint: 'ec2.example.com' }, 'spec.ec2Endpoint'],
   [{ replicas: 0 }, 'spec.replicas'],
+  [{ controller: { sidecars: { provisioner: {} } } }, /sidecars.*are csi-provisioner/],
+  [{ node: { sidecars: { 'csi-attacher': {} } } }, /sidecars.*are node-driver-registrar/],
+  [{ controller: { defaultFsType: 'zfs' } }, 'spec.controller.defaultFsType'],
+  [{ controller: { tolerations: [{ effect: 'Never' }] } }, 'spec.controller.tolerations[0].effect'],
+  [{ controller: { podDisruptionBudget: { minAvailable: 1, maxUnavailable: 1 } } }, 'not both'],
+  [{ node: { podLabels: { app: 'mine' } } }, /podLabels.*select the pods/],
+  [{ node: { omitArgs: ['v=2'] } }, 'spec.node.omitArgs[0]'],
+  [{ node: { volumeAttachLimit: 20, reservedVolumeAttachments: 2 } }, /spec.node.*not both/],
 ];
 
 export const containerOf = (workload, name) =>

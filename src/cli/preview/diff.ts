@@ -64,10 +64,13 @@ export async function runDiff(flags: DiffFlags, reportUse: ReportUse): Promise<n
         const { diffGrowth } = await import('../../inspect/policy/diff.js');
         return diffGrowth(client, proposal, measuring, signal);
       }));
-    const { held, rollouts, problems } = snapshot;
+    const { held, losses, rollouts, problems } = snapshot;
     for (const { what, why } of growth?.gaps ?? []) problems.add(`could not read ${what}: ${why}`);
     if (flags.output)
-      await printData({ objects, held, rollouts, growth, problems: [...problems] }, flags.output);
+      await printData(
+        { objects, held, losses, rollouts, growth, problems: [...problems] },
+        flags.output,
+      );
     else printText(objects, snapshot, growth);
     for (const problem of problems) note(problem);
     if (problems.size > 0) {
@@ -82,7 +85,7 @@ export async function runDiff(flags: DiffFlags, reportUse: ReportUse): Promise<n
 
 function printText(
   objects: readonly Change[],
-  { held, rollouts }: ClusterSnapshot,
+  { held, losses, rollouts }: ClusterSnapshot,
   growth: GrowthDiff | undefined,
 ): void {
   if (growth)
@@ -94,6 +97,7 @@ function printText(
     ...(growth ? growthSummary(growth) : []),
   ];
   for (const line of summary) console.log(paint('bold', `# ${printable(line)}`));
+  for (const line of losses) console.log(paint('yellow', `# loss: ${printable(line)}`));
 }
 
 function printPatch(lines: readonly string[]): void {

@@ -1,5 +1,6 @@
 import type { Resource } from '../../kube/resource.js';
 import type { Source } from '../../runtime/source.js';
+import type { AdoptionRules } from '../sync/adoption-guard.js';
 import type { DriverObject } from './spec.js';
 import type { Workload } from '../workloads/pod-changes.js';
 import type { RenderedDocument } from '../manifests/render.js';
@@ -15,6 +16,8 @@ export interface DriverPlan {
   readonly rollControllerOn?: readonly string[] | undefined;
   /** Its tag is the driver's version. Default: the first image that is no sidecar's. */
   readonly driverImage?: string | undefined;
+  /** Default: an adoption goes ahead, whatever it drops. */
+  readonly adoption?: AdoptionRules | undefined;
   /** Changes each workload once the proxy, the CA bundle and the hashes are in it. */
   readonly finish?: (workload: Workload) => void;
 }

@@ -3,9 +3,10 @@ import { isWorkload, kindOf } from '../manifests/kinds.js';
 import type { Rollouts } from '../rollout/rollouts.js';
 import { settingsOf } from '../rollout/settings.js';
 import type { RolloutPass } from '../rollout/staged-rollout.js';
+import { isWaiting } from '../sync/adoption-guard.js';
 import type { ObjectKeeper } from '../sync/keeper.js';
 import type { Finish } from '../sync/plan-sync.js';
-import { describeHolds, describeRefusal, listTitles } from '../sync/reasons.js';
+import { describeHolds, describeRefusal, describeWaits, listTitles } from '../sync/reasons.js';
 import type { SyncResult } from '../sync/run-sync.js';
 import { FORCE_REMOVAL } from '../sync/state.js';
 import { titleOf, type OwnedObject } from '../sync/steps.js';
@@ -79,9 +80,16 @@ export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<Dr
       return finish;
     });
   const request = { resource, instance, documents, emptySources, state, driverNames, prepare };
-  const result = await keeper.sync({ ...request, gate: () => stage?.gate }, signal);
+  const result = await keeper.sync(
+    { ...request, adoption: plan?.adoption, gate: () => stage?.gate },
+    signal,
+  );
   const { steps, owned } = result;
-  const isApplied = !steps.some(({ action, kind }) => action === 'refuse' && isWorkload(kind));
+  const isApplied = !steps.some(
+    (it) =>
+      (it.action === 'refuse' && isWorkload(it.kind)) ||
+      (it.action === 'skip' && it.reason === 'AdoptionWaits'),
+  );
   const rollout = await stage?.advance(workloadsAmong(owned), isApplied);
   if (isLeaving && !stage) await rollouts.end(instance, home, signal);
   const blocked = describeHolds(steps, 'InUse', isLeaving ? 'the driver' : undefined);
@@ -146,9 +154,12 @@ async function followReferences<T extends DriverObject>(
 function troublesOf({ steps }: SyncResult): Trouble[] {
   const suspension = describeHolds(steps, 'EmptySource');
   if (suspension) return [{ message: suspension }];
-  return steps
+  const wait = describeWaits(steps);
+  const refusals = steps
     .filter((step) => step.action === 'refuse')
+    .filter((step) => !isWaiting(step))
     .map((step) => ({ message: describeRefusal(step), part: step.kind.part, isRetried: true }));
+  return wait ? [{ ...wait, isRetried: true }, ...refusals] : refusals;
 }
 
 /** The workloads that are held back although a wanted one of the same service exists. */

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../kube/object.js';
 import type { Finish } from '../sync/plan-sync.js';
-import { isForced, type SyncState } from '../sync/state.js';
+import { acceptsLosses, isForced, type SyncState } from '../sync/state.js';
 import { titleOf } from '../sync/steps.js';
 import { kindOf } from '../manifests/kinds.js';
 import type { Workload } from '../workloads/pod-changes.js';
@@ -20,6 +20,7 @@ export function syncStateOf(kind: string, instance: DriverObject): SyncState {
     managementState: isDeleted ? 'Removed' : managementState,
     storageClassState,
     adopt,
+    acceptsLosses: acceptsLosses(instance),
     isForced: isForced(instance),
     knownUids: status?.rollouts?.map(({ uid }) => uid),
   };

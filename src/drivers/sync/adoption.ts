@@ -2,9 +2,10 @@ import { jsonEqual } from '../../base/json.js';
 import { driverOwnerKinds } from '../../base/known-owners.js';
 import type { Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
+import type { Resource } from '../../kube/resource.js';
 import { storageDrivers } from '../resources.js';
 import { fieldSetOf, subtract, type FieldSet } from '../../runtime/field-set.js';
-import { holderOf, ownerOf } from './ownership.js';
+import { holderOf, isOwnedBy, ownerOf, type Owner } from './ownership.js';
 
 /** Whether no controller holds the object, and no driver resource that still exists. */
 export async function isAdoptable(
@@ -19,6 +20,23 @@ export async function isAdoptable(
   const known = driverOwnerKinds.find((it) => it.kind === kind);
   if (!known || namespace) return false;
   return !(await client.find({ ...storageDrivers, ...known }, { name }, { signal }));
+}
+
+/** Someone else's object that has the wanted one's name, in another namespace. */
+export async function findNamesake(
+  { client, signal }: { readonly client: Client; readonly signal: AbortSignal },
+  resource: Resource,
+  { metadata }: KubeObject,
+  owner: Owner,
+): Promise<KubeObject | undefined> {
+  const fieldSelector = `metadata.name=${metadata.name}`;
+  const { items } = await client.list(resource, { fieldSelector, signal });
+  return items.find(
+    (it) =>
+      it.metadata.namespace !== metadata.namespace &&
+      !it.metadata.deletionTimestamp &&
+      !isOwnedBy(it, owner),
+  );
 }
 
 /**

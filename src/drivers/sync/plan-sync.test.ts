@@ -59,10 +59,12 @@ function plan({ wanted = [], ours = [], theirs = [], errors = {}, state = {}, ..
     if (document.kind.isOptional || (error && !object)) return { error };
     const classes =
       isDefaultClass(document.object) && !object ? all.map((it) => it.object) : undefined;
-    return { resource: document.kind.resource, object, error, classes, isAdoptable: !rest.isHeld };
+    const namesake = document.kind.part === 'node' && !object ? rest.namesake : undefined;
+    const { resource } = document.kind;
+    return { resource, object, error, classes, namesake, isAdoptable: !rest.isHeld };
   };
   const observed = new Map(documents.map((it) => [titleOf(it), observe(it)]));
-  const desired = { documents, emptySources: rest.emptySources };
+  const desired = { documents, emptySources: rest.emptySources, adoption: rest.adoption };
   return planSync(desired, { owned, observed }, { owner, ...state }, rest.use);
 }
 
@@ -257,4 +259,52 @@ it("points a Service at an adopted workload's pods, after the adoption", () => {
   });
   expect(summary(steps)).toBe('adopt node, create api');
   expect(steps[1].desired.spec.selector).toEqual({ app: 'theirs' });
+});
+
+const lossy = {
+  wanted: [account('sa'), node('node'), storageClass('sc')],
+  theirs: [account('sa', { automountServiceAccountToken: false })],
+  state: { adopt: true },
+};
+const guarded = { ...lossy, adoption: { isGuarded: true } };
+const csiDriver = maker('storage.k8s.io/v1', 'CSIDriver');
+const namesake = node('node', { metadata: { namespace: 'other' } });
+const ALL_WAITS = 'refuse sa WouldLose, skip node AdoptionWaits, skip sc AdoptionWaits';
+const GOES_AHEAD = 'adopt sa, create node, create sc';
+
+it.each([
+  ['holds everything back for one loss', guarded, ALL_WAITS],
+  [
+    'goes ahead when told to',
+    { ...guarded, state: { adopt: true, acceptsLosses: true } },
+    GOES_AHEAD,
+  ],
+  ['goes ahead for a driver that is not guarded', lossy, GOES_AHEAD],
+  [
+    'waits there too when told to',
+    { ...lossy, state: { adopt: true, acceptsLosses: false } },
+    ALL_WAITS,
+  ],
+  [
+    'holds only that object back once the driver runs',
+    { ...guarded, ours: [node('node')] },
+    'refuse sa WouldLose, update node, create sc',
+  ],
+  [
+    'starts no second copy of a driver that is registered',
+    {
+      wanted: [csiDriver('disk'), node('node')],
+      theirs: [csiDriver('disk')],
+      state: { adopt: true },
+      namesake,
+    },
+    'skip disk AdoptionWaits, refuse node RunsElsewhere',
+  ],
+  [
+    "does not mind another driver's workload of the same name",
+    { wanted: [csiDriver('disk'), node('node')], namesake },
+    'create disk, create node',
+  ],
+])('an adoption %s', (_, input, expected) => {
+  expect(summary(plan(input))).toBe(expected);
 });

@@ -3,8 +3,10 @@ import type { Resource } from '../../kube/resource.js';
 import { driverKinds, isWorkload, kindOf } from '../manifests/kinds.js';
 import type { RenderedDocument } from '../manifests/render.js';
 import type { Gate } from '../rollout/gate.js';
+import { hasWorkloads, planWaits, type AdoptionRules } from './adoption-guard.js';
 import { yieldDefault } from './default-class.js';
 import type { Use } from './in-use.js';
+import { lossesOf } from './losses/compare.js';
 import { describeOwner, holderOf, isOwnedBy, ownerOf } from './ownership.js';
 import { planObject } from './plan-object.js';
 import { planPrunes, toRemove } from './prune.js';
@@ -29,6 +31,7 @@ export interface Desired {
   readonly finish?: Finish | undefined;
   /** Of a staged rollout. */
   readonly gate?: Gate | undefined;
+  readonly adoption?: AdoptionRules | undefined;
 }
 
 /** What the cluster says about one desired object. */
@@ -39,6 +42,8 @@ export interface Observation {
   readonly object?: KubeObject | undefined;
   /** For someone else's object: whether nobody holds it any longer. */
   readonly isAdoptable?: boolean | undefined;
+  /** For a first workload: someone else's of the same name, in another namespace. */
+  readonly namesake?: KubeObject | undefined;
   /** For a new class that asks to be the default: all the classes that there are. */
   readonly classes?: readonly KubeObject[] | undefined;
   readonly unknownFields?: UnknownFields | undefined;
@@ -77,7 +82,19 @@ export function planSync(
   const losses = lossesToEmptySource(desired, owned, state);
   if (losses.length > 0) return withoutDone(losses, done);
 
-  const writes = planWrites(applied, desired, live, state, wanted.length > 0 ? stale : []);
+  const outgoing = wanted.length > 0 ? stale : [];
+  const waits = waitsIn(applied, desired, live, state);
+  if (waits.size > 0 && !hasWorkloads(owned)) {
+    // Half an adoption would leave the running driver with the rights and accounts of another.
+    const skip = { action: 'skip', reason: 'AdoptionWaits' } as const;
+    const titles = new Set(done.map(titleOf));
+    return applied
+      .filter((it) => !titles.has(titleOf(it)))
+      .map(({ kind, object }) => waits.get(titleOf({ kind, object })) ?? { kind, object, ...skip });
+  }
+  const writes = planWrites(applied, desired, live, state, outgoing).map(
+    (step) => waits.get(titleOf(step)) ?? step,
+  );
   if (desired.gate?.holdsRemovals && state.managementState !== 'Removed') return writes;
   const refused = [...done, ...writes].filter((it) => it.action === 'refuse');
   const input = { owned, refused: refused.filter((it) => it.document), state, use };
@@ -131,6 +148,20 @@ function lossesToEmptySource(
     .map((each) => ({ ...each, action: 'hold', reason, isGuarded: false }));
 }
 
+/** Judges the whole new version, whatever has been written of it, or may be yet. */
+function waitsIn(
+  applied: readonly WantedObject[],
+  desired: Desired,
+  { owned, observed }: Live,
+  state: SyncState,
+): Map<string, Step> {
+  const meetsOthers = [...observed.values()].some((it) => it.namesake ?? it.isAdoptable);
+  if (!meetsOthers) return new Map();
+  const live = { owned, observed };
+  const steps = planWrites(applied, { ...desired, gate: undefined }, live, state, []);
+  return planWaits(steps, live, state, desired.adoption);
+}
+
 function withoutDone(removals: readonly Step[], done: readonly Step[]): Step[] {
   const isAboutRemoval = (step: Step): boolean =>
     isRemoval(step) || (step.action === 'refuse' && !step.document);
@@ -140,7 +171,7 @@ function withoutDone(removals: readonly Step[], done: readonly Step[]): Step[] {
 
 function planWrites(
   applied: readonly WantedObject[],
-  { finish, gate }: Desired,
+  { finish, gate, adoption }: Desired,
   { owned, observed, done = [] }: Live,
   state: SyncState,
   stale: readonly OwnedObject[],
@@ -162,7 +193,8 @@ function planWrites(
 
   return remaining.map((wanted) => {
     const observation = observed.get(titleOf(wanted)) ?? {};
-    const step = planWrite(wanted, observation, { state, finish, gate, after, outgoingClasses });
+    const context = { state, finish, gate, adoption, after, outgoingClasses };
+    const step = planWrite(wanted, observation, context);
     if (isWrite(step)) after.set(titleOf(step), step);
     return step;
   });
@@ -172,6 +204,7 @@ interface WriteContext {
   readonly state: SyncState;
   readonly finish: Finish | undefined;
   readonly gate: Gate | undefined;
+  readonly adoption: AdoptionRules | undefined;
   /** The owner's objects as the earlier steps leave them. */
   readonly after: ReadonlyMap<string, OwnedObject>;
   readonly outgoingClasses: readonly string[];
@@ -180,7 +213,7 @@ interface WriteContext {
 function planWrite(
   wanted: WantedObject,
   { resource, object: live, isAdoptable, classes, unknownFields, error }: Observation,
-  { state, finish, gate, after, outgoingClasses }: WriteContext,
+  { state, finish, gate, adoption, after, outgoingClasses }: WriteContext,
 ): Step {
   const { kind } = wanted;
   const { owner, adopt, knownUids } = state;
@@ -217,7 +250,9 @@ function planWrite(
     desired = yieldDefault(desired, rivals, outgoingClasses);
   }
 
-  const write = { ...plan, kind, resource, document, live, outgoingClasses, desired };
+  const found = isForeign ? lossesOf(live, plan) : undefined;
+  const losses = found && (adoption?.filter?.(found, plan.desired) ?? found);
+  const write = { ...plan, kind, resource, document, live, outgoingClasses, desired, losses };
   if (!live) return { ...write, object: desired, action: 'create' };
   if (!error) return { ...write, object: desired, action: isForeign ? 'adopt' : 'update' };
   if (!needsRecreation(error, desired, live)) return refuse({ type: 'Failed', error });

@@ -3,8 +3,9 @@ import { ApiError } from '../../kube/api-error.js';
 import { DocumentError } from '../../kube/yaml/errors.js';
 import { locateRefusal } from '../manifests/refusal.js';
 import type { Use } from './in-use.js';
+import { describeLoss, type Loss } from './losses/loss.js';
 import { describeFinalizers } from './recreate.js';
-import { FORCE_REMOVAL } from './state.js';
+import { ACCEPT_LOSSES, FORCE_REMOVAL } from './state.js';
 import { titleOf, type OwnedObject, type RefuseStep, type Step } from './steps.js';
 
 export type HoldReason =
@@ -16,7 +17,14 @@ export type HoldReason =
 export type RefusalReason =
   | { readonly type: 'NameTaken'; readonly owner: string; readonly canAdopt: boolean }
   | { readonly type: 'HasFinalizer'; readonly finalizers: readonly string[] }
+  | { readonly type: 'WouldLose'; readonly losses: readonly Loss[] }
+  | { readonly type: 'RunsElsewhere'; readonly namespace: string; readonly owner: string }
   | { readonly type: 'Failed'; readonly error: unknown };
+
+/** For one object, so that a condition stays readable. */
+const MOST_LOSSES_NAMED = 80;
+
+export const LOSS_CURE = `add them to the spec or the manifests, or set the annotation ${ACCEPT_LOSSES}: "true" to go ahead without them`;
 
 /** Says where in the manifests the mistake is, if it is there. */
 export function describeRefusal(step: RefuseStep): string {
@@ -31,6 +39,10 @@ export function describeRefusal(step: RefuseStep): string {
     }
     case 'HasFinalizer':
       return describeFinalizers(titleOf(step), reason.finalizers);
+    case 'WouldLose':
+      return describeWaits([step])?.message ?? '';
+    case 'RunsElsewhere':
+      return `the driver already runs in the namespace ${reason.namespace}, where ${reason.owner} has the ${step.kind.resource.kind} ${step.object.metadata.name}, so nothing is installed; to take it over, set namespace: ${reason.namespace} and adopt: true`;
     case 'Failed': {
       const { error } = reason;
       return messageOf(
@@ -38,6 +50,25 @@ export function describeRefusal(step: RefuseStep): string {
       );
     }
   }
+}
+
+/** One message, with its condition's reason, for all the steps that make an adoption wait. */
+export function describeWaits(
+  steps: readonly Step[],
+): { reason: string; message: string } | undefined {
+  const refused = steps.filter((it) => it.action === 'refuse');
+  const copy = refused.find(({ reason }) => reason.type === 'RunsElsewhere');
+  if (copy) return { reason: 'RunsElsewhere', message: describeRefusal(copy) };
+  const lists = refused.flatMap((step) => {
+    if (step.reason.type !== 'WouldLose') return [];
+    const { losses } = step.reason;
+    const more = losses.length > MOST_LOSSES_NAMED ? ', and more, which stowage diff lists' : '';
+    const named = losses.slice(0, MOST_LOSSES_NAMED).map(describeLoss).join(', ');
+    return `In ${titleOf(step)}, ${named}${more}`;
+  });
+  if (lists.length === 0) return undefined;
+  const message = [`The adoption waits, since it would lose settings; ${LOSS_CURE}`, ...lists];
+  return { reason: 'AdoptionWaits', message: message.join('. ') };
 }
 
 /** @param what The objects that are held. */

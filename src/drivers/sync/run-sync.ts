@@ -4,7 +4,8 @@ import type { KubeObject } from '../../kube/object.js';
 import { csiDrivers, storageClasses } from '../../kube/resources.js';
 import { isWorkload } from '../manifests/kinds.js';
 import type { Gate } from '../rollout/gate.js';
-import { isAdoptable } from './adoption.js';
+import { hasWorkloads } from './adoption-guard.js';
+import { findNamesake, isAdoptable } from './adoption.js';
 import { isDefaultClass } from './default-class.js';
 import type { Use } from './in-use.js';
 import { isOwnedBy } from './ownership.js';
@@ -130,6 +131,10 @@ class SyncRun {
     if (!object && resource === storageClasses && isDefaultClass(wanted.object)) {
       const list = await cluster?.client.list(storageClasses, { signal: cluster.signal });
       return { ...found, classes: list ? [...list.items, ...promisedClasses] : [] };
+    }
+    const isFirst = isWorkload(wanted.kind) && !hasWorkloads(this.#target.owned);
+    if (!object && resource && cluster && isFirst && this.#request.adoption?.isGuarded) {
+      return { ...found, namesake: await findNamesake(cluster, resource, wanted.object, owner) };
     }
     if (!object || !cluster || wanted.kind.isNeverDeleted) return found;
     const { client, signal } = cluster;

@@ -2,6 +2,7 @@ import { keyOf, type KubeObject } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
 import type { DriverKind } from '../manifests/kinds.js';
 import type { RenderedDocument } from '../manifests/render.js';
+import type { Loss } from './losses/loss.js';
 import type { ObjectPlan } from './plan-object.js';
 import type { HoldReason, RefusalReason } from './reasons.js';
 
@@ -24,6 +25,8 @@ export interface WriteStep extends OwnedObject, ObjectPlan {
   readonly live: KubeObject | undefined;
   /** Classes that are about to be pruned, and so keep no new one from being the default. */
   readonly outgoingClasses: readonly string[];
+  /** For someone else's object: the settings that it loses. */
+  readonly losses?: readonly Loss[] | undefined;
 }
 
 /** Deletes an object that is no longer wanted, or holds its deletion back. */
@@ -43,7 +46,7 @@ export interface RefuseStep extends OwnedObject {
 /** The cluster lacks the kind, someone else's namespace or CRD is used as it is, or its turn has not come. */
 export interface SkipStep extends OwnedObject {
   readonly action: 'skip';
-  readonly reason: 'KindMissing' | 'Shared' | 'Staged';
+  readonly reason: 'KindMissing' | 'Shared' | 'Staged' | 'AdoptionWaits';
 }
 
 /** What is done about one object. In a write step, `object` is the object as it will be. */
