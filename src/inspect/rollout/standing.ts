@@ -47,7 +47,8 @@ export function standingOf(facts: DriverFacts): Standing {
   return {
     ...judge(facts, view, awaited.length > 0),
     progress: [
-      ...(view ? [stageLine(view)] : []),
+      // A first installation is Complete before its pods run.
+      ...(view && awaited.length === 0 ? [stageLine(view)] : []),
       ...(paused ? ['Waiting for stowage rollout resume'] : []),
       ...awaited,
     ],

@@ -27,8 +27,8 @@ export function batchText({ batch }: RolloutView): string {
 
 /** Such as `Canary: 1 of 8 nodes updated; a (Soaking)`. */
 export function stageLine(view: RolloutView): string {
-  const parts = [view.progress ?? 'no node is changed yet', batchText(view)].filter(Boolean);
-  return `${phaseText(view)}: ${parts.join('; ')}`;
+  const parts = [view.progress, batchText(view)].filter(Boolean).join('; ');
+  return `${phaseText(view)}: ${parts || view.summary}`;
 }
 
 export function phaseText({ phase, isPaused }: RolloutView): string {
