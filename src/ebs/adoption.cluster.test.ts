@@ -1,11 +1,17 @@
 // The steps of docs/adopting.md, with the real programs, and the operator under its own rules.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { objectsIn, requireHelm, runHelm } from '../../test/support/chart.js';
 import { background, testRuntime, useCluster } from '../../test/support/cluster.js';
 import { chartOf, customisedChart, customisedRelease } from '../../test/support/ebs-release.js';
+import { manifests, NO_MANIFESTS } from '../../test/support/ebs-release.js';
 import { containerOf } from '../../test/support/ebs.js';
 import { runStowage } from '../../test/support/programs.js';
 import { kindOf } from '../drivers/manifests/kinds.js';
+import { lossesOf } from '../drivers/sync/losses/compare.js';
+import { comparableKinds } from '../drivers/sync/losses/defaults.js';
+import { planObject } from '../drivers/sync/plan-object.js';
 import { daemonSets, deployments, secrets } from '../kube/resources.js';
 import { storageClasses } from '../kube/resources.js';
 import { ebsDriverCrd, ebsDrivers } from './ebs-driver.js';
@@ -168,6 +174,23 @@ function expectSamePods(now, before) {
     expect(kept.env ?? []).toEqual(expect.arrayContaining(variables));
   }
 }
+
+test("what the API server makes of a driver's manifests loses nothing to them", async ({ skip }) => {
+  skip(!existsSync(manifests), NO_MANIFESTS);
+  const objects = readdirSync(manifests, { recursive: true, encoding: 'utf8' })
+    .filter((file) => /\/.*\.yaml$/.test(file))
+    .flatMap((file) => objectsIn(readFileSync(join(manifests, file), 'utf8')))
+    .filter(({ kind }) => comparableKinds.has(kind) && !/Monitor|Snapshot/.test(kind))
+    .filter((it) => !JSON.stringify(it).includes('${'));
+  expect(objects.length).toBeGreaterThan(50);
+  const losses = objects.map(async (object) => {
+    object.metadata.namespace = namespace;
+    const plan = planObject({ object }, { owner: { kind: 'StorageDriver', name: 'disk' } });
+    const live = await cluster.client.create(resourceOf(object), plan.desired, { dryRun: true });
+    return lossesOf(live, plan).map(({ path }) => `${object.metadata.name}: ${path}`);
+  });
+  expect((await Promise.all(losses)).flat()).toEqual([]);
+});
 
 test('an adopted release goes back to Helm as it was, or is retired', async (context) => {
   requireHelm(context);

@@ -6,14 +6,15 @@ import { objectsIn } from './chart.js';
 import { scratchFolder } from './credentials.js';
 import { containerOf } from './ebs.js';
 
-const manifests =
+export const manifests =
   process.env.STOWAGE_DRIVER_MANIFESTS ??
   fileURLToPath(new URL('../../../shared/drivers/manifests', import.meta.url));
+export const NO_MANIFESTS = 'set STOWAGE_DRIVER_MANIFESTS to the folder of drivers’ manifests';
 
 /** The upstream chart's objects, rendered with many settings. Without them the test is skipped. */
 export function customisedChart({ skip }) {
   const file = join(manifests, 'ebs-chart-customised/all.yaml');
-  skip(!existsSync(file), 'set STOWAGE_DRIVER_MANIFESTS to the folder of drivers’ manifests');
+  skip(!existsSync(file), NO_MANIFESTS);
   return objectsIn(readFileSync(file, 'utf8'));
 }
 
