@@ -175,7 +175,9 @@ function expectSamePods(now, before) {
   }
 }
 
-test("what the API server makes of a driver's manifests loses nothing to them", async ({ skip }) => {
+test("what the API server makes of a driver's manifests loses nothing to them", async ({
+  skip,
+}) => {
   skip(!existsSync(manifests), NO_MANIFESTS);
   const objects = readdirSync(manifests, { recursive: true, encoding: 'utf8' })
     .filter((file) => /\/.*\.yaml$/.test(file))

@@ -10,9 +10,9 @@ export interface Loss {
 
 /** Anything may stand in these, so their values are never shown. */
 const FREE_TEXT = /(^|\.)(env|annotations|data|binaryData|command|httpHeaders|options)\b/;
-const SECRET_NAME = /secret|token|passw|pwd|key|credential|auth/i;
+const SECRET_NAME = /secret|token|pass|pwd|key|cred|auth/i;
 /** Short, and no URL with a user or a query. */
-const PLAIN = /^[\w.:/%+-]{1,40}$/;
+const PLAIN = /^[\w.:/%+-]{1,24}$/;
 
 export function mayBeSecret(name: string): boolean {
   return SECRET_NAME.test(name);
