@@ -25,6 +25,7 @@ const layers = {
   expansion: { imports: [...shared, 'csi'] },
   grow: { imports: ['kube', 'runtime', 'claims', 'wake', 'expansion', 'growth'] },
   preview: { imports: ['kube', 'runtime', 'drivers', 'features'] },
+  import: { imports: ['kube'], pure: ['drivers'] },
   install: {
     imports: ['kube', 'feature', 'features'],
     pure: ['leases', 'drivers', 'growth', 'wake'],

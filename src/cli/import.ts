@@ -1,5 +1,4 @@
 import { Command } from 'commander';
-import { UserError } from '../base/errors.js';
 import { withClusterFlags, type ClusterFlags } from './options.js';
 import { filesOption } from './render.js';
 
@@ -8,6 +7,9 @@ export interface ImportFlags extends ClusterFlags {
   readonly driverNamespace?: string;
   readonly adopt?: boolean;
   readonly fromCluster?: boolean;
+  readonly createNamespace?: boolean;
+  readonly passThrough?: readonly string[];
+  readonly value?: readonly string[];
 }
 
 export function importCommand(): Command {
@@ -16,6 +18,9 @@ export function importCommand(): Command {
     .argument('<name>', 'the CSI driver’s name, such as nfs.csi.k8s.io')
     .addOption(filesOption())
     .option('--driver-namespace <name>', 'where the driver runs')
+    .option('--create-namespace', 'print that namespace too, for a first installation')
+    .option('--pass-through <kind...>', 'print objects of kinds that a StorageDriver does not keep')
+    .option('--value <name=value...>', 'fill a placeholder, in manifests that are templates')
     .option('--adopt', 'take over the objects that are installed already')
     .option(
       '--from-cluster',
@@ -34,10 +39,6 @@ Examples:
     )
     .action(async (name: string, flags: ImportFlags) => {
       if (flags.fromCluster) await (await import('./import-ebs.js')).importEbs(name, flags);
-      else await importManifests(name, flags);
+      else await (await import('./import-manifests.js')).importManifests(name, flags);
     });
-}
-
-function importManifests(name: string, flags: ImportFlags): Promise<void> {
-  return Promise.reject(new UserError(`${name}: cannot read ${String(flags.filename)}`));
 }

@@ -1,7 +1,6 @@
-import { stringify } from 'yaml';
+import type { ToStringOptions } from 'yaml';
+import { writeYaml } from '../kube/yaml/write.js';
 
-export function printManifests(objects: readonly object[]): void {
-  // kubectl reads YAML 1.1, in which more words need quotes.
-  const options = { version: '1.1', aliasDuplicateObjects: false } as const;
-  process.stdout.write(objects.map((object) => `---\n${stringify(object, options)}`).join(''));
+export function printManifests(objects: readonly object[], options?: ToStringOptions): void {
+  process.stdout.write(objects.map((object) => `---\n${writeYaml(object, options)}`).join(''));
 }

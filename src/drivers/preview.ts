@@ -1,7 +1,8 @@
-import { isNotFound } from '../kube/api-error.js';
+import { randomUUID } from 'node:crypto';
+import { isForbidden, isNotFound } from '../kube/api-error.js';
 import { keyOf, type KubeObject } from '../kube/object.js';
 import { resourceName, type Resource } from '../kube/resource.js';
-import { configMaps, secrets } from '../kube/resources.js';
+import { clusterRoles, configMaps, roles, secrets, type Secret } from '../kube/resources.js';
 import type { ClusterSnapshot } from '../preview/cluster-snapshot.js';
 import type { Intent } from '../preview/intent.js';
 import { RolloutPreview } from '../preview/stages/rollout-preview.js';
@@ -10,7 +11,9 @@ import type { DriverPlan } from './family/family.js';
 import type { DriverObject } from './family/spec.js';
 import { versionOf } from './family/staging.js';
 import { driverNamesOf, finishAloneWith, finishWith, syncStateOf } from './family/sync-request.js';
-import { driverKinds, type DriverKind } from './manifests/kinds.js';
+import { outdatedCrds, outsideRoles, unprovidedRoles } from './manifests/concerns.js';
+import { certificates, driverKinds, type DriverKind } from './manifests/kinds.js';
+import { webhookGate } from './manifests/webhooks.js';
 import { defaultMarksOf, withDefaultMarks } from './sync/default-class.js';
 import { dryRunApply } from './sync/dry-run-apply.js';
 import { findUse } from './sync/in-use.js';
@@ -20,7 +23,8 @@ import { describeHold, describeHolds, describeRefusal, LOSS_CURE } from './sync/
 import { recreate } from './sync/recreate.js';
 import { runSync, type SyncTarget } from './sync/run-sync.js';
 import { isWrite, titleOf, type OwnedObject, type Step } from './sync/steps.js';
-import { titleOfReference } from './workloads/references.js';
+import { workloadsAmong } from './sync/summary.js';
+import { titleOfReference, type Reference } from './workloads/references.js';
 
 interface DriverSubject {
   /** The CSI driver's. */
@@ -73,6 +77,9 @@ async function driverIntents(
   const driverNames = driverNamesOf(known, [...plan.documents, ...owned]);
   const staging = { spec: instance.spec.rollout, home: snapshot.namespace };
   const rollout = new RolloutPreview(snapshot, { resource, instance, driverNames, ...staging });
+  const waits = new Set<string>();
+  const hasCertManager = (await snapshot.served(certificates)) !== undefined;
+  const facts = { documents: plan.documents, workloads: workloadsAmong(owned), hasCertManager };
   const { steps } = await runSync(dryRunTarget(snapshot, owned), {
     documents: plan.documents,
     emptySources: inputs.plan.emptySources,
@@ -83,11 +90,15 @@ async function driverIntents(
       await rollout.start(() => versionOf(plan.documents, finishAloneWith(inputs, watched)));
       return finishWith(inputs, watched);
     },
-    gate: () => rollout.gate,
+    gate: () => (cluster ? webhookGate(facts, rollout.gate, (it) => waits.add(it)) : rollout.gate),
     findUse: cluster && (() => findUse(cluster.client, { driverNames, signal: cluster.signal })),
   });
   const suspension = describeHolds(steps, 'EmptySource');
   if (suspension) throw new Error(suspension);
+  snapshot.held.push(...waits);
+  for (const concern of isLeaving ? [] : await concernsOf(snapshot, inputs.plan, steps)) {
+    snapshot.note(`${title}: ${concern}`);
+  }
   for (const step of steps.filter(isWrite)) {
     if (step.action !== 'update') snapshot.promised.set(titleOf(step), step.object);
   }
@@ -200,7 +211,17 @@ async function ownedBy(snapshot: ClusterSnapshot, owner: Owner): Promise<OwnedOb
         `could not read ${resourceName(kind.resource)}`,
         async () => {
           const resource = await servedAs(snapshot, kind);
-          return resource && snapshot.listLive(resource, { labelSelector: ownedSelector });
+          try {
+            return (
+              resource && (await snapshot.listLive(resource, { labelSelector: ownedSelector }))
+            );
+          } catch (error) {
+            if (!kind.toleratesForbidden || !isForbidden(error)) throw error;
+            snapshot.note(
+              `may not list ${resourceName(kind.resource)}, so none is shown as pruned`,
+            );
+            return [];
+          }
         },
       );
       return (found ?? []).filter((it) => isOwnedBy(it, owner)).map((object) => ({ kind, object }));
@@ -216,21 +237,58 @@ async function findWatched(
   for (const reference of watchedBy(inputs)) {
     const title = titleOfReference(reference);
     const isSecret = reference.kind === 'Secret';
-    if (isSecret && snapshot.cluster && snapshot.given(secrets, reference)) {
+    const isImported = isSecret && inputs.plan.rollUsersOn?.map(keyOf).includes(keyOf(reference));
+    if (isSecret && !isImported && snapshot.cluster && snapshot.given(secrets, reference)) {
       snapshot.problems.add(
         `${title} is in the files and is not compared; a change to it restarts pods`,
       );
     }
     const read = (): Promise<KubeObject | undefined> =>
-      isSecret ? snapshot.live(secrets, reference) : snapshot.find(configMaps, reference);
+      isImported
+        ? secretAfter(snapshot, reference)
+        : isSecret
+          ? snapshot.live(secrets, reference)
+          : snapshot.find(configMaps, reference);
     const object = await snapshot.attempt(`could not read ${title}`, read);
     const isProvided = inputs.plan.documents.some(
       (it) => it.object.kind === reference.kind && keyOf(it.object) === keyOf(reference),
     );
-    if (!object && !isProvided && !snapshot.cluster) {
+    if (!object && !isProvided && !isImported && !snapshot.cluster) {
       snapshot.note(`only a cluster knows ${title}, so what the pods get from it is left out`);
     }
     found.set(title, object);
   }
   return found;
+}
+
+/** The Secret once the files are applied. Only a cluster has the UID that keys its hash. */
+async function secretAfter(snapshot: ClusterSnapshot, ref: Reference): Promise<Secret | undefined> {
+  const given = snapshot.given(secrets, ref)?.object;
+  const live = await snapshot.live(secrets, ref);
+  // Kubernetes fills in a token's Secret, which the files leave empty.
+  if (!given || !snapshot.cluster || (live && isEmpty(given.data))) return live;
+  return { ...given, metadata: { uid: randomUUID(), ...given.metadata, ...live?.metadata } };
+}
+
+const isEmpty = (data = {}): boolean => Object.keys(data).length === 0;
+
+/** What the driver's status would mention. */
+async function concernsOf(
+  snapshot: ClusterSnapshot,
+  { documents, concerns = [] }: DriverPlan,
+  steps: readonly Step[],
+): Promise<string[]> {
+  if (!snapshot.cluster) return [...concerns, ...unprovidedRoles(documents)];
+  const absent: string[] = [];
+  for (const role of outsideRoles(documents)) {
+    const title = titleOfReference(role);
+    await snapshot.attempt(`could not read ${title}`, async () => {
+      const found = await snapshot.live<KubeObject>(
+        role.kind === 'Role' ? roles : clusterRoles,
+        role,
+      );
+      if (!found) absent.push(`a binding names ${title}, which does not exist`);
+    });
+  }
+  return [...concerns, ...absent, ...outdatedCrds(documents, steps)];
 }

@@ -1,5 +1,5 @@
 import { toError, UserError } from '../base/errors.js';
-import type { Runnable } from '../base/runnable.js';
+import { runAll, type Runnable } from '../base/runnable.js';
 import { keyOf } from '../kube/object.js';
 import { configMaps, type ConfigMap } from '../kube/resources.js';
 import type { Informer } from '../runtime/informer.js';
@@ -7,7 +7,9 @@ import type { Runtime } from '../runtime/runtime.js';
 import { wakeOn } from '../runtime/source.js';
 import type { DriverPlan } from './family/family.js';
 import { DriverController } from './family/controller.js';
+import { importedSources, indexOf } from './manifests/imported.js';
 import { sourcesOf, type Environment } from './manifests/render.js';
+import { manifestCleaner } from './storage-driver-cleaner.js';
 import { planStorageDriver } from './storage-driver-plan.js';
 import { storageDrivers, type StorageDriver } from './storage-driver.js';
 
@@ -39,19 +41,20 @@ export class StorageDriverController implements Runnable {
   readonly #options: StorageDriverControllerOptions;
   readonly #configMaps: Informer<ConfigMap>;
   readonly #controller: DriverController<StorageDriver>;
-  /**
-   * A rollout wakes its driver for every pod, too often to parse each time. The cache gives a new
-   * object for each version of a ConfigMap, so these go with the version that they were made from.
-   */
-  readonly #plans = new WeakMap<ConfigMap, Map<string, Planned>>();
+  readonly #drivers: Informer<StorageDriver>;
+  readonly #cleaner: Runnable;
+  /** By driver. A rollout wakes its driver for every pod, too often to parse each time. */
+  readonly #plans = new Map<string, Planned>();
 
   constructor(runtime: Runtime, options: StorageDriverControllerOptions) {
-    const drivers = runtime.informers.get(storageDrivers);
-    const readersOf = ({ metadata }: ConfigMap): string[] =>
-      drivers
+    // A later part of imported manifests has the name of the first, and a number.
+    const readersOf = ({ metadata: { name } }: ConfigMap): string[] =>
+      this.#drivers
         .list()
-        .filter(({ spec }) => spec.manifests.configMap === metadata.name)
+        .filter(({ spec }) => [name, name.replace(/-\d+$/, '')].includes(spec.manifests.configMap))
         .map(keyOf);
+    this.#drivers = runtime.informers.get(storageDrivers);
+    this.#cleaner = manifestCleaner(runtime, options.namespace);
     this.#options = options;
     this.#configMaps = runtime.informers.get(configMaps, { namespace: options.namespace });
     this.#controller = new DriverController(runtime, {
@@ -67,31 +70,40 @@ export class StorageDriverController implements Runnable {
 
   /** Settles once `signal` has aborted and the work in progress has drained. */
   run(signal: AbortSignal): Promise<void> {
-    return this.#controller.run(signal);
+    return runAll([this.#controller, this.#cleaner], signal);
   }
 
   #plan({ metadata, spec }: StorageDriver): DriverPlan {
-    const ref = { namespace: this.#options.namespace, name: spec.manifests.configMap };
-    const configMap = this.#configMaps.get(ref);
-    if (!configMap) {
-      throw new UserError(
-        `ConfigMap ${keyOf(ref)} does not exist; create it with the driver's manifests`,
-      );
-    }
-    const plans = this.#plans.get(configMap) ?? new Map<string, Planned>();
-    const revision = [metadata.uid, metadata.generation].join();
-    let planned = plans.get(metadata.name);
+    const first = this.#configMap(spec.manifests.configMap);
+    const index = indexOf(first);
+    const rest = index?.continuedIn.map((name) => this.#configMap(name)) ?? [];
+    const versions = [first, ...rest].map((each) => each.metadata.resourceVersion);
+    const revision = [metadata.uid, metadata.generation, ...versions].join();
+    let planned = this.#plans.get(metadata.name);
     if (planned?.revision !== revision) {
       try {
-        const input = { ...this.#options, spec, sources: sourcesOf(configMap) };
-        planned = { revision, outcome: planStorageDriver(input) };
+        const sources = index ? importedSources([first, ...rest]) : sourcesOf(first);
+        planned = {
+          revision,
+          outcome: planStorageDriver({ ...this.#options, spec, sources }, index),
+        };
       } catch (error) {
         planned = { revision, outcome: toError(error) };
       }
-      this.#plans.set(configMap, plans.set(metadata.name, planned));
+      this.#plans.set(metadata.name, planned);
     }
+    for (const name of this.#plans.keys()) if (!this.#drivers.get(name)) this.#plans.delete(name);
     if (planned.outcome instanceof Error) throw planned.outcome;
     return planned.outcome;
+  }
+
+  #configMap(name: string): ConfigMap {
+    const ref = { namespace: this.#options.namespace, name };
+    const configMap = this.#configMaps.get(ref);
+    if (configMap) return configMap;
+    throw new UserError(
+      `ConfigMap ${keyOf(ref)} does not exist; create it with the driver's manifests, or apply all that stowage import -n ${ref.namespace} prints`,
+    );
   }
 }
 

@@ -1,20 +1,30 @@
 import type { DriverPlan } from './family/family.js';
+import { unfilledArguments } from './manifests/concerns.js';
+import type { ImportIndex } from './manifests/imported.js';
 import { renderSources, type RenderInput } from './manifests/render.js';
 
 /**
  * A `StorageDriver`'s documents, and those of its settings that no placeholder asks for. Pure.
  *
- * @throws DocumentError naming the source, line and field of the first mistake.
+ * @param index Of manifests that were imported.
+ * @throws DocumentError naming the source, line and field of each mistake.
  */
-export function planStorageDriver(input: RenderInput): DriverPlan {
+export function planStorageDriver(input: RenderInput, index?: ImportIndex): DriverPlan {
   const { spec, environment } = input;
-  const { documents, emptySources, usedNames } = renderSources(input);
+  const isLiteral = index !== undefined && !index.placeholders;
+  const { documents, emptySources, usedNames } = renderSources({ ...input, isLiteral });
   const ignored = Object.keys(spec.values ?? {})
     .filter((name) => !usedNames.has(name))
     .map((name) => `values.${name}`);
   if (spec.logLevel && (!usedNames.has('LOG_LEVEL') || spec.values?.LOG_LEVEL !== undefined)) {
     ignored.push('logLevel');
   }
-  const driverImage = spec.values?.DRIVER_IMAGE ?? environment?.DRIVER_IMAGE;
-  return { documents, emptySources, ignored, driverImage };
+  return {
+    documents,
+    emptySources,
+    ignored,
+    driverImage: spec.values?.DRIVER_IMAGE ?? environment?.DRIVER_IMAGE,
+    rollUsersOn: index?.secrets,
+    concerns: unfilledArguments(documents, isLiteral),
+  };
 }

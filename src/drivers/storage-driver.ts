@@ -13,7 +13,7 @@ const spec = z.strictObject({
   manifests: z
     .strictObject({
       configMap: objectName().describe(
-        "A ConfigMap in Stowage's own namespace. Each of its values is YAML or JSON documents.",
+        "A ConfigMap in Stowage's own namespace. Each of its values is YAML or JSON documents. One from stowage import may continue in others.",
       ),
     })
     .describe("Where the driver's manifests are."),

@@ -2,10 +2,9 @@ import { createReadStream } from 'node:fs';
 import { opendir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorCode, messageOf, UserError } from '../base/errors.js';
-import { documentLimits } from '../kube/yaml/errors.js';
+import { documentLimits, fileLimits } from '../kube/yaml/errors.js';
 
-/** For all the files of one command together. `documentLimits` holds for each. */
-const fileLimits = { count: 1000, bytes: 16 * 1024 * 1024 } as const;
+const MOST_FILES = 1000;
 
 export interface InputFile {
   readonly name: string;
@@ -19,8 +18,8 @@ export async function readFiles(paths: readonly string[]): Promise<InputFile[]> 
   const names = new Set<string>();
   for (const path of paths) {
     for (const name of await naming(path, expand(path))) names.add(name);
-    if (names.size > fileLimits.count) {
-      throw new UserError(`${path}: the limit is ${fileLimits.count} files in all; pass fewer`);
+    if (names.size > MOST_FILES) {
+      throw new UserError(`${path}: the limit is ${MOST_FILES} files in all; pass fewer`);
     }
   }
   const files: InputFile[] = [];
@@ -44,7 +43,7 @@ async function expand(path: string): Promise<string[]> {
   const found: string[] = [];
   for await (const entry of await opendir(path)) {
     if (!entry.isDirectory() && MANIFEST_NAME.test(entry.name)) found.push(join(path, entry.name));
-    if (found.length > fileLimits.count) break;
+    if (found.length > MOST_FILES) break;
   }
   if (found.length > 0) return found.sort();
   throw new Error('it holds no .yaml, .yml or .json file; name the folder that does');
@@ -57,12 +56,21 @@ async function readBounded(path: string): Promise<Buffer> {
   let bytes = 0;
   for await (const chunk of stream) {
     bytes += chunk.length;
-    if (bytes > documentLimits.bytes) {
-      throw new Error(`the limit is ${documentLimits.bytes / 2 ** 20} MiB for one file; split it`);
+    if (bytes > fileLimits.bytes) {
+      throw new Error(`the limit is ${fileLimits.bytes / 2 ** 20} MiB; pass less`);
     }
     chunks.push(chunk);
   }
-  return Buffer.concat(chunks);
+  const content = Buffer.concat(chunks);
+  // A document is parsed whole, at many times its size in memory.
+  for (let start = 0, end = 0; end >= 0; start = end + 1) {
+    end = content.indexOf('\n---', start);
+    if ((end < 0 ? bytes : end) - start > documentLimits.bytes) {
+      const limit = `${documentLimits.bytes / 2 ** 20} MiB`;
+      throw new Error(`the limit is ${limit} for one document; split it with lines of ---`);
+    }
+  }
+  return content;
 }
 
 function naming<T>(name: string, work: Promise<T>): Promise<T> {

@@ -1,15 +1,16 @@
 import { z } from 'zod';
 import { decodeText } from '../base/decode-text.js';
-import { member, omit } from '../base/json.js';
+import { isRecord, member, omit } from '../base/json.js';
 import { nearest } from '../base/text.js';
 import { sourcesOf, type ManifestSource } from '../drivers/manifests/render.js';
 import { features } from '../features.js';
 import { checkDocument, namespaceName, objectName } from '../kube/crd.js';
-import { DocumentError } from '../kube/yaml/errors.js';
+import { checkConfigMapSize } from '../kube/config-map-size.js';
+import { DocumentError, fileLimits } from '../kube/yaml/errors.js';
 import { readDocuments, type ManifestDocument } from '../kube/yaml/documents.js';
 import { keyOf, type KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
-import { configMaps, secrets, type ConfigMap } from '../kube/resources.js';
+import { configMaps, secrets, type ConfigMap, type Secret } from '../kube/resources.js';
 import type { InputFile } from './files.js';
 
 /** A checked object from the files. */
@@ -34,7 +35,10 @@ const configMap = z.strictObject({
 });
 const configMapKind: KnownKind = {
   resource: configMaps,
-  parse: (document) => checkDocument(configMap, document),
+  parse(document) {
+    checkConfigMapSize(document, 'stowage import spreads a driver’s manifests over several');
+    return checkDocument(configMap, document);
+  },
 };
 
 const commonMetadata = z.looseObject({
@@ -57,16 +61,16 @@ export async function readInputObjects(
 ): Promise<InputObject[]> {
   const ownKinds = (await Promise.all(features.map((feature) => feature.kinds()))).flat();
   const given = new Map<string, InputObject>();
-  const secretNames: InputObject[] = [];
+  const givenSecrets: InputObject[] = [];
   for (const file of files) {
-    for (const document of readDocuments(file.content, file.name)) {
+    for (const document of readDocuments(file.content, file.name, fileLimits)) {
       const { placeOf } = document;
       const kind = knownKindOf(document, ownKinds);
       if (!kind) {
         const problem = `passed over: Stowage makes nothing from a ${document.object.kind}`;
         note(new DocumentError(placeOf(), problem).message);
         if (document.object.kind === 'Secret')
-          secretNames.push(nameOfSecret(document, file, defaultNamespace));
+          givenSecrets.push(secretIn(document, file, defaultNamespace));
         continue;
       }
       const { resource } = kind;
@@ -80,21 +84,27 @@ export async function readInputObjects(
       given.set(title, { resource, object, placeOf, file });
     }
   }
-  return [...given.values(), ...secretNames];
+  return [...given.values(), ...givenSecrets];
 }
 
-/** Without its content: `diff` only needs to know that the files would change it. */
-function nameOfSecret(
+/** With `data` as the server would keep it, so that `diff` can tell whether pods would restart. */
+function secretIn(
   { object, placeOf }: ManifestDocument,
   file: InputFile,
   defaultNamespace: string,
-): InputObject {
+): InputObject<Secret> {
   const text = (field: string): string => {
     const value = member(object.metadata, field);
     return typeof value === 'string' ? value : '';
   };
   const metadata = { name: text('name'), namespace: text('namespace') || defaultNamespace };
-  return { resource: secrets, object: { metadata }, placeOf, file };
+  const encoded = (field: string, encoding: BufferEncoding): [string, string][] =>
+    Object.entries(isRecord(object[field]) ? object[field] : {}).map(([key, value]) => [
+      key,
+      Buffer.from(typeof value === 'string' ? value : '', encoding).toString('base64'),
+    ]);
+  const data = Object.fromEntries([...encoded('data', 'base64'), ...encoded('stringData', 'utf8')]);
+  return { resource: secrets, object: { metadata, data }, placeOf, file };
 }
 
 /** A ConfigMap's manifests, named so that a mistake in them leads back to the file. */

@@ -37,6 +37,10 @@ test.each([
   [driver, /line 5: spec.manifests.configMap: ConfigMap stowage\/disk is missing/],
   [`${ebs}---\n${ebs}`, /line 7: .*already defined at standard input, line 1/],
   ['apiVersion: v1\nkind: configmap', /line 2: kind: .*did you mean "ConfigMap"/],
+  [
+    `${manifests('ServiceAccount')}  b: ${'x'.repeat(2 ** 20)}\n---\n${driver}`,
+    /line 4: data: .* 1 MiB/,
+  ],
   ['', /holds no resource/],
 ])('mistake %# is one line, and nothing is printed', async (input, message) => {
   const { code, stdout, stderr } = await render(input);

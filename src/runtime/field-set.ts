@@ -38,9 +38,15 @@ export function exceeds(fields: FieldSet, known: FieldSet): boolean {
   });
 }
 
+/** A step is a member's name, or a list item as `k:{...}`. */
 export function fieldSetOf(paths: readonly (readonly string[])[]): FieldSet {
   return paths
-    .map((path) => path.reduceRight<FieldSet>((inner, name) => ({ [`f:${name}`]: inner }), {}))
+    .map((path) =>
+      path.reduceRight<FieldSet>(
+        (inner, name) => ({ [name.startsWith('k:{') ? name : `f:${name}`]: inner }),
+        {},
+      ),
+    )
     .reduce(union, {});
 }
 

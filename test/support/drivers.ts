@@ -1,9 +1,20 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { afterEach, beforeAll, beforeEach, expect } from 'vitest';
 import { driversClusterRules } from '../../src/drivers/rbac.js';
 import { StorageDriverController } from '../../src/drivers/storage-driver-controller.js';
 import { storageDriverCrd, storageDrivers } from '../../src/drivers/storage-driver.js';
 import { configMaps, daemonSets, deployments, statefulSets } from '../../src/kube/resources.js';
 import { background, testRuntime, uniqueName, useCluster } from './cluster.js';
+
+/** The files of one driver's published manifests. It skips the test where they are absent. */
+export function sharedManifests(name, { skip }) {
+  const folder = `${process.env.STOWAGE_DRIVER_MANIFESTS ?? '../shared/drivers/manifests'}/${name}`;
+  skip(!existsSync(folder), 'set STOWAGE_DRIVER_MANIFESTS to a folder of upstream manifests');
+  return readdirSync(folder).map((file) => ({
+    name: file,
+    content: readFileSync(`${folder}/${file}`),
+  }));
+}
 
 /** Deletes every StorageDriver past its finalizer, so that its objects stay. */
 export async function dropDrivers(client) {

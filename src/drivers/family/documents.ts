@@ -1,6 +1,6 @@
-import { cloneJson, member } from '../../base/json.js';
+import { cloneJson, member, stableJson } from '../../base/json.js';
 import { DocumentError } from '../../kube/yaml/errors.js';
-import type { KubeObject } from '../../kube/object.js';
+import { keyOf, type KubeObject } from '../../kube/object.js';
 import type { ConfigMap, Secret } from '../../kube/resources.js';
 import type { DriverPlan } from './family.js';
 import type { DriverSpec } from './spec.js';
@@ -17,11 +17,12 @@ import {
   hashAnnotation,
   INJECT_CA_BUNDLE,
   INJECT_PROXY,
+  secretHashOf,
   type Workload,
 } from '../workloads/pod-changes.js';
 import { staged } from '../rollout/marks.js';
 import { settingsOf } from '../rollout/settings.js';
-import type { Reference } from '../workloads/references.js';
+import { secretsReadBy, type Reference } from '../workloads/references.js';
 import type { RenderedDocument } from '../manifests/render.js';
 
 /** Everything that decides a driver's final documents. */
@@ -53,7 +54,32 @@ export function watchedBy({ plan, spec, namespace }: DriverInputs): Reference[] 
   return [
     ...secrets.map((name) => ({ kind: 'Secret' as const, namespace, name })),
     ...configMaps.map((name) => ({ kind: 'ConfigMap' as const, namespace, name })),
+    ...workloadsOf(plan).flatMap((workload) => importedSecretsOf(workload, plan)),
   ];
+}
+
+/** The Secrets that came with the manifests, and that this workload reads. */
+export function importedSecretsOf(workload: Workload, { rollUsersOn }: DriverPlan): Reference[] {
+  return secretsReadBy(workload).filter((it) => rollUsersOn?.map(keyOf).includes(keyOf(it)));
+}
+
+/**
+ * Adoption must restart no pod, so the hash is at first only on the workload. It reaches the pods
+ * when the Secret changes.
+ */
+function followSecret(
+  workload: Workload,
+  { name }: Reference,
+  secret: Secret | undefined,
+  { live, adopt }: { live: Workload | undefined; adopt: boolean | undefined },
+): void {
+  const key = hashAnnotation('secret', name);
+  const recorded = live?.metadata.annotations?.[key];
+  const hash = secret ? secretHashOf(secret) : recorded;
+  if (!hash) return;
+  const isOnPods = live?.spec?.template.metadata?.annotations?.[key] !== undefined;
+  if (live ? isOnPods || hash !== recorded : !adopt) annotate(workload, key, hash);
+  else workload.metadata.annotations = { ...workload.metadata.annotations, [key]: hash };
 }
 
 /** One of the plan's documents, with the proxy, the CA bundle and the hashes added. Pure. */
@@ -92,6 +118,10 @@ export function finishDocument(document: RenderedDocument, inputs: DriverInputs)
       const found = secret(name);
       if (found) addSecretHash(workload, found);
       else keepHash('secret', name);
+    }
+    for (const reference of importedSecretsOf(workload, plan)) {
+      const found = find?.(reference) as Secret | undefined;
+      followSecret(workload, reference, found, { live, adopt: spec.adopt });
     }
     for (const name of spec.rollOn?.configMaps ?? []) {
       const found = configMap(name);
@@ -149,11 +179,25 @@ export function ignoredSettings({ plan, spec, namespace }: DriverInputs): string
   return [...new Set([...common, ...(plan.ignored ?? [])])].sort();
 }
 
-/** The tag of the driver's image, or the start of its digest if it has only that. */
+function isForWindows({ spec }: Workload): boolean {
+  const { os, nodeSelector, securityContext, affinity } = spec?.template.spec ?? {};
+  const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  return (
+    [os?.name, nodeSelector?.['kubernetes.io/os']].includes('windows') ||
+    securityContext?.windowsOptions?.hostProcess === true ||
+    stableJson(required ?? {}).includes('"operator":"In","values":["windows"]')
+  );
+}
+
+/** The tag of the Linux driver's image, or the start of its digest if it has only that. */
 export function driverVersionOf(plan: DriverPlan): string | undefined {
   const containers = workloadsOf(plan)
     .filter(hasPods)
-    .sort((a, b) => Number(b.kind === 'DaemonSet') - Number(a.kind === 'DaemonSet'))
+    .sort(
+      (a, b) =>
+        Number(isForWindows(a)) - Number(isForWindows(b)) ||
+        Number(b.kind === 'DaemonSet') - Number(a.kind === 'DaemonSet'),
+    )
     .flatMap(({ spec }) => spec?.template.spec?.containers ?? [])
     .filter(({ image }) => typeof image === 'string');
   const { image } =

@@ -14,6 +14,11 @@ export interface DriverPlan {
   readonly ignored?: readonly string[] | undefined;
   /** Secrets in the driver's namespace whose change rolls only the controller service. */
   readonly rollControllerOn?: readonly string[] | undefined;
+  /** Secrets whose change rolls the workloads that use them. */
+  readonly rollUsersOn?:
+    readonly { readonly namespace: string; readonly name: string }[] | undefined;
+  /** What may keep the driver from working, though the API server accepts it. */
+  readonly concerns?: readonly string[] | undefined;
   /** Its tag is the driver's version. Default: the first image that is no sidecar's. */
   readonly driverImage?: string | undefined;
   /** Default: an adoption goes ahead, whatever it drops. */

@@ -1,5 +1,8 @@
 import { messageOf } from '../../base/errors.js';
-import { isWorkload, kindOf } from '../manifests/kinds.js';
+import { outdatedCrds, outsideRoles } from '../manifests/concerns.js';
+import { certificates, isWorkload, kindOf } from '../manifests/kinds.js';
+import { webhookGate } from '../manifests/webhooks.js';
+import type { Gate } from '../rollout/gate.js';
 import type { Rollouts } from '../rollout/rollouts.js';
 import { settingsOf } from '../rollout/settings.js';
 import type { RolloutPass } from '../rollout/staged-rollout.js';
@@ -80,10 +83,10 @@ export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<Dr
       return finish;
     });
   const request = { resource, instance, documents, emptySources, state, driverNames, prepare };
-  const result = await keeper.sync(
-    { ...request, adoption: plan?.adoption, gate: () => stage?.gate },
-    signal,
-  );
+  const waits = new Set<string>();
+  const facts = { documents, workloads, hasCertManager: keeper.serves(certificates) };
+  const gate = (): Gate => webhookGate(facts, stage?.gate, (reason) => waits.add(reason));
+  const result = await keeper.sync({ ...request, adoption: plan?.adoption, gate }, signal);
   const { steps, owned } = result;
   const isApplied = !steps.some(
     (it) =>
@@ -98,6 +101,7 @@ export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<Dr
   const report = {
     ...found,
     workloads: workloadsAmong(owned),
+    concerns: [...(plan?.concerns ?? []), ...outdatedCrds(documents, steps), ...waits],
     skippedKinds: skippedKindsIn(steps).sort(),
     troubles: [...troublesOf(result), ...otherTroubles, ...(isLeaving ? [] : oldCopiesIn(result))],
     blocked,
@@ -131,7 +135,7 @@ async function followReferences<T extends DriverObject>(
   const { spec, metadata } = instance;
   const inputs = { plan, spec, namespace: family.namespaceOf(instance) };
   const provided = new Set(plan.documents.map((it) => titleOf({ ...it, kind: kindOf(it) })));
-  const named = workloadsOf(plan).flatMap(referencesOf);
+  const named = [...workloadsOf(plan).flatMap(referencesOf), ...outsideRoles(plan.documents)];
   const sightings = await references.follow(
     metadata.name,
     [...watchedBy(inputs), ...named.filter((each) => !provided.has(titleOfReference(each)))],

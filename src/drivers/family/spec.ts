@@ -88,7 +88,9 @@ export const driverStatus = z.object({
   driverVersion: z.string().optional().describe('The tag of the image last rolled out fully.'),
   driverNames: list('The CSI driver names whose use holds a removal back.'),
   skippedKinds: list('Kinds that the cluster lacks. They are applied when they appear.'),
-  missing: list('Accounts, Secrets and ConfigMaps that the driver names, and that do not exist.'),
+  missing: list(
+    'Accounts, roles, Secrets and ConfigMaps that the driver names, and that do not exist.',
+  ),
   ignoredSettings: list('Fields of the spec that have no effect on this driver.'),
 });
 

@@ -27,6 +27,8 @@ export interface DriverReport extends Pick<DriverStatus, Findings> {
   /** All that are the driver's, as they are now. */
   readonly workloads: readonly Workload[];
   readonly troubles: readonly Trouble[];
+  /** What may keep the driver from working, though the API server accepts it. */
+  readonly concerns?: readonly string[] | undefined;
   /** Why something that is due for removal stays. */
   readonly blocked?: string | undefined;
   /** Absent unless the driver's rollouts are staged. */
@@ -103,9 +105,10 @@ function servicesOf({ state, parts, workloads }: DriverReport): Service[] {
 }
 
 function notesOf(report: DriverReport): string[] {
-  return Object.entries({
+  const lists = Object.entries({
     Missing: report.missing,
     'Skipped, since the cluster lacks the kind': report.skippedKinds,
     'Ignored, since nothing in this driver uses it': report.ignoredSettings,
   }).flatMap(([label, list]) => (list?.length ? `${label}: ${list.join(', ')}` : []));
+  return [...lists, ...(report.concerns ?? [])];
 }

@@ -89,7 +89,7 @@ export class ManifestObjects<T extends OperatorObject, Kept extends KubeObject> 
     const logLevel = spec.logLevel || undefined;
     if (!this.#rendered || this.#rendered.logLevel !== logLevel) {
       const input = { spec: { logLevel, values }, sources: [this.#source], namespace, environment };
-      const { documents } = renderSources(input, "the controller's values");
+      const { documents } = renderSources({ ...input, valuesField: "the controller's values" });
       this.#rendered = { logLevel, documents };
     }
     const documents: RenderedDocument[] = [];

@@ -39,6 +39,17 @@ function simple(names: Partial<Record<FieldType, string>> = {}): FieldTable {
   return new Map([...table(metadataFields), ...table(names)]);
 }
 
+const webhooks = simple({ integer: 'service.port timeoutSeconds' });
+
+const monitor = simple({
+  integer: `keepDroppedTargets labelLimit labelNameLengthLimit labelValueLengthLimit modulus
+        nativeHistogramBucketLimit sampleLimit targetLimit`,
+  boolean: `attachMetadata.node convertClassicHistogramsToNHCB enableHttp2 filterRunning
+        followRedirects honorLabels honorTimestamps insecureSkipVerify namespaceSelector.any
+        optional proxyFromEnvironment scrapeClassicHistograms trackTimestampsStaleness`,
+  'int-or-string': 'targetPort',
+});
+
 /** By `group/Kind`. A test compares the built-in kinds with the API server's OpenAPI schemas. */
 export const fieldTables: ReadonlyMap<string, FieldTable> = new Map([
   ['apps/DaemonSet', workload],
@@ -59,25 +70,19 @@ export const fieldTables: ReadonlyMap<string, FieldTable> = new Map([
     'storage.k8s.io/CSIDriver',
     simple({
       integer: 'expirationSeconds nodeAllocatableUpdatePeriodSeconds',
-      boolean: `attachRequired podInfoOnMount requiresRepublish seLinuxMount
-        serviceAccountTokenInSecrets storageCapacity`,
+      boolean: `attachRequired podInfoOnMount preventPodSchedulingIfMissing requiresRepublish
+        seLinuxMount serviceAccountTokenInSecrets storageCapacity`,
     }),
   ],
   ['storage.k8s.io/StorageClass', simple({ boolean: 'allowVolumeExpansion' })],
   ['policy/PodDisruptionBudget', simple({ 'int-or-string': 'maxUnavailable minAvailable' })],
   ['networking.k8s.io/NetworkPolicy', simple({ integer: 'endPort', 'int-or-string': 'port' })],
   ['scheduling.k8s.io/PriorityClass', simple({ integer: 'value', boolean: 'globalDefault' })],
-  [
-    'monitoring.coreos.com/ServiceMonitor',
-    simple({
-      integer: `keepDroppedTargets labelLimit labelNameLengthLimit labelValueLengthLimit modulus
-        nativeHistogramBucketLimit sampleLimit targetLimit`,
-      boolean: `attachMetadata.node convertClassicHistogramsToNHCB enableHttp2 filterRunning
-        followRedirects honorLabels honorTimestamps insecureSkipVerify namespaceSelector.any
-        optional proxyFromEnvironment scrapeClassicHistograms trackTimestampsStaleness`,
-      'int-or-string': 'targetPort',
-    }),
-  ],
+  ['networking.k8s.io/Ingress', simple({ integer: 'port.number' })],
+  ['admissionregistration.k8s.io/MutatingWebhookConfiguration', webhooks],
+  ['admissionregistration.k8s.io/ValidatingWebhookConfiguration', webhooks],
+  ['monitoring.coreos.com/ServiceMonitor', monitor],
+  ['monitoring.coreos.com/PodMonitor', monitor],
 ]);
 
 /** Maps whose keys users choose, so that a key says nothing about its value's type. */

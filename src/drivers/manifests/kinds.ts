@@ -1,3 +1,4 @@
+import { member } from '../../base/json.js';
 import { nearest } from '../../base/text.js';
 import { DocumentError } from '../../kube/yaml/errors.js';
 import type { ManifestDocument } from '../../kube/yaml/documents.js';
@@ -14,6 +15,12 @@ export interface DriverKind {
   readonly isNeverDeleted: boolean;
   /** Whether a cluster may lack the kind. */
   readonly isOptional: boolean;
+  /** Whether a CRD defines the kind, which then comes and goes with that. */
+  readonly isCustom: boolean;
+  /** Whether Stowage runs without the right to watch the kind, which older roles lack. */
+  readonly toleratesForbidden: boolean;
+  /** Such an object can refuse others' writes, so it is applied last and deleted first. */
+  readonly isAdmission: boolean;
   /** Versions with the same fields, the preferred one first. The cluster's own is used. */
   readonly versions: readonly string[];
 }
@@ -24,7 +31,14 @@ export function isWorkload({ part }: Pick<DriverKind, 'part'>): boolean {
 }
 
 function accept(resource: Resource, traits: Partial<DriverKind> = {}): DriverKind {
-  const flags = { isNeededToRun: false, isNeverDeleted: false, isOptional: false };
+  const flags = {
+    isNeededToRun: false,
+    isNeverDeleted: false,
+    isOptional: false,
+    isCustom: false,
+    toleratesForbidden: false,
+    isAdmission: false,
+  };
   return { resource, part: 'static', versions: [resource.version], ...flags, ...traits };
 }
 
@@ -39,7 +53,16 @@ export const volumeSnapshotClasses = addOn(
 );
 
 const needed = { isNeededToRun: true };
-const optional = { isOptional: true };
+const optional = { isOptional: true, isCustom: true };
+const recent = { isOptional: true, toleratesForbidden: true };
+const certificate = { ...needed, ...optional, ...recent };
+
+function admission(kind: string, plural: string, versions = ['v1']): DriverKind {
+  const resource = addOn('admissionregistration.k8s.io', kind, plural);
+  return accept(resource, { ...recent, isAdmission: true, versions });
+}
+
+export const certificates = addOn('cert-manager.io', 'Certificate', 'certificates', true);
 
 /** In the order in which to apply them: each comes after what it may refer to. */
 export const driverKinds: readonly DriverKind[] = [
@@ -61,12 +84,15 @@ export const driverKinds: readonly DriverKind[] = [
   // It may name a StatefulSet's pods, or lead to the driver's webhook or backend.
   accept(builtIn.services, needed),
   accept(builtIn.podDisruptionBudgets),
+  accept(addOn('cert-manager.io', 'ClusterIssuer', 'clusterissuers'), certificate),
+  accept(addOn('cert-manager.io', 'Issuer', 'issuers', true), certificate),
+  accept(certificates, certificate),
   accept(builtIn.daemonSets, { ...needed, part: 'node' }),
   accept(builtIn.deployments, { ...needed, part: 'controller' }),
   accept(builtIn.statefulSets, { ...needed, part: 'controller' }),
   accept(builtIn.storageClasses, { part: 'class' }),
   // Kubernetes serves it by default only from 1.34 on.
-  accept(builtIn.volumeAttributesClasses, { ...optional, versions: ['v1', 'v1beta1'] }),
+  accept(builtIn.volumeAttributesClasses, { isOptional: true, versions: ['v1', 'v1beta1'] }),
   accept(volumeSnapshotClasses, optional),
   accept(
     addOn('groupsnapshot.storage.k8s.io', 'VolumeGroupSnapshotClass', 'volumegroupsnapshotclasses'),
@@ -74,6 +100,27 @@ export const driverKinds: readonly DriverKind[] = [
   ),
   accept(addOn('monitoring.coreos.com', 'ServiceMonitor', 'servicemonitors', true), optional),
   accept(addOn('monitoring.coreos.com', 'PrometheusRule', 'prometheusrules', true), optional),
+  accept(addOn('monitoring.coreos.com', 'PodMonitor', 'podmonitors', true), {
+    ...optional,
+    ...recent,
+  }),
+  accept(addOn('networking.k8s.io', 'Ingress', 'ingresses', true), recent),
+  accept(
+    defineResource({
+      ...addOn('autoscaling', 'HorizontalPodAutoscaler', 'horizontalpodautoscalers', true),
+      version: 'v2',
+    }),
+    recent,
+  ),
+  admission('ValidatingAdmissionPolicy', 'validatingadmissionpolicies', ['v1', 'v1beta1']),
+  admission('ValidatingAdmissionPolicyBinding', 'validatingadmissionpolicybindings', [
+    'v1',
+    'v1beta1',
+  ]),
+  admission('MutatingAdmissionPolicy', 'mutatingadmissionpolicies', ['v1', 'v1beta1']),
+  admission('MutatingAdmissionPolicyBinding', 'mutatingadmissionpolicybindings', ['v1', 'v1beta1']),
+  admission('ValidatingWebhookConfiguration', 'validatingwebhookconfigurations'),
+  admission('MutatingWebhookConfiguration', 'mutatingwebhookconfigurations'),
 ];
 
 /** @throws DocumentError for a kind or a version that is not accepted. */
@@ -88,8 +135,10 @@ export function kindOf({ object, placeOf }: ManifestDocument): DriverKind {
     );
     const cure =
       object.kind === 'Secret'
-        ? 'create it yourself, and refer to it by name'
-        : `remove it, and apply it yourself${meant ? `, or did you mean "${meant}"?` : ''}`;
+        ? 'create it yourself, or let stowage import take it out'
+        : member(member(object.metadata, 'annotations'), 'helm.sh/hook')
+          ? 'it is a Helm hook, so remove it, or let stowage import leave it out'
+          : `remove it, and apply it yourself${meant ? `, or did you mean "${meant}"?` : ''}`;
     throw new DocumentError(
       placeOf(['kind']),
       `${object.kind} is not accepted in a driver's manifests; ${cure}`,

@@ -50,6 +50,23 @@ again: [&a 1, &b [*a], &a 2, *a, *b]
 keys: {1: a, yes: b, 0x10: c, 1.50: d, 010: e, twice: 1, twice: 2, __proto__: f}
 scalars:
 ${[...scalars, ...tagged].map((text) => `- ${text}`).join('\n')}
+loose:
+  quoted: "a
+b\\
+  c"
+  single:
+    - 'a
+
+\tb: c'
+    - key: "a
+- b"
+      next: 1
+  brackets: [a,
+b c
+d, {e:
+"f"}
+]
+  after: "a"# A comment needs no space here.
 folded: >-
   a
   b

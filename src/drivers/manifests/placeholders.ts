@@ -1,5 +1,6 @@
 import { isRecord } from '../../base/json.js';
 import { DocumentError, documentLimits, type FieldPath } from '../../kube/yaml/errors.js';
+import type { Mistakes } from '../../kube/yaml/mistakes.js';
 import { resolvePlain } from '../../kube/yaml/scalars.js';
 import type { Manifest, ManifestDocument } from '../../kube/yaml/documents.js';
 import { fieldType, isImageField } from './field-types.js';
@@ -9,28 +10,39 @@ export type PlaceholderValues = ReadonlyMap<string, string>;
 const placeholder = /\$\{([A-Za-z_]\w*)\}/g;
 const wholePlaceholder = new RegExp(`^${placeholder.source}$`);
 
+/** The name of each `${NAME}` in the text. */
+export function placeholdersIn(text: string): string[] {
+  return [...text.matchAll(placeholder)].map(([, name = '']) => name);
+}
+
+export interface FillOptions {
+  /** Gets the name of each placeholder that is met. */
+  readonly usedNames?: Set<string>;
+  /** What an error calls the place where values are set. */
+  readonly valuesField?: string | undefined;
+  /** Gets the mistakes, whose documents are left out. Without it, the first is thrown. */
+  readonly mistakes?: Mistakes;
+}
+
 /**
  * Copies the documents with each `${NAME}` in a key or a value replaced, once. A value stays text,
  * unless its placeholder is the whole of an integer or boolean field. A placeholder with no value
  * is left as it is, since scripts have them too; in an image it is an error.
- *
- * @param usedNames Gets the name of each placeholder that is met.
  */
 export function fillPlaceholders(
   documents: readonly ManifestDocument[],
   values: PlaceholderValues,
-  usedNames = new Set<string>(),
-  valuesField = 'spec.values',
+  { usedNames, valuesField = 'spec.values', mistakes }: FillOptions = {},
 ): ManifestDocument[] {
   let charactersAdded = 0;
 
-  return documents.map(({ object, placeOf }) => {
+  function fillDocument({ object, placeOf }: ManifestDocument): ManifestDocument {
     const refuse = (path: FieldPath, problem: string): Error =>
       new DocumentError(placeOf(path), problem);
 
     function fillText(text: string, path: FieldPath): string {
       return text.replace(placeholder, (written, name: string) => {
-        usedNames.add(name);
+        usedNames?.add(name);
         const value = values.get(name);
         if (!value && isImageField(path) && (value === undefined || written === text)) {
           throw refuse(path, `${written} has no value; set ${valuesField}.${name}`);
@@ -77,7 +89,9 @@ export function fillPlaceholders(
     }
 
     return { object: fill(object, []) as Manifest, placeOf };
-  });
+  }
+
+  return mistakes ? mistakes.map(documents, fillDocument) : documents.map(fillDocument);
 }
 
 /** The API server accepts these in a workload, which then replaces good pods with none that start. */

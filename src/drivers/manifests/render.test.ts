@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { sharedManifests } from '../../../test/support/drivers.js';
 import { renderDriver, sourcesOf } from './render.js';
 
 const render = (content, spec = {}, environment = {}) =>
@@ -118,6 +118,15 @@ describe('mistakes', () => {
     expect(() => render(daemonSet('a').replace(right, wrong))).toThrow(message);
   });
 
+  it('names every mistake at once', () => {
+    const others = ['Secret', 'Pod'].map(
+      (kind) => `apiVersion: v1\nkind: ${kind}\nmetadata: {name: a}\n`,
+    );
+    expect(() =>
+      render([...others, daemonSet('a').replace('apps/v1', 'v1')].join('---\n')),
+    ).toThrow(/3 problems: .*line 2: kind: Secret .*line 6: kind: Pod .*line 9: apiVersion/);
+  });
+
   it('refuses an object with no name, or defined twice', () => {
     expect(() => render('apiVersion: v1\nkind: Service')).toThrow('metadata.name: is required');
     expect(() => render(`${daemonSet('a')}---\n${daemonSet('b')}`)).toThrow(
@@ -137,13 +146,8 @@ it("orders a ConfigMap's text and binary values by key", () => {
 
 it.for(['smb', 'hostpath'])(
   "renders the %s driver's own manifests, twice the same",
-  (name, { skip }) => {
-    const folder = `${process.env.STOWAGE_DRIVER_MANIFESTS ?? '../shared/drivers/manifests'}/${name}`;
-    skip(!existsSync(folder), 'set STOWAGE_DRIVER_MANIFESTS to a folder of upstream manifests');
-    const sources = readdirSync(folder).map((file) => ({
-      name: file,
-      content: readFileSync(`${folder}/${file}`),
-    }));
+  (name, context) => {
+    const sources = sharedManifests(name, context);
     const input = {
       spec: { values: { TLS_MIN_VERSION: 'VersionTLS12', TLS_CIPHER_SUITES: 'a,b' } },
       sources,

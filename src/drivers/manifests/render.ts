@@ -1,5 +1,7 @@
 import { isRecord, omit } from '../../base/json.js';
+import { checkConfigMapSize } from '../../kube/config-map-size.js';
 import { DocumentError } from '../../kube/yaml/errors.js';
+import { Mistakes } from '../../kube/yaml/mistakes.js';
 import { readDocuments, type Manifest, type ManifestDocument } from '../../kube/yaml/documents.js';
 import type { KubeObject } from '../../kube/object.js';
 import { kindOf } from './kinds.js';
@@ -45,7 +47,7 @@ export const verbosity = { Normal: '2', Debug: '4', Trace: '6', TraceAll: '8' };
  * The objects that a driver's manifests describe, with placeholders and namespaces filled in.
  * Pure: the same input gives the same bytes.
  *
- * @throws DocumentError naming the source, line and field of the first mistake.
+ * @throws DocumentError naming the source, line and field of each mistake.
  *
  * @example
  * ```ts
@@ -64,29 +66,51 @@ export function renderDriver(input: RenderInput): RenderedDocument[] {
   return renderSources(input).documents;
 }
 
-/**
- * Like `renderDriver`, and also names the sources that hold no object and the placeholders met.
- *
- * @param valuesField What an error calls the place where values are set.
- */
+interface RenderOptions extends Omit<RenderInput, 'sources'> {
+  /** Whether `${NAME}` is text like any other. */
+  readonly isLiteral?: boolean;
+  /** What an error calls the place where values are set. */
+  readonly valuesField?: string;
+}
+
+interface Rendered {
+  readonly documents: RenderedDocument[];
+  /** The placeholders that were met. */
+  readonly usedNames: ReadonlySet<string>;
+}
+
+/** Like `renderDriver`, and also names the sources that hold no object. */
 export function renderSources(
-  input: RenderInput,
-  valuesField?: string,
-): {
-  documents: RenderedDocument[];
-  emptySources: string[];
-  usedNames: ReadonlySet<string>;
-} {
-  const { sources } = input;
-  const namespace = input.spec.namespace ?? input.namespace;
-  const written = sources.map(({ name, content }) => readDocuments(content, name));
+  input: RenderInput & RenderOptions,
+): Rendered & { emptySources: string[] } {
+  const mistakes = new Mistakes();
+  const emptySources: string[] = [];
+  const written = mistakes.map(input.sources, ({ name, content }) => {
+    const documents = readDocuments(content, name);
+    if (documents.length === 0) emptySources.push(name);
+    return documents;
+  });
+  const rendered = renderDocuments(written.flat(), input, mistakes);
+  mistakes.throwIfAny();
+  return { ...rendered, emptySources };
+}
+
+/** A document with a mistake is left out. */
+export function renderDocuments(
+  written: readonly ManifestDocument[],
+  options: RenderOptions,
+  mistakes: Mistakes,
+): Rendered {
+  const { isLiteral, valuesField } = options;
+  const namespace = options.spec.namespace ?? options.namespace;
   const usedNames = new Set<string>();
-  const values = placeholderValues(input, namespace);
-  const filled = fillPlaceholders(written.flat(), values, usedNames, valuesField);
-  const documents = filled.map((document) => withIdentity(document, namespace));
-  refuseDuplicates(documents);
-  const emptySources = sources.filter((_, at) => written[at]?.length === 0).map(({ name }) => name);
-  return { documents, emptySources, usedNames };
+  const values = placeholderValues(options, namespace);
+  const filled = isLiteral
+    ? written
+    : fillPlaceholders(written, values, { usedNames, valuesField, mistakes });
+  const documents = mistakes.map(filled, (document) => withIdentity(document, namespace));
+  refuseDuplicates(documents, mistakes);
+  return { documents, usedNames };
 }
 
 /** A ConfigMap's values in the order of their keys. kubectl puts UTF-16 files in `binaryData`. */
@@ -106,8 +130,9 @@ export function sourcesOf(configMap: {
     }));
 }
 
-function placeholderValues(
-  { spec, environment = {} }: RenderInput,
+/** @param namespace The driver's. */
+export function placeholderValues(
+  { spec, environment = {} }: Pick<RenderInput, 'spec' | 'environment'>,
   namespace: string,
 ): PlaceholderValues {
   const values = new Map([
@@ -148,6 +173,7 @@ function withIdentity({ object, placeOf }: ManifestDocument, namespace: string):
     if (!isRecord(metadata[field] ?? {}))
       throw new DocumentError(placeOf(['metadata', field]), 'must be a map');
   }
+  if (object.kind === 'ConfigMap') checkConfigMapSize({ object, placeOf }, 'split it');
   // Charts often give a namespace to kinds that have none, and the server ignores it.
   const scope = namespaced ? { namespace: written || namespace } : {};
   const identified = { ...omit(metadata, ['namespace']), name, ...scope };
@@ -155,7 +181,7 @@ function withIdentity({ object, placeOf }: ManifestDocument, namespace: string):
 }
 
 /** Two versions of one object would overwrite each other for ever. */
-function refuseDuplicates(documents: readonly RenderedDocument[]): void {
+function refuseDuplicates(documents: readonly RenderedDocument[], mistakes: Mistakes): void {
   const seen = new Map<string, RenderedDocument>();
   for (const document of documents) {
     const { apiVersion, kind, metadata } = document.object;
@@ -167,10 +193,8 @@ function refuseDuplicates(documents: readonly RenderedDocument[]): void {
     ]);
     const first = seen.get(id)?.placeOf();
     if (first) {
-      throw new DocumentError(
-        document.placeOf(),
-        `${kind} ${metadata.name} is already defined at ${first.source}, line ${first.line ?? 1}; remove one`,
-      );
+      const problem = `${kind} ${metadata.name} is already defined at ${first.source}, line ${first.line ?? 1}; remove one`;
+      mistakes.add(new DocumentError(document.placeOf(), problem));
     }
     seen.set(id, document);
   }

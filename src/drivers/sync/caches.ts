@@ -1,12 +1,13 @@
+import { UserError } from '../../base/errors.js';
 import type { KubeObject } from '../../kube/object.js';
-import { volumeAttributesClasses } from '../../kube/resources.js';
+import { resourceName } from '../../kube/resource.js';
 import type { AnyInformer, Informer } from '../../runtime/informer.js';
 import { OptionalInformer } from '../../runtime/optional-informer.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { DriverKind } from '../manifests/kinds.js';
 import { ownedSelector, ownerKey, ownerOf, type Owner } from './ownership.js';
 
-/** A built-in kind comes only with an upgrade of the cluster. */
+/** A built-in kind comes only with an upgrade of the cluster, and a right with one of the roles. */
 const RECHECK_MS = 5 * 60_000;
 
 /** The objects that have an owner, by kind. */
@@ -18,9 +19,15 @@ export class OwnedCaches {
   /** @param onPresence Called when a kind has come or gone. */
   constructor(runtime: Runtime, kinds: readonly DriverKind[], onPresence: () => void) {
     const selection = { labelSelector: ownedSelector };
-    const optional = ({ resource, versions }: DriverKind): OptionalInformer<KubeObject> => {
-      const watchesCrd = resource !== volumeAttributesClasses;
-      const options = { ...selection, versions, watchesCrd, recheckMs: RECHECK_MS };
+    const optional = (kind: DriverKind): OptionalInformer<KubeObject> => {
+      const { resource, versions, isCustom: watchesCrd, toleratesForbidden } = kind;
+      const options = {
+        ...selection,
+        versions,
+        watchesCrd,
+        toleratesForbidden,
+        recheckMs: RECHECK_MS,
+      };
       const informer = new OptionalInformer(runtime, resource, options);
       informer.onToggle(onPresence);
       return informer;
@@ -39,6 +46,15 @@ export class OwnedCaches {
   of(kind: DriverKind): Informer<KubeObject> | undefined {
     const cache = this.#byKind.get(kind);
     return cache instanceof OptionalInformer ? cache.current : cache;
+  }
+
+  /** @throws UserError if the cluster has the kind, and we may not watch it. */
+  checkAllowed(kind: DriverKind): void {
+    const cache = this.#byKind.get(kind);
+    if (!(cache instanceof OptionalInformer) || cache.unavailable !== 'forbidden') return;
+    throw new UserError(
+      `Stowage may not list and watch ${resourceName(kind.resource)}, so it applies no ${kind.resource.kind}; upgrade its roles, which it notices within five minutes`,
+    );
   }
 
   ownedBy(owner: Owner, kind: DriverKind): KubeObject[] {

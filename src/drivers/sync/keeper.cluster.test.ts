@@ -250,7 +250,11 @@ it('does not fight over replicas, aggregated rules or injected secrets', async (
 
 it('leaves out a CSIDriver field that the server does not know, without asking again', async () => {
   const object = make('CSIDriver', {
-    spec: { podInfoOnMount: true, serviceAccountTokenInSecrets: true },
+    spec: {
+      podInfoOnMount: true,
+      serviceAccountTokenInSecrets: true,
+      preventPodSchedulingIfMissing: true,
+    },
   });
   const first = await start();
   await first.sync(object);

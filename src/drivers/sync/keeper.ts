@@ -189,6 +189,7 @@ export class ObjectKeeper {
     }
     const cache = this.#caches.of(kind);
     if (!cache) {
+      this.#caches.checkAllowed(kind);
       await this.#conflicts.endAll(({ resource }) => resource.kind === kind.resource.kind);
       return {};
     }

@@ -11,6 +11,7 @@ import {
 import { isWorkload, kindOf } from '../manifests/kinds.js';
 import { markOwned, type Owner } from './ownership.js';
 import type { RenderedDocument } from '../manifests/render.js';
+import { isWebhookConfiguration, leaveCaBundles } from '../manifests/webhooks.js';
 import { withDefaultMarks } from './default-class.js';
 import { UNKNOWN_FIELDS, withoutUnknownFields, type UnknownFields } from './unknown-fields.js';
 
@@ -91,6 +92,7 @@ export function planObject(document: RenderedDocument, input: PlanInput): Object
   let exclusive =
     exclusiveMembers[resource.kind] ??
     Object.keys(omit({ spec: {}, ...desired }, ['apiVersion', 'kind', 'metadata']));
+  let injected: string[][] = [];
 
   if (isWorkload({ part })) {
     if (live && (adopt || hasKeptSelector(live))) desired = keepSelector(desired, live);
@@ -100,6 +102,8 @@ export function planObject(document: RenderedDocument, input: PlanInput): Object
     exclusive = ['aggregationRule'];
   } else if (resource.kind === 'ServiceAccount') {
     desired = keepInjectedSecrets(desired as ServiceAccount, live as ServiceAccount | undefined);
+  } else if (isWebhookConfiguration(resource)) {
+    ({ desired, tolerated: injected } = leaveCaBundles(desired));
   } else if (part === 'class' && live) {
     desired = withDefaultMarks(desired, {});
   } else if (unknownFields) {
@@ -111,7 +115,7 @@ export function planObject(document: RenderedDocument, input: PlanInput): Object
   const tolerated = (leftToOthers[resource.kind] ?? []).filter(
     (path) => (path.reduce<unknown>(member, desired) ?? '') === '',
   );
-  return { desired: markOwned(desired, owner), exclusive, tolerated };
+  return { desired: markOwned(desired, owner), exclusive, tolerated: [...tolerated, ...injected] };
 }
 
 export function annotated(object: KubeObject, added: Readonly<Record<string, string>>): KubeObject {

@@ -4,7 +4,7 @@ import type { HoldReason } from './reasons.js';
 import type { SyncState } from './state.js';
 import { titleOf, type OwnedObject, type RefuseStep, type RemovalStep } from './steps.js';
 
-/** What is owned, not wanted and may be deleted: workloads first, then the reverse of applying. */
+/** What is owned, not wanted and may be deleted: webhooks, workloads, then the reverse of applying. */
 export function toRemove(
   owned: readonly OwnedObject[],
   wanted: readonly OwnedObject[],
@@ -17,6 +17,7 @@ export function toRemove(
     .filter((each) => !titles.has(titleOf(each)))
     .sort(
       (a, b) =>
+        Number(b.kind.isAdmission) - Number(a.kind.isAdmission) ||
         Number(isWorkload(b.kind)) - Number(isWorkload(a.kind)) ||
         driverKinds.indexOf(b.kind) - driverKinds.indexOf(a.kind) ||
         (titleOf(a) < titleOf(b) ? -1 : 1),

@@ -14,7 +14,7 @@ export const UNKNOWN_FIELDS = 'stowage.dev/unknown-fields';
 
 /** A driver works without these, so a server that is too old for them is no failure. */
 const newerField =
-  /\.spec\.(nodeAllocatableUpdatePeriodSeconds|serviceAccountTokenInSecrets): field not declared in schema/;
+  /\.spec\.(nodeAllocatableUpdatePeriodSeconds|preventPodSchedulingIfMissing|serviceAccountTokenInSecrets): field not declared in schema/;
 
 /** What was left out when `live` was last applied, unless the server has changed since. */
 export async function recallUnknownFields(

@@ -95,12 +95,17 @@ export function addConfigMapHash(
 }
 
 /** Keyed by the Secret's UID, which a reader of the workload lacks, so a guess cannot be tested. */
-export function addSecretHash(workload: Workload, { metadata, data }: Secret): void {
+export function secretHashOf({ metadata, data }: Secret): string {
   if (!metadata.uid) throw new Error(`the Secret ${metadata.name} has no UID to key its hash with`);
-  const hash = createHmac('sha256', metadata.uid)
+  return createHmac('sha256', metadata.uid)
     .update(stableJson(data ?? {}))
-    .digest('hex');
-  annotate(workload, hashAnnotation('secret', nameFrom(workload, metadata)), hash.slice(0, 32));
+    .digest('hex')
+    .slice(0, 32);
+}
+
+export function addSecretHash(workload: Workload, secret: Secret): void {
+  const key = hashAnnotation('secret', nameFrom(workload, secret.metadata));
+  annotate(workload, key, secretHashOf(secret));
 }
 
 /** Namesakes in two namespaces must not share an annotation. No name can hold the "_". */

@@ -2,7 +2,7 @@ import { messageOf } from '../../base/errors.js';
 import { member } from '../../base/json.js';
 import { linkSignals } from '../../base/signals.js';
 import type { KubeObject } from '../../kube/object.js';
-import { configMaps, secrets, serviceAccounts } from '../../kube/resources.js';
+import { clusterRoles, configMaps, roles, secrets, serviceAccounts } from '../../kube/resources.js';
 import { NamedWatches } from '../../runtime/named-watches.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { DriverSpec } from '../family/spec.js';
@@ -32,7 +32,7 @@ export function missingAmong(sightings: readonly Sighting[], { trustedCA }: Driv
     .sort();
 }
 
-/** Watches, by name, the accounts, Secrets and ConfigMaps that each driver names. */
+/** Watches, by name, the accounts, roles, Secrets and ConfigMaps that each driver names. */
 export class ReferenceWatches {
   readonly #runtime: Runtime;
   readonly #watches: Record<Reference['kind'], NamedWatches<KubeObject>>;
@@ -47,6 +47,8 @@ export class ReferenceWatches {
       ServiceAccount: new NamedWatches<KubeObject>(informers, serviceAccounts, wakeReader),
       Secret: new NamedWatches<KubeObject>(informers, secrets, wakeReader),
       ConfigMap: new NamedWatches<KubeObject>(informers, configMaps, wakeReader),
+      Role: new NamedWatches<KubeObject>(informers, roles, wakeReader),
+      ClusterRole: new NamedWatches<KubeObject>(informers, clusterRoles, wakeReader),
     };
   }
 

@@ -4,7 +4,8 @@ import type { Workload } from './pod-changes.js';
 
 /** An object that a driver names, and that someone else may have to make. */
 export interface Reference {
-  readonly kind: 'ServiceAccount' | 'Secret' | 'ConfigMap';
+  readonly kind: 'ServiceAccount' | 'Secret' | 'ConfigMap' | 'Role' | 'ClusterRole';
+  /** Empty for a ClusterRole. */
   readonly namespace: string;
   readonly name: string;
 }
@@ -23,16 +24,29 @@ export function referenceTitled(title: string): Reference | undefined {
 }
 
 /** What a workload's pods need, without what is marked optional. */
-export function referencesOf({ metadata: { namespace = '' }, spec }: Workload): Reference[] {
+export function referencesOf(workload: Workload): Reference[] {
+  return referencesAmong(workload, (pod) => mentionsOfPod(pod).filter(([, it]) => !it?.optional));
+}
+
+/** The Secrets that a workload's containers read. A pull secret is none: kubelet reads it each time. */
+export function secretsReadBy(workload: Workload): Reference[] {
+  const mentionsOf = (pod: PodSpec): Mention[] => mentionsOfPod({ ...pod, imagePullSecrets: [] });
+  return referencesAmong(workload, mentionsOf).filter(({ kind }) => kind === 'Secret');
+}
+
+function referencesAmong(
+  { metadata: { namespace = '' }, spec }: Workload,
+  mentionsOf: (pod: PodSpec) => Mention[],
+): Reference[] {
   let mentions: Mention[];
   try {
-    mentions = spec?.template.spec ? mentionsOfPod(spec.template.spec) : [];
+    mentions = spec?.template.spec ? mentionsOf(spec.template.spec) : [];
   } catch {
     // A pod of the wrong shape: the API server's refusal says where, and better.
     return [];
   }
-  return mentions.flatMap(([kind, { name, optional } = {}]) =>
-    typeof name === 'string' && name && !optional ? [{ kind, namespace, name }] : [],
+  return mentions.flatMap(([kind, { name } = {}]) =>
+    typeof name === 'string' && name ? [{ kind, namespace, name }] : [],
   );
 }
 

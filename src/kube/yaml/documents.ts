@@ -1,5 +1,5 @@
 import { isRecord } from '../../base/json.js';
-import { DocumentError, type FieldPath, type Place } from './errors.js';
+import { DocumentError, type FieldPath, type Place, type YamlLimits } from './errors.js';
 import { readYaml } from './read.js';
 
 /** An object as its author wrote it. Nothing but these two fields has been checked. */
@@ -21,9 +21,13 @@ export interface ManifestDocument<T = Manifest> {
  * are skipped and lists are flattened. Bytes are UTF-8, or UTF-16 with a byte order mark.
  *
  * @param source What errors call this text, such as its file's name.
- * @throws DocumentError for a mistake, or for input past `documentLimits`.
+ * @throws DocumentError for a mistake, or for input past the limits, by default `documentLimits`.
  */
-export function readDocuments(input: string | Uint8Array, source: string): ManifestDocument[] {
+export function readDocuments(
+  input: string | Uint8Array,
+  source: string,
+  limits?: YamlLimits,
+): ManifestDocument[] {
   const documents: ManifestDocument[] = [];
 
   function add(value: unknown, lineOf: (path: FieldPath) => number, implied?: Manifest): void {
@@ -55,6 +59,6 @@ export function readDocuments(input: string | Uint8Array, source: string): Manif
     });
   }
 
-  for (const { value, lineOf } of readYaml(input, source)) add(value, lineOf);
+  for (const { value, lineOf } of readYaml(input, source, limits)) add(value, lineOf);
   return documents;
 }

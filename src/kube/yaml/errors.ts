@@ -29,6 +29,14 @@ export const documentLimits: YamlLimits = {
   exactNumbers: true,
 };
 
+/** For a file that a command is given, which may be a whole chart with its CRDs. */
+export const fileLimits: YamlLimits = {
+  ...documentLimits,
+  bytes: 16 * 1024 * 1024,
+  tokens: 4_000_000,
+  values: 2_000_000,
+};
+
 export interface Place {
   readonly source: string;
   readonly line?: number;

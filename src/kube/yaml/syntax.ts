@@ -1,6 +1,5 @@
 import {
   Composer,
-  Lexer,
   LineCounter,
   Parser,
   type CST,
@@ -10,6 +9,7 @@ import {
 } from 'yaml';
 import { decodeText } from '../../base/decode-text.js';
 import { YamlError, type SyntaxMistake, type YamlLimits } from './errors.js';
+import { createLexer } from './lexer.js';
 
 /** One document's syntax tree, with every scalar still as text. */
 export interface SyntaxTree {
@@ -42,7 +42,7 @@ export function* parseSyntax(
     const tokens = tokenize(text, lines, limits, budget, refuse);
     // Forcing a document keeps the errors of text that holds none.
     for (const document of composer.compose(tokens, true)) {
-      const [error] = document.errors;
+      const error = document.errors.find(({ message }) => !kubectlAllows.test(message));
       if (error) {
         const [offset] = error.pos;
         const syntax = { code: error.code, cure: cureFor(text, offset) };
@@ -64,7 +64,7 @@ function* tokenize(
 ): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
-  for (const lexeme of new Lexer().lex(text)) {
+  for (const lexeme of createLexer().lex(text)) {
     for (const token of parser.next(lexeme)) {
       yield token;
       // The first error is the one reported, so the rest need not be read.
@@ -80,6 +80,8 @@ function* tokenize(
   }
   yield* parser.end();
 }
+
+const kubectlAllows = /^Comments must be separated from other tokens/;
 
 /** The parser's other messages quote the text, which may be a Secret's value. */
 const quotingNothing = new Set<ErrorCode>([
