@@ -24,6 +24,8 @@ export function planStorageDriver(input: RenderInput, index?: ImportIndex): Driv
     emptySources,
     ignored,
     driverImage: spec.values?.DRIVER_IMAGE ?? environment?.DRIVER_IMAGE,
+    // Whoever wrote the manifests by hand has had no guard so far, and can ask for it.
+    adoption: { isGuarded: index !== undefined },
     rollUsersOn: index?.secrets,
     concerns: unfilledArguments(documents, isLiteral),
   };

@@ -109,7 +109,13 @@ test('an adoption that would lose settings touches nothing and names them, until
   expect(await read(objects)).toEqual(before);
   expect((await cluster.client.list(storageClasses)).items).toEqual([]);
 
-  await edit({ metadata: { annotations: { 'stowage.dev/accept-losses': 'true' } } });
+  await edit({ spec: { rollout: { strategy: 'Staged' } } });
+  const rollout = async () => (await cluster.client.get(ebsDrivers, instance)).status.rollout;
+  await expect.poll(rollout).toEqual({ phase: 'Pending', observedGeneration: 2 });
+  expect(await read(objects)).toEqual(before);
+
+  const annotations = { 'stowage.dev/accept-losses': 'true' };
+  await edit({ metadata: { annotations }, spec: { rollout: null } });
   await expect.poll(degraded).toMatchObject({ status: 'False' });
   expect((await controller()).spec.template.spec.imagePullSecrets).toBeUndefined();
 });

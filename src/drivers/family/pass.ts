@@ -6,7 +6,7 @@ import type { Gate } from '../rollout/gate.js';
 import type { Rollouts } from '../rollout/rollouts.js';
 import { settingsOf } from '../rollout/settings.js';
 import type { RolloutPass } from '../rollout/staged-rollout.js';
-import { isWaiting } from '../sync/adoption-guard.js';
+import { hasWorkloads, isWaiting } from '../sync/adoption-guard.js';
 import type { ObjectKeeper } from '../sync/keeper.js';
 import type { Finish } from '../sync/plan-sync.js';
 import { describeHolds, describeRefusal, describeWaits, listTitles } from '../sync/reasons.js';
@@ -88,12 +88,11 @@ export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<Dr
   const gate = (): Gate => webhookGate(facts, stage?.gate, (reason) => waits.add(reason));
   const result = await keeper.sync({ ...request, adoption: plan?.adoption, gate }, signal);
   const { steps, owned } = result;
-  const isApplied = !steps.some(
-    (it) =>
-      (it.action === 'refuse' && isWorkload(it.kind)) ||
-      (it.action === 'skip' && it.reason === 'AdoptionWaits'),
-  );
-  const rollout = await stage?.advance(workloadsAmong(owned), isApplied);
+  const isApplied = !steps.some(({ action, kind }) => action === 'refuse' && isWorkload(kind));
+  const hasBegun = hasWorkloads(owned) || !steps.some(isWaiting);
+  const rollout = hasBegun
+    ? await stage?.advance(workloadsAmong(owned), isApplied)
+    : stage?.pending;
   if (isLeaving && !stage) await rollouts.end(instance, home, signal);
   const blocked = describeHolds(steps, 'InUse', isLeaving ? 'the driver' : undefined);
   // Removal needs no manifests.

@@ -46,6 +46,8 @@ export interface RolloutOutcome {
 
 export interface RolloutPass {
   readonly gate: Gate;
+  /** What to report in the place of `advance` while the driver is still someone else's. */
+  readonly pending: RolloutOutcome;
   /**
    * Call it once the objects have passed the gate. While a workload is refused, nothing is judged.
    * Only a lost race is thrown.
@@ -102,6 +104,7 @@ export class StagedRollout {
     const isAdmitted = record && (record.version === version || isBackward(record.phase));
     return {
       gate: gateOf(isAdmitted ? record.phase : 'Pending', saved),
+      pending: { status: { phase: 'Pending', ...observed } },
       advance: async (workloads, isApplied) => {
         const { status, ...outcome } =
           failure ??

@@ -2,6 +2,7 @@ import { expect, it } from 'vitest';
 import { ApiError } from '../../kube/api-error.js';
 import { kindOf } from '../manifests/kinds.js';
 import { renderDriver } from '../manifests/render.js';
+import { planStorageDriver } from '../storage-driver-plan.js';
 import { isDefaultClass } from './default-class.js';
 import { markOwned } from './ownership.js';
 import { planSync } from './plan-sync.js';
@@ -261,12 +262,15 @@ it("points a Service at an adopted workload's pods, after the adoption", () => {
   expect(steps[1].desired.spec.selector).toEqual({ app: 'theirs' });
 });
 
+const adoptionOf = (index) =>
+  planStorageDriver({ spec: {}, namespace: 'n', sources: [] }, index).adoption;
 const lossy = {
+  adoption: adoptionOf(undefined),
   wanted: [account('sa'), node('node'), storageClass('sc')],
   theirs: [account('sa', { automountServiceAccountToken: false })],
   state: { adopt: true },
 };
-const guarded = { ...lossy, adoption: { isGuarded: true } };
+const guarded = { ...lossy, adoption: adoptionOf({}) };
 const csiDriver = maker('storage.k8s.io/v1', 'CSIDriver');
 const namesake = node('node', { metadata: { namespace: 'other' } });
 const ALL_WAITS = 'refuse sa WouldLose, skip node AdoptionWaits, skip sc AdoptionWaits';
@@ -279,7 +283,7 @@ it.each([
     { ...guarded, state: { adopt: true, acceptsLosses: true } },
     GOES_AHEAD,
   ],
-  ['goes ahead for a driver that is not guarded', lossy, GOES_AHEAD],
+  ['goes ahead for manifests that were not imported', lossy, GOES_AHEAD],
   [
     'waits there too when told to',
     { ...lossy, state: { adopt: true, acceptsLosses: false } },
