@@ -26,6 +26,8 @@ export interface DriverFacts {
   readonly services?: readonly Service[];
   /** Whether all objects are in place, which is all that a driver with no services needs. */
   readonly isApplied?: boolean;
+  /** Whether the version that the spec names could not be applied in full. */
+  readonly isPending?: boolean | undefined;
   /** Worth saying, but no fault. They are added to the message of `Available`. */
   readonly notes?: readonly string[];
   /** Where a staged rollout stands. */
@@ -113,6 +115,11 @@ function progressing(facts: DriverFacts, rolling: readonly Rollout[]): Condition
   if (state === 'Leaving') return condition(type, true, blocked ? 'InUse' : 'Removing', messages);
   if (stage) return condition(type, true, stage.reason, messages);
   if (rolling.length > 0) return condition(type, true, 'Deploying', messages);
+  if (facts.isPending && state === 'Managed')
+    return condition(type, true, 'Deploying', [
+      'Not all of the manifests are applied yet',
+      blocked,
+    ]);
   return condition(type, false, restingReason(state) ?? 'AsExpected', messages);
 }
 

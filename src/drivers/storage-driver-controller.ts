@@ -7,7 +7,7 @@ import type { Runtime } from '../runtime/runtime.js';
 import { wakeOn } from '../runtime/source.js';
 import type { DriverPlan } from './family/family.js';
 import { DriverController } from './family/controller.js';
-import { importedSources, indexOf } from './manifests/imported.js';
+import { importedSources, indexOf, isImportedName } from './manifests/imported.js';
 import { sourcesOf, type Environment } from './manifests/render.js';
 import { manifestCleaner } from './storage-driver-cleaner.js';
 import { planStorageDriver } from './storage-driver-plan.js';
@@ -64,6 +64,7 @@ export class StorageDriverController implements Runnable {
       namespaceOf: ({ spec }) => spec.namespace ?? options.namespace,
       home: options.namespace,
       sources: () => [wakeOn(this.#configMaps, { keys: readersOf })],
+      namesVersion: ({ metadata, spec }) => isImportedName(metadata.name, spec.manifests.configMap),
       plan: (driver) => this.#plan(driver),
     });
   }

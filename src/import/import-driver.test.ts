@@ -145,6 +145,17 @@ describe('${...}', () => {
   });
 });
 
+it.each([
+  ['A=1 B=2 A=3', 'B=2 A=3'],
+  ['A=1 B=$(A) A=3', 'A=1 B=$(A) A=3'],
+])('reduces the variables %s to %s', (written, expected) => {
+  const envOf = (text) => text.split(' ').map((pair) => ({ name: pair[0], value: pair.slice(2) }));
+  const { kept } = run([
+    node({ containers: [{ name: 'c', image: 'disk:1', env: envOf(written) }] }),
+  ]);
+  expect(kept[0].spec.template.spec.containers[0].env).toEqual(envOf(expected));
+});
+
 it('names all problems at once, each with its line', () => {
   const input = [
     job,

@@ -16,6 +16,7 @@ import { DocumentError, fileLimits } from '../kube/yaml/errors.js';
 import { Mistakes } from '../kube/yaml/mistakes.js';
 import { pack } from './pack.js';
 import { isSecret, sortDocuments } from './sort-documents.js';
+import { containersOf, withoutOverriddenVariables } from './variables.js';
 
 export interface ImportRequest {
   /** The CSI driver's, which the StorageDriver takes. */
@@ -71,7 +72,7 @@ export function importDriver(request: ImportRequest): Imported {
     .filter(isSecret)
     .map(({ metadata }) => ({ namespace: metadata.namespace ?? '', name: metadata.name }))
     .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
-  const objects = kept.map(({ object }) => object);
+  const objects = kept.map((document) => withoutOverriddenVariables(document).object);
   const configMaps = pack(objects, { driver: name, namespace, placeholders, secrets });
   const driver = {
     apiVersion: storageDrivers.apiVersion,
@@ -110,12 +111,10 @@ function read({ name, content }: ManifestSource): ManifestDocument[] {
 
 /** Where `${NAME}` cannot be meant as text. Manifests that have one there are templates, and no chart's output. */
 function placeholdersNeededBy(object: Manifest): string[] {
-  const pod = ['spec', 'template', 'spec'].reduce<unknown>(member, object);
-  const containers = [member(pod, 'initContainers'), member(pod, 'containers')].flat();
   return [
     member(object.metadata, 'name'),
     member(object.metadata, 'namespace'),
-    ...containers.map((container) => member(container, 'image')),
+    ...containersOf(object).map((container) => member(container, 'image')),
   ].flatMap((text) => (typeof text === 'string' ? placeholdersIn(text) : []));
 }
 

@@ -68,6 +68,7 @@ it('pipes more than 1 MiB into kubectl, and applies nothing while a part is miss
   );
   await settle(driver);
   expect(await messageOf(driver, 'Degraded')).toMatch(/stowage\/disk-\S+-3 does not exist/);
+  expect(await driver.holding()).toBe('Progressing Degraded');
   expect(await driver.find(daemonSets, 'node')).toBeUndefined();
 
   await apply(stdout.split(/^---\n/m)[3]);
@@ -107,12 +108,16 @@ it('makes kubectl wait for the new version, goes back, and keeps the last few', 
     await settle(driver);
     await finished(tag);
   }
+  await install(driver, [pods('DaemonSet', 'node', { imagePullPolicy: 'Maybe' })]);
+  expect(await wait()).toBe('');
+  const { configMap: refused } = (await cluster.client.get(storageDrivers, { name: driver.name }))
+    .spec.manifests;
   const selection = { namespace: 'stowage', labelSelector: `${MANIFESTS_OF}=${driver.name}` };
   await expect
     .poll(async () =>
       (await cluster.client.list(configMaps, selection)).items.map((it) => it.metadata.name),
     )
-    .toEqual(['ahead', '3', '4', '1', '5'].map(nameOf).sort());
+    .toEqual([...['ahead', '4', '1', '5'].map(nameOf), refused].sort());
 });
 
 it.each([false, true])(

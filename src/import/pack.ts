@@ -5,6 +5,7 @@ import {
   indexType,
   MANIFESTS_OF,
   MANIFESTS_VERSION,
+  VERSION_LENGTH,
   type ImportIndex,
 } from '../drivers/manifests/imported.js';
 import type { ConfigMap } from '../kube/resources.js';
@@ -30,7 +31,7 @@ export interface Packing extends Pick<ImportIndex, 'placeholders' | 'secrets'> {
 export function pack(objects: readonly Manifest[], packing: Packing): ConfigMap[] {
   const { driver, namespace, placeholders, secrets } = packing;
   const parts = fill(textsOf(objects));
-  const version = hashOf([parts, placeholders, secrets]).slice(0, 10);
+  const version = hashOf([parts, placeholders, secrets]).slice(0, VERSION_LENGTH);
   const names = parts.map((_, position) => configMapName(driver, version, position));
   const index: ImportIndex = { ...indexType, continuedIn: names.slice(1), placeholders, secrets };
   const labels = { [MANIFESTS_OF]: driver, [MANIFESTS_VERSION]: version };

@@ -23,7 +23,7 @@ export function isSecret({ apiVersion, kind }: Manifest): boolean {
 
 /** An old version or a misspelling of an accepted kind counts, so that it gets that kind's advice. */
 function isMeantForDriver(object: Manifest): boolean {
-  const meant = nearest(object.kind, acceptedNames);
+  const meant = nearest(object.kind.normalize('NFKC'), acceptedNames);
   const group = groupOf(object);
   return driverKinds.some(
     ({ resource }) => resource.kind === meant && (resource.group === group || !group.includes('.')),

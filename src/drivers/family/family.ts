@@ -37,6 +37,8 @@ export interface DriverFamily<T extends DriverObject> {
   namespaceOf(instance: T): string;
   /** Stowage's own namespace, where rollouts are recorded. Default: the driver's. */
   readonly home?: string | undefined;
+  /** Whether the spec names one version, so that it is `Progressing` until all of that is applied. */
+  namesVersion?(instance: T): boolean;
   /** What else `plan` reads. Their keys are the instances' names. */
   readonly sources?: (keysOfAll: () => string[]) => Source[];
   /**

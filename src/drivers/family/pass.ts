@@ -61,6 +61,7 @@ export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<Dr
       state: 'Managed',
       workloads,
       troubles: mistakes,
+      isPending: family.namesVersion?.(instance),
       driverNames,
       rollout: status && { status },
     };
@@ -100,6 +101,8 @@ export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<Dr
   const report = {
     ...found,
     workloads: workloadsAmong(owned),
+    isPending:
+      family.namesVersion?.(instance) && steps.some((it) => it.action === 'refuse' && it.document),
     concerns: [...(plan?.concerns ?? []), ...outdatedCrds(documents, steps), ...waits],
     skippedKinds: skippedKindsIn(steps).sort(),
     troubles: [...troublesOf(result), ...otherTroubles, ...(isLeaving ? [] : oldCopiesIn(result))],

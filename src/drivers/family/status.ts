@@ -27,6 +27,8 @@ export interface DriverReport extends Pick<DriverStatus, Findings> {
   /** All that are the driver's, as they are now. */
   readonly workloads: readonly Workload[];
   readonly troubles: readonly Trouble[];
+  /** Whether the version that the spec names could not be applied in full. */
+  readonly isPending?: boolean | undefined;
   /** What may keep the driver from working, though the API server accepts it. */
   readonly concerns?: readonly string[] | undefined;
   /** Why something that is due for removal stays. */

@@ -32,6 +32,14 @@ const indexSchema = z.strictObject({
 
 export type ImportIndex = z.output<typeof indexSchema>;
 
+export const VERSION_LENGTH = 10;
+
+/** Whether `stowage import` would give this name to a version's first ConfigMap. */
+export function isImportedName(driver: string, name: string): boolean {
+  const version = name.slice(-VERSION_LENGTH);
+  return /^[\da-f]+$/.test(version) && name === configMapName(driver, version, 0);
+}
+
 /** @param position From 0. */
 export function configMapName(driver: string, version: string, position: number): string {
   return `${driver}-${version}${position > 0 ? `-${position + 1}` : ''}`;
