@@ -2,7 +2,7 @@ import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
 import { STOWAGE_API } from '../base/api-group.js';
 import { driverOwnerKinds } from '../base/known-owners.js';
 import type { Resource } from '../kube/resource.js';
-import { driverKinds, type DriverKind } from './manifests/kinds.js';
+import { basicKinds, driverKinds, type DriverKind } from './manifests/kinds.js';
 import { rolloutRules } from './rollout/rbac.js';
 import { storageDrivers } from './resources.js';
 
@@ -33,9 +33,7 @@ export function keeperRules(kinds: readonly DriverKind[] = driverKinds): PolicyR
   return [...rules.values()];
 }
 
-/** What the controllers of all driver families need. Grant it once, with each family's own rules. */
-export const sharedDriverRules: PolicyRule[] = [
-  ...keeperRules(),
+const passRules: PolicyRule[] = [
   // Only ever by name, but RBAC cannot know the names in advance.
   { apiGroups: [''], resources: ['secrets'], verbs: ['get', 'list', 'watch'] },
   { apiGroups: [''], resources: ['nodes'], verbs: ['list', 'watch'] },
@@ -44,6 +42,9 @@ export const sharedDriverRules: PolicyRule[] = [
   { apiGroups: ['storage.k8s.io'], resources: ['volumeattachments'], verbs: ['list'] },
   { apiGroups: [''], resources: ['pods'], verbs: ['watch'] },
 ];
+
+/** What the controllers of all driver families need. Grant it once, with each family's own rules. */
+export const sharedDriverRules: PolicyRule[] = [...keeperRules(basicKinds), ...passRules];
 
 /** What a family's controller needs on its own kind. */
 export function familyRules({ group, plural }: Resource): PolicyRule[] {
@@ -56,7 +57,8 @@ export function familyRules({ group, plural }: Resource): PolicyRule[] {
 
 /** All that the StorageDriver controller needs in all namespaces. */
 export const driversClusterRules: PolicyRule[] = [
-  ...sharedDriverRules,
+  ...keeperRules(),
+  ...passRules,
   ...familyRules(storageDrivers),
   ...rolloutRules,
 ];

@@ -8,6 +8,7 @@ import { wakeOn } from '../runtime/source.js';
 import type { DriverPlan } from './family/family.js';
 import { DriverController } from './family/controller.js';
 import { importedSources, indexOf, isImportedName } from './manifests/imported.js';
+import { driverKinds } from './manifests/kinds.js';
 import { sourcesOf, type Environment } from './manifests/render.js';
 import { manifestCleaner } from './storage-driver-cleaner.js';
 import { planStorageDriver } from './storage-driver-plan.js';
@@ -60,6 +61,7 @@ export class StorageDriverController implements Runnable {
     this.#controller = new DriverController(runtime, {
       name: 'drivers',
       resource: storageDrivers,
+      kinds: driverKinds,
       driverName: ({ metadata }) => metadata.name,
       namespaceOf: ({ spec }) => spec.namespace ?? options.namespace,
       home: options.namespace,

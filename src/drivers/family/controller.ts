@@ -13,6 +13,7 @@ import type { DriverObject } from './spec.js';
 import { REMOVAL_BLOCKED } from '../conditions.js';
 import { statusAfter } from './status.js';
 import { syncStateOf } from './sync-request.js';
+import { basicKinds } from '../manifests/kinds.js';
 import { Rollouts } from '../rollout/rollouts.js';
 import { USE_RECHECK_MS } from '../sync/in-use.js';
 import { ObjectKeeper } from '../sync/keeper.js';
@@ -45,6 +46,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
     this.#references = new ReferenceWatches(runtime, wake);
     this.#rollouts = new Rollouts(runtime, wake);
     this.#keeper = new ObjectKeeper(runtime, {
+      kinds: family.kinds ?? basicKinds,
       wake: ({ kind, name }) => {
         if (kind === family.resource.kind) wake(name);
       },

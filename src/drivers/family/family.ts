@@ -3,6 +3,7 @@ import type { Source } from '../../runtime/source.js';
 import type { AdoptionRules } from '../sync/adoption-guard.js';
 import type { DriverObject } from './spec.js';
 import type { Workload } from '../workloads/pod-changes.js';
+import type { DriverKind } from '../manifests/kinds.js';
 import type { RenderedDocument } from '../manifests/render.js';
 
 /** What a driver consists of, before the proxy, the CA bundle and the hashes are added. */
@@ -32,6 +33,8 @@ export interface DriverFamily<T extends DriverObject> {
   /** For logs and metrics. */
   readonly name: string;
   readonly resource: Resource<T>;
+  /** Those that it watches, and can apply. Default: `basicKinds`. */
+  readonly kinds?: readonly DriverKind[];
   /** The name that its volumes carry. */
   driverName(instance: T): string;
   namespaceOf(instance: T): string;

@@ -123,6 +123,9 @@ export const driverKinds: readonly DriverKind[] = [
   admission('MutatingWebhookConfiguration', 'mutatingwebhookconfigurations'),
 ];
 
+/** All that a driver needs which Stowage renders itself. The others come only from charts. */
+export const basicKinds = driverKinds.filter((kind) => !kind.toleratesForbidden);
+
 /** @throws DocumentError for a kind or a version that is not accepted. */
 export function kindOf({ object, placeOf }: ManifestDocument): DriverKind {
   const found = driverKinds.find(
