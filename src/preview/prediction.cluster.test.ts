@@ -144,7 +144,7 @@ async function diffOf(content) {
 /** What the command promises: each change's verb and patch by title, and what it would refuse. */
 function predictionOf({ stdout, stderr }) {
   const patches = stdout.replace(/\n?^# .*/gm, '').split(/\n(?=--- )/);
-  const summaries = [...stdout.matchAll(/^# (?!held:)(\S+) (\S+ [^;\n]+)(.*)/gm)];
+  const summaries = [...stdout.matchAll(/^# (?!held:|loss:)(\S+) (\S+ [^;\n]+)(.*)/gm)];
   const changes = summaries
     .map(([, verb, title, remarks], at) => ({ verb, title, remarks, patch: patches[at] }))
     .filter(({ remarks }) => !remarks.includes('held back'))
