@@ -65,6 +65,7 @@ export class StorageDriverController implements Runnable {
       driverName: ({ metadata }) => metadata.name,
       namespaceOf: ({ spec }) => spec.namespace ?? options.namespace,
       home: options.namespace,
+      defaultsToHome: true,
       sources: () => [wakeOn(this.#configMaps, { keys: readersOf })],
       namesVersion: ({ metadata, spec }) => isImportedName(metadata.name, spec.manifests.configMap),
       plan: (driver) => this.#plan(driver),

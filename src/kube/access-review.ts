@@ -1,5 +1,6 @@
 import type { TokenReview } from 'kubernetes-types/authentication/v1.js';
 import type {
+  ResourceAttributes,
   SubjectAccessReview,
   SubjectAccessReviewSpec,
 } from 'kubernetes-types/authorization/v1.js';
@@ -36,4 +37,16 @@ export async function reviewAccess(
     question,
   );
   return { user, isAllowed: status?.allowed ?? false };
+}
+
+/** Whether the client itself may do this. Every account may ask, and no refusal reaches the audit log. */
+export async function isAllowed(
+  client: Client,
+  resourceAttributes: ResourceAttributes,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
+  const request = { method: 'POST', path, body: { spec: { resourceAttributes } }, signal } as const;
+  const { status } = await client.request<SubjectAccessReview>(request);
+  return status?.allowed ?? false;
 }

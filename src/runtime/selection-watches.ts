@@ -12,6 +12,13 @@ interface Watch<T extends KubeObject> {
   readonly stop: () => Promise<void>;
 }
 
+interface Options<T> {
+  readonly trim: (object: T) => T;
+  readonly wake: () => void;
+  /** How often to ask again for a missing right. */
+  readonly recheckMs?: number;
+}
+
 /**
  * Watches selections of one kind for as long as one reader needs them. Readers with the same selection
  * and `trim` share a watch, and a missing right does not affect the process's health.
@@ -19,14 +26,10 @@ interface Watch<T extends KubeObject> {
 export class SelectionWatches<T extends KubeObject> {
   readonly #runtime: Runtime;
   readonly #resource: Resource<T>;
-  readonly #options: { readonly trim: (object: T) => T; readonly wake: () => void };
+  readonly #options: Options<T>;
   readonly #watches = new Map<string, Watch<T>>();
 
-  constructor(
-    runtime: Runtime,
-    resource: Resource<T>,
-    options: { readonly trim: (object: T) => T; readonly wake: () => void },
-  ) {
+  constructor(runtime: Runtime, resource: Resource<T>, options: Options<T>) {
     this.#runtime = runtime;
     this.#resource = resource;
     this.#options = options;
@@ -45,16 +48,21 @@ export class SelectionWatches<T extends KubeObject> {
     return lists.every((it) => it !== undefined) ? lists : undefined;
   }
 
+  /** The objects of a selection that is followed. `undefined` while they are not known. */
+  peek(selection: Selection): T[] | undefined {
+    return this.#watches.get(keyOf(selection))?.informer.current?.list();
+  }
+
   close(): Promise<void> {
     return this.#endAllBut([]);
   }
 
   #watchOf(selection: Selection): Watch<T> {
-    const key = JSON.stringify([selection.namespace, selection.labelSelector]);
+    const key = keyOf(selection);
     const known = this.#watches.get(key);
     if (known) return known;
-    const { trim, wake } = this.#options;
-    const options = { ...selection, trim, toleratesForbidden: true, recheckMs: RECHECK_MS };
+    const { trim, wake, recheckMs = RECHECK_MS } = this.#options;
+    const options = { ...selection, trim, toleratesForbidden: true, recheckMs };
     const informer = new OptionalInformer(this.#runtime, this.#resource, options);
     const unsubscribe = informer.subscribe((change) => {
       if (change.type !== 'added' || !change.initial) wake();
@@ -77,4 +85,8 @@ export class SelectionWatches<T extends KubeObject> {
     for (const [key] of ending) this.#watches.delete(key);
     await Promise.all(ending.map(([, { stop }]) => stop()));
   }
+}
+
+function keyOf({ namespace, labelSelector }: Selection): string {
+  return JSON.stringify([namespace, labelSelector]);
 }

@@ -3,7 +3,7 @@ import { onTestFinished } from 'vitest';
 import { createAuthority } from '../../src/base/certificates.js';
 import { jsonEqual } from '../../src/base/json.js';
 import { defineResource } from '../../src/kube/resource.js';
-import { persistentVolumeClaims } from '../../src/kube/resources.js';
+import { daemonSets, persistentVolumeClaims } from '../../src/kube/resources.js';
 import { eventually } from './cluster.js';
 import { serveOnLoopback } from './kubelets.js';
 
@@ -168,4 +168,73 @@ export async function breakAdmission(client, behaviour, probe, namespaces = [pro
     ),
   );
   return Object.assign(webhook, { remove });
+}
+
+/**
+ * A real webhook that drops the last variable of the first container from each DaemonSet in a
+ * namespace, and stamps its pods with a time. Resolves to a function that removes it.
+ */
+export async function dropVariables(client, namespace) {
+  const authority = await createAuthority('webhook-ca');
+  const identity = await authority.issue({ name: 'webhook', server: true });
+  let dropped;
+  const { url } = await serveOnLoopback(identity, async (incoming, outgoing) => {
+    const { request, ...review } = await json(incoming);
+    const { metadata, spec } = request.object.spec.template;
+    const { env = [] } = spec.containers[0];
+    dropped ??= env.at(-1)?.name;
+    const annotations = { ...metadata.annotations, stamp: String(performance.now()) };
+    const patch = [
+      { op: 'add', path: '/spec/template/metadata/annotations', value: annotations },
+      {
+        op: 'add',
+        path: '/spec/template/spec/containers/0/env',
+        value: env.filter(({ name }) => name !== dropped),
+      },
+    ];
+    const response = {
+      uid: request.uid,
+      allowed: true,
+      patchType: 'JSONPatch',
+      patch: base64(JSON.stringify(patch)),
+    };
+    outgoing.setHeader('content-type', 'application/json');
+    outgoing.end(JSON.stringify({ ...review, response }));
+  });
+  const { metadata } = await client.create(mutatingWebhooks, {
+    metadata: { name: namespace },
+    webhooks: [
+      {
+        name: 'drop.example.com',
+        admissionReviewVersions: ['v1'],
+        sideEffects: 'None',
+        clientConfig: { url, caBundle: base64(authority.cert) },
+        matchConditions: [{ name: 'scope', expression: `request.namespace == '${namespace}'` }],
+        rules: [
+          {
+            apiGroups: ['apps'],
+            apiVersions: ['v1'],
+            operations: ['CREATE', 'UPDATE'],
+            resources: ['daemonsets'],
+          },
+        ],
+      },
+    ],
+  });
+  const remove = () => client.delete(mutatingWebhooks, metadata);
+  onTestFinished(remove);
+  const labels = { app: 'probe' };
+  const template = {
+    metadata: { labels },
+    spec: { containers: [{ name: 'probe', image: 'probe' }] },
+  };
+  const probe = {
+    metadata: { namespace, name: 'probe' },
+    spec: { selector: { matchLabels: labels }, template },
+  };
+  await eventually(async () => {
+    const { spec } = await client.create(daemonSets, probe, { dryRun: true });
+    return spec.template.metadata.annotations;
+  });
+  return remove;
 }

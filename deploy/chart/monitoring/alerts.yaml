@@ -9,7 +9,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: '{{ $labels.kind }} {{ $labels.name }} is degraded.'
-          description: Run kubectl describe on it. Its Degraded condition or its Events name the cause. If it has neither, check the driver's pods.
+          description: Run stowage status, or kubectl describe on it. Its Degraded condition or its Events name the cause, such as a pod that keeps crashing.
       - alert: StowageResizeStuck
         expr: max by (driver) (stowage_resize_oldest_seconds{state!~"node-pending|in-use"}) > 3600
         for: 5m

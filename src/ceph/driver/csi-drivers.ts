@@ -27,7 +27,11 @@ export class CsiDrivers {
    * Sets our fields and leaves the others, also when that takes a new object.
    * @param live The one whose claim was checked. The cache may hold someone else's by now.
    */
-  async write(desired: CSIDriver, live: CSIDriver | undefined, call: CallOptions): Promise<void> {
+  async write(
+    desired: CSIDriver,
+    live: CSIDriver | undefined,
+    call: CallOptions,
+  ): Promise<CSIDriver> {
     const { name } = desired.metadata;
     const owed = this.#owed.get(name);
     if (!live && owed) {
@@ -35,21 +39,29 @@ export class CsiDrivers {
         await this.#client.create(csiDrivers, replacementOf(owed, desired), call),
       );
     }
+    let written: CSIDriver;
     try {
-      await this.#apply(desired, live, call);
+      written = await this.#apply(desired, live, call);
     } catch (error) {
       if (!live) throw error;
       const replacement = replacementOf(live, desired);
       if (!needsRecreation(error, replacement, live)) throw error;
       const recreation = { ...call, live, replacement, pending: this.#owed };
       const created = this.#remember(await recreate(this.#client, csiDrivers, recreation));
-      await this.#apply(desired, created, call);
+      written = await this.#apply(desired, created, call);
     }
     this.#owed.delete(name);
+    return written;
   }
 
-  async #apply(desired: CSIDriver, live: CSIDriver | undefined, call: CallOptions): Promise<void> {
-    this.#remember((await apply(this.#client, csiDrivers, desired, { ...call, live })).object);
+  async #apply(
+    desired: CSIDriver,
+    live: CSIDriver | undefined,
+    call: CallOptions,
+  ): Promise<CSIDriver> {
+    return this.#remember(
+      (await apply(this.#client, csiDrivers, desired, { ...call, live })).object,
+    );
   }
 
   #remember(answer: CSIDriver): CSIDriver {

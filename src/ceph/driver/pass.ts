@@ -2,6 +2,7 @@ import { messageOf } from '../../base/errors.js';
 import type { Rollouts } from '../../drivers/rollout/rollouts.js';
 import { settingsOf } from '../../drivers/rollout/settings.js';
 import type { RolloutPass } from '../../drivers/rollout/staged-rollout.js';
+import { reasonForFailure, type Fights } from '../../drivers/sync/fights.js';
 import { isConflict } from '../../kube/api-error.js';
 import type { CallOptions, Client } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/object.js';
@@ -50,6 +51,7 @@ export interface PassTools {
 export class DriverPass {
   readonly #tools: PassTools;
   readonly #driver: Driver;
+  readonly #fights: Fights;
   readonly #namespace: string;
   readonly #call: CallOptions & { readonly signal: AbortSignal };
   readonly #troubles: Trouble[] = [];
@@ -63,7 +65,8 @@ export class DriverPass {
   #isRetried = false;
   #isWorkloadRefused = false;
 
-  constructor(tools: PassTools, driver: Driver, signal: AbortSignal) {
+  constructor(tools: PassTools, driver: Driver, fights: Fights, signal: AbortSignal) {
+    this.#fights = fights;
     this.#tools = tools;
     this.#driver = driver;
     this.#namespace = driver.metadata.namespace ?? '';
@@ -206,9 +209,10 @@ export class DriverPass {
         this.#unwritable.set(resource.kind, disabledFeature(resource, 'create, patch and delete'));
         return;
       }
-      const message = `${titleOf(slot)}: ${messageOf(error)}`;
+      const reason = reasonForFailure(error);
+      const message = (reason === 'SyncError' ? `${titleOf(slot)}: ` : '') + messageOf(error);
       if (error instanceof Error && isConflict(error)) this.#conflict = error;
-      else this.#troubles.push({ reason: 'SyncError', message });
+      else this.#troubles.push({ reason, message });
       this.#isRetried = true;
       this.#noteRefusal(slot);
     }
@@ -250,14 +254,17 @@ export class DriverPass {
       }
       case 'apply': {
         const { desired, exclusive, tolerated, ownerReferences } = step;
-        if (resource === csiDrivers) {
-          const checked = (this.#claimed ?? step.live) as CSIDriver | undefined;
-          return this.#tools.csiDrivers.write(desired as CSIDriver, checked, this.#call);
-        }
-        let { live } = step;
-        if (live && ownerReferences) live = await patchMetadata(live, { ownerReferences });
-        const options = { ...this.#call, live, exclusive, tolerated };
-        cache.remember((await apply(client, resource, desired, options)).object);
+        const write = async (): Promise<KubeObject> => {
+          if (resource === csiDrivers) {
+            const checked = (this.#claimed ?? step.live) as CSIDriver | undefined;
+            return this.#tools.csiDrivers.write(desired as CSIDriver, checked, this.#call);
+          }
+          let { live } = step;
+          if (live && ownerReferences) live = await patchMetadata(live, { ownerReferences });
+          const options = { ...this.#call, live, exclusive, tolerated };
+          return cache.remember((await apply(client, resource, desired, options)).object);
+        };
+        await this.#fights.guard({ ...step, resource }, write, this.#call.signal);
       }
     }
   }

@@ -1,6 +1,8 @@
 import { jsonEqual, stableJson } from '../../base/json.js';
 import { publishDriverConditions } from '../../drivers/family/condition-gauge.js';
 import { troublesIn } from '../../drivers/rollout/view.js';
+import { reportedIn } from '../../drivers/workloads/health-watch.js';
+import type { Reported } from '../../drivers/workloads/health.js';
 import { isNotFound } from '../../kube/api-error.js';
 import type { CallOptions } from '../../kube/client.js';
 import { keyOf } from '../../kube/object.js';
@@ -54,6 +56,13 @@ export class Reporter {
       if (isNotFound(error)) return true;
       throw error;
     }
+  }
+
+  /** What the last pass has left in the cluster, in the status or else in the notes. */
+  reported(driver: Driver, workloads: Findings['workloads']): Reported {
+    if (driver.status?.conditions) return reportedIn(driver.status.conditions);
+    const { troubles } = notesOf(driver, workloads);
+    return { isAvailable: false, faults: troubles.map(({ message }) => message).join('; ') };
   }
 
   forget(key: string): void {

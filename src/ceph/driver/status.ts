@@ -1,6 +1,7 @@
 import { assessDriver, replaceConditions } from '../../drivers/conditions.js';
 import { unlessEmpty } from '../../drivers/family/status.js';
-import { rolloutOf } from '../../drivers/workloads/rollout.js';
+import { judgedRolloutOf, type DriverHealth } from '../../drivers/workloads/health.js';
+import type { Rollout } from '../../drivers/workloads/rollout.js';
 import type { Condition } from '../../runtime/conditions.js';
 import { objectNames } from '../render/context.js';
 import type { Driver, DriverStatus } from '../schema/driver.js';
@@ -11,6 +12,8 @@ import type { CephWorkload } from './plan-slot.js';
 export interface Findings extends DriverNotes {
   /** Those that are the Driver's, as they are now. */
   readonly workloads: readonly CephWorkload[];
+  /** Its faults are among the troubles. The commands, which judge by the notes, have none. */
+  readonly health?: DriverHealth | undefined;
   /** They are reported, but do no harm. */
   readonly notices: readonly Trouble[];
   readonly missing: readonly string[];
@@ -30,6 +33,7 @@ export function statusAfter(
   const { troubles, workloads, missing } = findings;
   const observedGeneration = metadata.generation;
   const names = objectNames(metadata.name);
+  const rolloutOf = (it: CephWorkload): Rollout => judgedRolloutOf(it, findings.health);
   const { conditions, records } = assessDriver({
     rollouts: workloads.map(rolloutOf),
     records: status?.rollouts ?? [],

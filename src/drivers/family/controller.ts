@@ -4,9 +4,11 @@ import type { Condition } from '../../runtime/conditions.js';
 import { Controller, type ReconcileRequest } from '../../runtime/controller.js';
 import type { Informer } from '../../runtime/informer.js';
 import { ObjectLifecycle, type PassOutcome } from '../../runtime/lifecycle.js';
+import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { wakeOn } from '../../runtime/source.js';
 import { publishDriverConditions } from './condition-gauge.js';
+import { Custody } from './custody.js';
 import type { DriverFamily } from './family.js';
 import { runPass } from './pass.js';
 import type { DriverObject } from './spec.js';
@@ -17,7 +19,9 @@ import { basicKinds } from '../manifests/kinds.js';
 import { Rollouts } from '../rollout/rollouts.js';
 import { USE_RECHECK_MS } from '../sync/in-use.js';
 import { ObjectKeeper } from '../sync/keeper.js';
+import { operatorNamespaceOf } from '../sync/ownership.js';
 import { toRemove } from '../sync/prune.js';
+import { HealthWatches, reportedIn } from '../workloads/health-watch.js';
 import { ReferenceWatches } from '../workloads/references-watch.js';
 
 const DRIVER_FINALIZER = 'stowage.dev/driver';
@@ -35,6 +39,9 @@ export class DriverController<T extends DriverObject> implements Runnable {
   readonly #keeper: ObjectKeeper;
   readonly #references: ReferenceWatches;
   readonly #rollouts: Rollouts;
+  readonly #health: HealthWatches;
+  /** Absent if the operator does not know its own namespace. */
+  readonly #custody: Custody<T> | undefined;
   readonly #controller: Controller;
   readonly #lifecycle: ObjectLifecycle<T>;
 
@@ -45,12 +52,16 @@ export class DriverController<T extends DriverObject> implements Runnable {
     this.#instances = runtime.informers.get(family.resource);
     this.#references = new ReferenceWatches(runtime, wake);
     this.#rollouts = new Rollouts(runtime, wake);
+    this.#health = new HealthWatches(runtime, wake);
     this.#keeper = new ObjectKeeper(runtime, {
       kinds: family.kinds ?? basicKinds,
       wake: ({ kind, name }) => {
         if (kind === family.resource.kind) wake(name);
       },
     });
+    this.#custody = family.home
+      ? new Custody(runtime, family, this.#keeper, family.home)
+      : undefined;
     this.#lifecycle = new ObjectLifecycle(runtime, {
       informer: this.#instances,
       finalizer: DRIVER_FINALIZER,
@@ -66,18 +77,20 @@ export class DriverController<T extends DriverObject> implements Runnable {
         ...(family.sources?.(() => this.#instances.list().map(keyOf)) ?? []),
       ],
       backoff: { initialMs: 100, maxMs: LONGEST_BACKOFF_MS },
-      reconcile: (request) => this.#lifecycle.reconcile(request),
+      reconcile: (request) => this.#admit(request),
     });
   }
 
   /** Settles once `signal` has aborted and the work in progress has drained. */
   async run(signal: AbortSignal): Promise<void> {
+    const { home } = this.#family;
     const withdraw = publishDriverConditions(
       this.#runtime.metrics,
       this.#family.resource.kind,
       () =>
         this.#instances
           .list()
+          .filter((it) => !home || (operatorNamespaceOf(it) ?? home) === home)
           .map((it) => ({ name: keyOf(it), conditions: it.status?.conditions })),
     );
     try {
@@ -86,7 +99,17 @@ export class DriverController<T extends DriverObject> implements Runnable {
       withdraw();
       await this.#references.close();
       await this.#rollouts.close();
+      await this.#health.close();
     }
+  }
+
+  #admit(request: ReconcileRequest): Promise<Outcome> {
+    const { key, signal } = request;
+    const instance = this.#instances.get(key);
+    const serve = (): Promise<Outcome> => this.#lifecycle.reconcile(request);
+    if (!instance) this.#custody?.forget(key);
+    if (!instance || !this.#custody) return serve();
+    return this.#custody.admit(instance, { serve, release: () => this.#release(key) }, signal);
   }
 
   async #reconcile(instance: T, request: ReconcileRequest): Promise<PassOutcome> {
@@ -101,8 +124,12 @@ export class DriverController<T extends DriverObject> implements Runnable {
     if (isAtRest) await this.#release(request.key);
     if (isAtRest && instance.metadata.deletionTimestamp) return { isFinalized: true };
 
+    const reported = reportedIn(instance.status?.conditions);
+    const health = isAtRest
+      ? undefined
+      : await this.#health.judge(request.key, report.workloads, reported, request.signal);
     const change = (status: T['status']): NonNullable<T['status']> =>
-      statusAfter({ ...instance, status }, report, this.#runtime.clock.now());
+      statusAfter({ ...instance, status }, { ...report, health }, this.#runtime.clock.now());
     await this.#lifecycle.writeStatus(instance, { change, isWarning }, request);
     const isFinalized = report.state === 'Removed';
     const { blocked, troubles, rollout } = report;
@@ -125,6 +152,7 @@ export class DriverController<T extends DriverObject> implements Runnable {
   async #release(name: string): Promise<void> {
     await this.#keeper.release({ kind: this.#family.resource.kind, name });
     await this.#references.release(name);
+    await this.#health.release(name);
     await this.#rollouts.suspend(name, this.#runtime.fence.signal);
   }
 }

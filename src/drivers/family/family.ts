@@ -42,6 +42,8 @@ export interface DriverFamily<T extends DriverObject> {
   readonly home?: string | undefined;
   /** Whether the spec names one version, so that it is `Progressing` until all of that is applied. */
   namesVersion?(instance: T): boolean;
+  /** Whether a driver that names no namespace runs in `home`. */
+  readonly defaultsToHome?: boolean;
   /** What else `plan` reads. Their keys are the instances' names. */
   readonly sources?: (keysOfAll: () => string[]) => Source[];
   /**

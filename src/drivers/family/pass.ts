@@ -7,6 +7,7 @@ import type { Rollouts } from '../rollout/rollouts.js';
 import { settingsOf } from '../rollout/settings.js';
 import type { RolloutPass } from '../rollout/staged-rollout.js';
 import { hasWorkloads, isWaiting } from '../sync/adoption-guard.js';
+import { reasonForFailure } from '../sync/fights.js';
 import type { ObjectKeeper } from '../sync/keeper.js';
 import type { Finish } from '../sync/plan-sync.js';
 import { describeHolds, describeRefusal, describeWaits, listTitles } from '../sync/reasons.js';
@@ -164,7 +165,12 @@ function troublesOf({ steps }: SyncResult): Trouble[] {
   const refusals = steps
     .filter((step) => step.action === 'refuse')
     .filter((step) => !isWaiting(step))
-    .map((step) => ({ message: describeRefusal(step), part: step.kind.part, isRetried: true }));
+    .map((step) => ({
+      message: describeRefusal(step),
+      part: step.kind.part,
+      reason: step.reason.type === 'Failed' ? reasonForFailure(step.reason.error) : undefined,
+      isRetried: true,
+    }));
   return wait ? [{ ...wait, isRetried: true }, ...refusals] : refusals;
 }
 

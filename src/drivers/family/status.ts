@@ -4,8 +4,9 @@ import type { DriverState, Service } from '../conditions.js';
 import type { DriverObject, DriverStatus } from './spec.js';
 import type { DriverKind } from '../manifests/kinds.js';
 import type { RolloutOutcome } from '../rollout/staged-rollout.js';
+import { judgedRolloutOf, type DriverHealth } from '../workloads/health.js';
 import type { Workload } from '../workloads/pod-changes.js';
-import { generationOf, rolloutOf } from '../workloads/rollout.js';
+import { generationOf } from '../workloads/rollout.js';
 
 export interface Trouble {
   readonly message: string;
@@ -31,6 +32,8 @@ export interface DriverReport extends Pick<DriverStatus, Findings> {
   readonly isPending?: boolean | undefined;
   /** What may keep the driver from working, though the API server accepts it. */
   readonly concerns?: readonly string[] | undefined;
+  /** Absent for a driver that is left alone or gone. */
+  readonly health?: DriverHealth | undefined;
   /** Why something that is due for removal stays. */
   readonly blocked?: string | undefined;
   /** Absent unless the driver's rollouts are staged. */
@@ -48,7 +51,8 @@ export function statusAfter(
   report: DriverReport,
   nowMs: number,
 ): DriverStatus {
-  const { state, troubles, blocked } = report;
+  const { state, blocked } = report;
+  const troubles = [...report.troubles, ...faultsIn(report)];
   const observedGeneration = metadata.generation;
   const records = before?.rollouts ?? [];
   const services = servicesOf(report);
@@ -56,7 +60,16 @@ export function statusAfter(
   const isApplied = report.parts !== undefined && troubles.length === 0;
   const notes = notesOf(report);
   const staged = report.rollout?.status;
-  const whole = assessDriver({ ...report, rollouts, records, services, isApplied, notes, staged });
+  const whole = assessDriver({
+    ...report,
+    troubles,
+    rollouts,
+    records,
+    services,
+    isApplied,
+    notes,
+    staged,
+  });
   const ofServices = services.flatMap(({ part, rollouts }) => {
     const own = troubles.filter((trouble) => (trouble.part ?? part) === part);
     const facts = { prefix: prefixOf[part], rollouts, records, troubles: own };
@@ -97,12 +110,23 @@ export function unlessEmpty<T>(list: readonly T[] | undefined): T[] | undefined 
 }
 
 /** The services that the driver has. While its manifests cannot be read, it may have both. */
-function servicesOf({ state, parts, workloads }: DriverReport): Service[] {
+function servicesOf({ state, parts, workloads, health }: DriverReport): Service[] {
   const mayHaveAny = state === 'Managed' && !parts && workloads.length === 0;
   return (['node', 'controller'] as const).flatMap((part) => {
-    const own = workloads.filter(({ kind }) => (kind === 'DaemonSet') === (part === 'node'));
+    const own = workloads.filter((it) => partOf(it) === part);
     const exists = own.length > 0 || parts?.has(part) || mayHaveAny;
-    return exists ? { part, rollouts: own.map(rolloutOf) } : [];
+    return exists ? { part, rollouts: own.map((it) => judgedRolloutOf(it, health)) } : [];
+  });
+}
+
+function partOf({ kind }: Workload): Service['part'] {
+  return kind === 'DaemonSet' ? 'node' : 'controller';
+}
+
+function faultsIn({ workloads, health }: DriverReport): Trouble[] {
+  return workloads.flatMap((workload) => {
+    const fault = health?.get(workload.metadata.uid)?.fault;
+    return fault ? { ...fault, part: partOf(workload) } : [];
   });
 }
 

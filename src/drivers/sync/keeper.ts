@@ -9,6 +9,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { driverKinds, type DriverKind } from '../manifests/kinds.js';
 import { OwnedCaches } from './caches.js';
 import { confirmUnchanged } from './confirm.js';
+import { Fights } from './fights.js';
 import { findUse, type Use } from './in-use.js';
 import { NameConflicts, type NameConflict } from './name-conflicts.js';
 import { isOwnedBy, ownerKey, ownerOf, type Owner } from './ownership.js';
@@ -37,6 +38,7 @@ interface Memory {
   readonly owner: Owner;
   /** By title. These objects stay the owner's, whatever is stripped from them. */
   readonly uids: Map<string, string>;
+  readonly fights: Fights;
   /** What last used the driver, which is where the next search looks first. */
   use?: Use | undefined;
 }
@@ -207,7 +209,12 @@ export class ObjectKeeper {
     return { resource, object: live };
   }
 
-  async #write(step: WriteStep, claimant: Claimant, signal: AbortSignal): Promise<KubeObject> {
+  #write(step: WriteStep, claimant: Claimant, signal: AbortSignal): Promise<KubeObject> {
+    const { fights } = this.#memoryOf(claimant.owner);
+    return fights.guard(step, () => this.#send(step, claimant, signal), signal);
+  }
+
+  async #send(step: WriteStep, claimant: Claimant, signal: AbortSignal): Promise<KubeObject> {
     const { action, object } = await this.#writer.write(step, signal);
     this.#caches.of(step.kind)?.remember(object);
     this.#memoryOf(claimant.owner).uids.set(titleOf(step), object.metadata.uid ?? '');
@@ -225,7 +232,11 @@ export class ObjectKeeper {
   }
 
   #memoryOf(owner: Owner): Memory {
-    const memory = this.#owners.get(ownerKey(owner)) ?? { owner, uids: new Map<string, string>() };
+    const memory = this.#owners.get(ownerKey(owner)) ?? {
+      owner,
+      uids: new Map<string, string>(),
+      fights: new Fights(this.#runtime.client),
+    };
     this.#owners.set(ownerKey(owner), memory);
     return memory;
   }

@@ -25,6 +25,13 @@ const ownerFields = ['kind', 'name', 'namespace', 'part'] as const;
 // administrator's copy of it under another name is not taken for ours and pruned.
 export const OWNER_CLAIM = 'stowage.dev/claim';
 
+/** The namespace of the operator that serves a driver: on its resource, or a Ceph Driver's node DaemonSet. */
+export const OPERATOR_NAMESPACE = 'stowage.dev/operator-namespace';
+
+export function operatorNamespaceOf({ metadata }: KubeObject): string | undefined {
+  return metadata.annotations?.[OPERATOR_NAMESPACE] || undefined;
+}
+
 /** Selects the objects of all owners. */
 export const ownedSelector = labelOf.name;
 

@@ -1,4 +1,4 @@
-import type { ContainerStatus } from 'kubernetes-types/core/v1.js';
+import type { ContainerState, ContainerStatus } from 'kubernetes-types/core/v1.js';
 import { truncate } from '../../base/text.js';
 import type { Pod } from '../../kube/resources.js';
 import { formatSelector } from '../../kube/selectors.js';
@@ -25,10 +25,14 @@ export function selectionOf({ metadata, spec }: Workload): {
 export function trimPod(pod: Pod): Pod {
   const { name, namespace, uid, resourceVersion, labels, ownerReferences } = pod.metadata;
   const { creationTimestamp, deletionTimestamp } = pod.metadata;
-  const { phase, reason, message, conditions } = pod.status ?? {};
+  const { phase, reason, message } = pod.status ?? {};
+  const conditions = pod.status?.conditions?.filter(
+    ({ type }) => type === 'Ready' || type === 'PodScheduled',
+  );
   const trimmed = (it: ContainerStatus): ContainerStatus => {
-    const { name, ready, restartCount, state, lastState } = it;
-    return { name, ready, restartCount, state, lastState, image: '', imageID: '' };
+    const { name, ready, restartCount, image } = it;
+    const [state, lastState] = [it.state, it.lastState].map(trimState);
+    return { name, ready, restartCount, state, lastState, image, imageID: '' };
   };
   return {
     metadata: {
@@ -44,6 +48,19 @@ export function trimPod(pod: Pod): Pod {
   };
 }
 
+function trimState(state: ContainerState | undefined): ContainerState | undefined {
+  if (!state?.terminated) return state;
+  const { exitCode, reason, startedAt, finishedAt, message } = state.terminated;
+  // A copy, since a part of a string keeps the whole in memory.
+  const cause = message && structuredClone(lastLineOf(message));
+  return { terminated: { exitCode, reason, startedAt, finishedAt, message: cause } };
+}
+
+/** A termination message may be the end of the log, whose last line has the cause. */
+function lastLineOf(message: string): string {
+  return truncate(message.trim().split('\n').at(-1) ?? '', 256);
+}
+
 /** Until it is scheduled, a DaemonSet's pod names its node only in its affinity. */
 export function nodeNameOf({ spec }: Pod): string | undefined {
   const required = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
@@ -54,7 +71,7 @@ export function isPodReady({ status }: Pod): boolean {
   return status?.conditions?.some((it) => it.type === 'Ready' && it.status === 'True') ?? false;
 }
 
-function containersOf({ status }: Pod): ContainerStatus[] {
+export function containersOf({ status }: Pod): ContainerStatus[] {
   return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
 }
 
@@ -95,8 +112,7 @@ export function restartOf(pod: Pod): string | undefined {
   const container = containersOf(pod).find(({ restartCount }) => restartCount > 0);
   if (!container) return undefined;
   const { reason, exitCode, message = '' } = container.lastState?.terminated ?? {};
-  // The message may be the end of the log, whose last line has the cause.
-  const lastLine = truncate(message.trim().split('\n').at(-1) ?? '', 256);
+  const lastLine = lastLineOf(message);
   const ending = exitCode !== undefined && `${reason ?? 'Error'}, exit code ${exitCode}`;
   return [`Pod ${pod.metadata.name}, container ${container.name} restarted`, ending, lastLine]
     .filter(Boolean)

@@ -18,6 +18,14 @@ export interface Rollout {
   readonly isHeld: boolean;
   /** Whether a Deployment has passed its progress deadline. */
   readonly isOverdue: boolean;
+  /** Of pods. */
+  readonly counts: {
+    /** The one that they describe. */
+    readonly generation: number;
+    readonly wanted: number;
+    readonly available: number;
+    readonly outdated: number;
+  };
 }
 
 /** What must be kept, in the cluster, to tell a rollout from a node that comes or goes. */
@@ -32,6 +40,8 @@ interface PodCounts {
   readonly ready: number;
   readonly available: number;
   readonly hasLeftovers: boolean;
+  /** A staged rollout reports its own progress. */
+  readonly isStaged?: boolean;
   /** What someone must do before more pods are updated. */
   readonly heldBy: string | undefined;
 }
@@ -57,8 +67,8 @@ export function daemonSetRollout(daemonSet: DaemonSet): Rollout {
   const wanted = status?.desiredNumberScheduled ?? 0;
   return rollout('DaemonSet', daemonSet, {
     wanted,
-    // A staged rollout reports its own progress.
-    updated: isStaged(daemonSet) ? wanted : (status?.updatedNumberScheduled ?? 0),
+    updated: status?.updatedNumberScheduled ?? 0,
+    isStaged: isStaged(daemonSet),
     ready: status?.numberReady ?? 0,
     available: status?.numberAvailable ?? 0,
     hasLeftovers: false,
@@ -110,11 +120,17 @@ function rollout(kind: string, { metadata, status }: Workload, pods: PodCounts):
     waitingFor: isObserved ? awaitedPods(pods) : 'its controller to see the change',
     isHeld: pods.heldBy !== undefined,
     isOverdue: false,
+    counts: {
+      generation: status?.observedGeneration ?? 0,
+      wanted: pods.wanted,
+      available: pods.available,
+      outdated: Math.max(pods.wanted - pods.updated, 0),
+    },
   };
 }
 
 function awaitedPods(pods: PodCounts): string | undefined {
-  if (pods.updated < pods.wanted) return pods.heldBy ?? 'its pods to be updated';
+  if (pods.updated < pods.wanted && !pods.isStaged) return pods.heldBy ?? 'its pods to be updated';
   if (pods.available < pods.wanted) return 'its pods to become available';
   return pods.hasLeftovers ? 'its old pods to be replaced' : undefined;
 }

@@ -1,5 +1,5 @@
 import type { DriverStatus } from '../../drivers/family/spec.js';
-import { ownerOf } from '../../drivers/sync/ownership.js';
+import { operatorNamespaceOf, ownerOf } from '../../drivers/sync/ownership.js';
 import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import { keyOf } from '../../kube/object.js';
 import { replicasOf } from '../replicas.js';
@@ -17,14 +17,13 @@ export interface DriverFacts {
   /** Whether a workload that is not listed does not exist. */
   readonly areWorkloadsRead: boolean;
   readonly replicas: readonly ReplicaView[];
-  /** True only if all Leases were read, and none shows a live replica. */
+  /** True only if all Leases were read, and none shows a live replica in the namespace that serves it. */
   readonly lacksOperator: boolean;
 }
 
 /** Every driver that may be read, by kind and then by name. */
 export function driverFactsOf(state: DriverState): DriverFacts[] {
   const replicas = replicasOf(state.leases.list(), state.client.clock.now());
-  const lacksOperator = state.leases.isRead && !replicas.some(({ isLive }) => isLive);
   const areWorkloadsRead = state.daemonSets.isRead && state.deployments.isRead;
   const all = [
     ...state.deployments.list().map((it) => ({ ...it, kind: 'Deployment' as const })),
@@ -44,6 +43,10 @@ export function driverFactsOf(state: DriverState): DriverFacts[] {
         );
         const workloads = own.map(({ workload }) => workload);
         const status = object.status ?? {};
+        const home = operatorNamespaceOf(object);
+        const lacksOperator =
+          state.leases.isRead &&
+          !replicas.some(({ isLive, namespace }) => isLive && namespace === (home ?? namespace));
         return { explainer, object, status, workloads, areWorkloadsRead, replicas, lacksOperator };
       }),
   );
