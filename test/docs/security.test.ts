@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { agentRules } from '../../src/agent/installation.js';
+import { rolloutRules } from '../../src/drivers/rollout/rbac.js';
 import { features } from '../../src/features.js';
 import { expansionRules, expansionSecretRules } from '../../src/expansion/rbac.js';
 import * as usage from '../../src/growth/usage/rbac.js';
@@ -9,8 +10,12 @@ import { code, read } from './markdown.js';
 
 const rulesByHeading = [
   ...(await Promise.all(
-    features.map(async (it) => ({ heading: code(it.name), rules: await it.rules() })),
+    features.map(async (it) => ({
+      heading: code(it.name),
+      rules: (await it.rules()).filter((rule) => !rolloutRules.includes(rule)),
+    })),
   )),
+  { heading: 'Staged rollouts', rules: rolloutRules },
   { heading: 'Every replica', rules: leaseRules },
   { heading: 'The agents', rules: agentRules },
   { heading: 'Waking kubelet', rules: [...wakeRules, ...wakePodRules, ...wakeGuardRules] },
