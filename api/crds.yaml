@@ -82,7 +82,8 @@ spec:
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       description: A ConfigMap in Stowage's own namespace. Each of its values is YAML
-                        or JSON documents.
+                        or JSON documents. One from stowage import may continue
+                        in others.
                 namespace:
                   description: "Fills ${NAMESPACE} and ${NODE_NAMESPACE}, and holds the objects
                     that name no namespace. Default: Stowage's own."
@@ -160,6 +161,70 @@ spec:
                         type: string
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                rollout:
+                  description: How a change reaches the nodes.
+                  type: object
+                  properties:
+                    strategy:
+                      description: "Staged changes a few nodes first, and checks them. Default: as the
+                        manifests say."
+                      type: string
+                      enum:
+                        - Staged
+                    canaryNodes:
+                      description: "The nodes that must pass before any other is changed. Default: 1."
+                      type: integer
+                      minimum: 1
+                      maximum: 100
+                    soak:
+                      description: "How long a new pod must stay Ready without a restart. Default:
+                        2m."
+                      type: string
+                      pattern: ^(0s|[1-9]\d{0,4}[hms](\d{1,2}[ms]){0,2})$
+                    timeout:
+                      description: "How long each step on a node may take, but for the soak. Default:
+                        10m."
+                      type: string
+                      pattern: ^([1-9]\d{0,4}[hms](\d{1,2}[ms]){0,2})$
+                    maxUnavailable:
+                      description: "The largest batch, in nodes or as a share of them. Default: 10%."
+                      x-kubernetes-int-or-string: true
+                      maxLength: 4
+                      x-kubernetes-validations:
+                        - rule: "type(self) == int ? self > 0 : self.matches('^([1-9][0-9]?|100)%$')"
+                          message: must be a number of nodes above 0, or a percentage such as 10%
+                    probe:
+                      description: A node passes only once a pod there has mounted a new volume,
+                        written and read.
+                      type: object
+                      required:
+                        - storageClassName
+                      properties:
+                        storageClassName:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: A class of this driver, with the reclaim policy Delete.
+                        size:
+                          description: "The size of each probe's volume. Default: 1Gi."
+                          type: string
+                          pattern: ^[1-9]\d{0,5}[MGT]i$
+                        image:
+                          description: "An image with sh, cat and sync. Default: busybox:1.37."
+                          type: string
+                          minLength: 1
+                          maxLength: 1024
+                    drain:
+                      description: "First evict the node's pods that use the driver's volumes.
+                        Default: false."
+                      type: boolean
+                    onFailure:
+                      description: "Rollback returns to the last good version. Halt changes nothing.
+                        Default: Rollback."
+                      type: string
+                      enum:
+                        - Rollback
+                        - Halt
                 adopt:
                   description: "Take over existing objects that no other driver resource owns.
                     Default: false."
@@ -245,6 +310,78 @@ spec:
                         type: string
                       completedGeneration:
                         type: integer
+                rollout:
+                  description: Where a staged rollout stands.
+                  type: object
+                  required:
+                    - phase
+                  properties:
+                    phase:
+                      type: string
+                      enum:
+                        - Pending
+                        - Canary
+                        - Controller
+                        - Batches
+                        - Complete
+                        - RollingBack
+                        - RolledBack
+                        - Halted
+                      description: Where the rollout stands.
+                    isPaused:
+                      description: Whether it is paused.
+                      type: boolean
+                    observedGeneration:
+                      description: The generation that this describes.
+                      type: integer
+                    observedRetry:
+                      description: The request to retry that this describes.
+                      type: string
+                    nodes:
+                      description: The nodes that run the driver's pods.
+                      type: integer
+                    updatedNodes:
+                      description: Those that run no earlier or failed version.
+                      type: integer
+                    skippedNodes:
+                      description: Those that keep one while they are not ready, or are leaving.
+                      type: integer
+                    batch:
+                      description: The first ten of the nodes that are being changed.
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - node
+                          - step
+                        properties:
+                          node:
+                            type: string
+                          step:
+                            type: string
+                            enum:
+                              - Checking
+                              - Draining
+                              - Restarting
+                              - Remounting
+                              - Probing
+                              - Soaking
+                    failure:
+                      description: Why the version failed, and where.
+                      type: object
+                      required:
+                        - cause
+                      properties:
+                        node:
+                          type: string
+                        cause:
+                          type: string
+                    blockage:
+                      description: What keeps the rollout from going on.
+                      type: string
+                    warning:
+                      description: Names a volume whose mounts may break.
+                      type: string
                 readyReplicas:
                   description: The ready pods of all the driver's workloads.
                   type: integer
@@ -265,8 +402,8 @@ spec:
                   items:
                     type: string
                 missing:
-                  description: Accounts, Secrets and ConfigMaps that the driver names, and that do
-                    not exist.
+                  description: Accounts, roles, Secrets and ConfigMaps that the driver names, and
+                    that do not exist.
                   type: array
                   items:
                     type: string
@@ -425,6 +562,70 @@ spec:
                         type: string
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                rollout:
+                  description: How a change reaches the nodes.
+                  type: object
+                  properties:
+                    strategy:
+                      description: "Staged changes a few nodes first, and checks them. Default: as the
+                        manifests say."
+                      type: string
+                      enum:
+                        - Staged
+                    canaryNodes:
+                      description: "The nodes that must pass before any other is changed. Default: 1."
+                      type: integer
+                      minimum: 1
+                      maximum: 100
+                    soak:
+                      description: "How long a new pod must stay Ready without a restart. Default:
+                        2m."
+                      type: string
+                      pattern: ^(0s|[1-9]\d{0,4}[hms](\d{1,2}[ms]){0,2})$
+                    timeout:
+                      description: "How long each step on a node may take, but for the soak. Default:
+                        10m."
+                      type: string
+                      pattern: ^([1-9]\d{0,4}[hms](\d{1,2}[ms]){0,2})$
+                    maxUnavailable:
+                      description: "The largest batch, in nodes or as a share of them. Default: 10%."
+                      x-kubernetes-int-or-string: true
+                      maxLength: 4
+                      x-kubernetes-validations:
+                        - rule: "type(self) == int ? self > 0 : self.matches('^([1-9][0-9]?|100)%$')"
+                          message: must be a number of nodes above 0, or a percentage such as 10%
+                    probe:
+                      description: A node passes only once a pod there has mounted a new volume,
+                        written and read.
+                      type: object
+                      required:
+                        - storageClassName
+                      properties:
+                        storageClassName:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: A class of this driver, with the reclaim policy Delete.
+                        size:
+                          description: "The size of each probe's volume. Default: 1Gi."
+                          type: string
+                          pattern: ^[1-9]\d{0,5}[MGT]i$
+                        image:
+                          description: "An image with sh, cat and sync. Default: busybox:1.37."
+                          type: string
+                          minLength: 1
+                          maxLength: 1024
+                    drain:
+                      description: "First evict the node's pods that use the driver's volumes.
+                        Default: false."
+                      type: boolean
+                    onFailure:
+                      description: "Rollback returns to the last good version. Halt changes nothing.
+                        Default: Rollback."
+                      type: string
+                      enum:
+                        - Rollback
+                        - Halt
                 adopt:
                   description: "Take over existing objects that no other driver resource owns.
                     Default: false."
@@ -495,15 +696,15 @@ spec:
                 images:
                   description: "Images by container: ebs-plugin, csi-provisioner, csi-attacher,
                     csi-snapshotter, csi-resizer, node-driver-registrar,
-                    liveness-probe."
+                    liveness-probe, volumemodifier."
                   type: object
                   maxProperties: 16
                   x-kubernetes-validations:
                     - rule: self.all(key,
-                        key.matches('^(ebs-plugin|csi-provisioner|csi-attacher|csi-snapshotter|csi-resizer|node-driver-registrar|liveness-probe)$'))
+                        key.matches('^(ebs-plugin|csi-provisioner|csi-attacher|csi-snapshotter|csi-resizer|node-driver-registrar|liveness-probe|volumemodifier)$'))
                       message: the containers are ebs-plugin, csi-provisioner, csi-attacher,
                         csi-snapshotter, csi-resizer, node-driver-registrar,
-                        liveness-probe
+                        liveness-probe, volumemodifier
                   additionalProperties:
                     type: string
                     maxLength: 1024
@@ -520,6 +721,663 @@ spec:
                   enum:
                     - Upstream
                     - Stowage
+                imagePullSecrets:
+                  description: Secrets in the driver's namespace, for the images of both
+                    workloads.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                controller:
+                  description: The controller's pods. What concerns one container is for
+                    ebs-plugin.
+                  type: object
+                  properties:
+                    additionalArgs:
+                      description: They follow the container's own arguments, and replace a flag of
+                        the same name.
+                      type: array
+                      items:
+                        type: string
+                    omitArgs:
+                      description: Flags of the container's own to leave out, as for an image that
+                        lacks them.
+                      type: array
+                      items:
+                        type: string
+                        pattern: ^--[a-z][\w.-]*$
+                    env:
+                      description: Added. Where region, ec2Endpoint or credentials set the same
+                        variable, those win.
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            description: The variable's name.
+                          value:
+                            description: "As in a pod: $(NAME) is another variable."
+                            type: string
+                          valueFrom:
+                            description: As in a pod.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                    envFrom:
+                      description: As in a pod.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    resources:
+                      description: "Also for the sidecars that set none, but liveness-probe. Default:
+                        requests of 10m and 40Mi."
+                      type: object
+                      properties:
+                        requests:
+                          description: As in a pod.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                        limits:
+                          description: As in a pod.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                    volumeMounts:
+                      description: Added, or replace the mount at the same path.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    containerSecurityContext:
+                      description: Its fields replace those of the container's own.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    imagePullPolicy:
+                      description: "Default: Kubernetes' own."
+                      type: string
+                      enum:
+                        - Always
+                        - IfNotPresent
+                        - Never
+                    sidecars:
+                      description: "What the fields above set for ebs-plugin, by container:
+                        csi-provisioner, csi-attacher, csi-snapshotter,
+                        csi-resizer, volumemodifier, liveness-probe."
+                      type: object
+                      maxProperties: 16
+                      x-kubernetes-validations:
+                        - rule: self.all(key,
+                            key.matches('^(csi-provisioner|csi-attacher|csi-snapshotter|csi-resizer|volumemodifier|liveness-probe)$'))
+                          message: the sidecars are csi-provisioner, csi-attacher, csi-snapshotter,
+                            csi-resizer, volumemodifier, liveness-probe
+                      additionalProperties:
+                        type: object
+                        properties:
+                          additionalArgs:
+                            description: They follow the container's own arguments, and replace a flag of
+                              the same name.
+                            type: array
+                            items:
+                              type: string
+                          omitArgs:
+                            description: Flags of the container's own to leave out, as for an image that
+                              lacks them.
+                            type: array
+                            items:
+                              type: string
+                              pattern: ^--[a-z][\w.-]*$
+                          env:
+                            description: Added. Where region, ec2Endpoint or credentials set the same
+                              variable, those win.
+                            type: array
+                            items:
+                              type: object
+                              required:
+                                - name
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                  description: The variable's name.
+                                value:
+                                  description: "As in a pod: $(NAME) is another variable."
+                                  type: string
+                                valueFrom:
+                                  description: As in a pod.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                          envFrom:
+                            description: As in a pod.
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          resources:
+                            description: "Default: requests of 10m and 40Mi, and no limits."
+                            type: object
+                            properties:
+                              requests:
+                                description: As in a pod.
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                              limits:
+                                description: As in a pod.
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                          volumeMounts:
+                            description: Added, or replace the mount at the same path.
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          containerSecurityContext:
+                            description: Its fields replace those of the container's own.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          imagePullPolicy:
+                            description: "Default: Kubernetes' own."
+                            type: string
+                            enum:
+                              - Always
+                              - IfNotPresent
+                              - Never
+                          additionalClusterRoleRules:
+                            description: Added to its ClusterRole. Only the containers named csi-* have one.
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                    tolerations:
+                      description: They replace the default, which is CriticalAddonsOnly.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            description: "The taint's key. Default: any."
+                            type: string
+                          operator:
+                            description: "Default: Equal."
+                            type: string
+                            enum:
+                              - Exists
+                              - Equal
+                              - Lt
+                              - Gt
+                          value:
+                            description: The taint's value.
+                            type: string
+                          effect:
+                            description: "Default: any."
+                            type: string
+                            enum:
+                              - ""
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                          tolerationSeconds:
+                            description: "How long the pod stays. Default: for ever."
+                            type: integer
+                    nodeSelector:
+                      description: "Added to kubernetes.io/os: linux."
+                      type: object
+                      additionalProperties:
+                        type: string
+                    affinity:
+                      description: Each of nodeAffinity, podAffinity and podAntiAffinity replaces the
+                        default one.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    topologySpreadConstraints:
+                      description: One without a labelSelector selects these pods.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    priorityClassName:
+                      description: "Default: a critical one."
+                      type: string
+                      maxLength: 253
+                    podLabels:
+                      description: Added to the pods.
+                      type: object
+                      maxProperties: 64
+                      x-kubernetes-validations:
+                        - rule: self.all(key, !key.matches('^(app|app[.]kubernetes[.]io/name)$'))
+                          message: app and app.kubernetes.io/name select the pods, and cannot be set
+                      additionalProperties:
+                        type: string
+                    podAnnotations:
+                      description: Added to the pods.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    serviceAccount:
+                      description: The pods' account, which Stowage creates or adopts.
+                      type: object
+                      properties:
+                        name:
+                          description: "Default: ebs-csi-controller-sa or ebs-csi-node-sa."
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        annotations:
+                          description: Added to the account.
+                          type: object
+                          additionalProperties:
+                            type: string
+                    securityContext:
+                      description: Its fields replace those of the pods' own.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    volumes:
+                      description: Added, or replace the volume of the same name.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    initContainers:
+                      description: As in a pod.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    hostNetwork:
+                      description: Run on the node's network.
+                      type: boolean
+                    dnsPolicy:
+                      description: As in a pod.
+                      type: string
+                      enum:
+                        - ClusterFirst
+                        - ClusterFirstWithHostNet
+                        - Default
+                        - None
+                    dnsConfig:
+                      description: As in a pod.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    terminationGracePeriodSeconds:
+                      description: "Default: 30."
+                      type: integer
+                      minimum: 0
+                    enableMetrics:
+                      description: Serve metrics, with a Service for each port.
+                      type: boolean
+                    enablePrometheusAnnotations:
+                      description: "Mark those Services with prometheus.io/scrape. Default: true."
+                      type: boolean
+                    serviceMonitor:
+                      description: If set, even empty, each of those Services gets a ServiceMonitor.
+                      type: object
+                      properties:
+                        labels:
+                          description: What your Prometheus selects monitors by.
+                          type: object
+                          additionalProperties:
+                            type: string
+                        interval:
+                          description: "Default: 15s."
+                          type: string
+                          pattern: ^([0-9]+(ms|[smhdwy]))+$
+                    updateStrategy:
+                      description: "Default: one pod at a time, without an extra one."
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    podDisruptionBudget:
+                      description: How many pods a drain may evict.
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: "!(has(self.minAvailable) && has(self.maxUnavailable))"
+                          message: give minAvailable or maxUnavailable, not both
+                      properties:
+                        enabled:
+                          description: "Default: true."
+                          type: boolean
+                        minAvailable:
+                          description: A number or a percentage.
+                          x-kubernetes-int-or-string: true
+                        maxUnavailable:
+                          description: "A number or a percentage. Default: 1."
+                          x-kubernetes-int-or-string: true
+                    defaultFsType:
+                      description: "For new volumes whose class names no file system. Default: ext4."
+                      type: string
+                      enum:
+                        - ext3
+                        - ext4
+                        - xfs
+                        - ntfs
+                    volumeModificationFeature:
+                      description: Runs volumemodifier, which changes a volume as its claim's
+                        annotations say.
+                      type: object
+                      properties:
+                        enabled:
+                          description: "Default: false."
+                          type: boolean
+                node:
+                  description: The pods on the nodes. What concerns one container is for
+                    ebs-plugin.
+                  type: object
+                  x-kubernetes-validations:
+                    - rule: "!(has(self.volumeAttachLimit) && has(self.reservedVolumeAttachments))"
+                      message: give volumeAttachLimit or reservedVolumeAttachments, not both
+                  properties:
+                    additionalArgs:
+                      description: They follow the container's own arguments, and replace a flag of
+                        the same name.
+                      type: array
+                      items:
+                        type: string
+                    omitArgs:
+                      description: Flags of the container's own to leave out, as for an image that
+                        lacks them.
+                      type: array
+                      items:
+                        type: string
+                        pattern: ^--[a-z][\w.-]*$
+                    env:
+                      description: Added. Where region, ec2Endpoint or credentials set the same
+                        variable, those win.
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            description: The variable's name.
+                          value:
+                            description: "As in a pod: $(NAME) is another variable."
+                            type: string
+                          valueFrom:
+                            description: As in a pod.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                    envFrom:
+                      description: As in a pod.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    resources:
+                      description: "Default: requests of 10m and 40Mi, and no limits."
+                      type: object
+                      properties:
+                        requests:
+                          description: As in a pod.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                        limits:
+                          description: As in a pod.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                    volumeMounts:
+                      description: Added, or replace the mount at the same path.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    containerSecurityContext:
+                      description: Its fields replace those of the container's own.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    imagePullPolicy:
+                      description: "Default: Kubernetes' own."
+                      type: string
+                      enum:
+                        - Always
+                        - IfNotPresent
+                        - Never
+                    sidecars:
+                      description: "What the fields above set for ebs-plugin, by container:
+                        node-driver-registrar, liveness-probe."
+                      type: object
+                      maxProperties: 16
+                      x-kubernetes-validations:
+                        - rule: self.all(key, key.matches('^(node-driver-registrar|liveness-probe)$'))
+                          message: the sidecars are node-driver-registrar, liveness-probe
+                      additionalProperties:
+                        type: object
+                        properties:
+                          additionalArgs:
+                            description: They follow the container's own arguments, and replace a flag of
+                              the same name.
+                            type: array
+                            items:
+                              type: string
+                          omitArgs:
+                            description: Flags of the container's own to leave out, as for an image that
+                              lacks them.
+                            type: array
+                            items:
+                              type: string
+                              pattern: ^--[a-z][\w.-]*$
+                          env:
+                            description: Added. Where region, ec2Endpoint or credentials set the same
+                              variable, those win.
+                            type: array
+                            items:
+                              type: object
+                              required:
+                                - name
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                  description: The variable's name.
+                                value:
+                                  description: "As in a pod: $(NAME) is another variable."
+                                  type: string
+                                valueFrom:
+                                  description: As in a pod.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                          envFrom:
+                            description: As in a pod.
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          resources:
+                            description: "Default: requests of 10m and 40Mi, and no limits."
+                            type: object
+                            properties:
+                              requests:
+                                description: As in a pod.
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                              limits:
+                                description: As in a pod.
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                          volumeMounts:
+                            description: Added, or replace the mount at the same path.
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          containerSecurityContext:
+                            description: Its fields replace those of the container's own.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          imagePullPolicy:
+                            description: "Default: Kubernetes' own."
+                            type: string
+                            enum:
+                              - Always
+                              - IfNotPresent
+                              - Never
+                    tolerations:
+                      description: "Default: every taint. The driver's own and the autoscalers' are
+                        always tolerated."
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            description: "The taint's key. Default: any."
+                            type: string
+                          operator:
+                            description: "Default: Equal."
+                            type: string
+                            enum:
+                              - Exists
+                              - Equal
+                              - Lt
+                              - Gt
+                          value:
+                            description: The taint's value.
+                            type: string
+                          effect:
+                            description: "Default: any."
+                            type: string
+                            enum:
+                              - ""
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                          tolerationSeconds:
+                            description: "How long the pod stays. Default: for ever."
+                            type: integer
+                    nodeSelector:
+                      description: "Added to kubernetes.io/os: linux."
+                      type: object
+                      additionalProperties:
+                        type: string
+                    affinity:
+                      description: Each of nodeAffinity, podAffinity and podAntiAffinity replaces the
+                        default one.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    topologySpreadConstraints:
+                      description: One without a labelSelector selects these pods.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    priorityClassName:
+                      description: "Default: a critical one."
+                      type: string
+                      maxLength: 253
+                    podLabels:
+                      description: Added to the pods.
+                      type: object
+                      maxProperties: 64
+                      x-kubernetes-validations:
+                        - rule: self.all(key, !key.matches('^(app|app[.]kubernetes[.]io/name)$'))
+                          message: app and app.kubernetes.io/name select the pods, and cannot be set
+                      additionalProperties:
+                        type: string
+                    podAnnotations:
+                      description: Added to the pods.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    serviceAccount:
+                      description: The pods' account, which Stowage creates or adopts.
+                      type: object
+                      properties:
+                        name:
+                          description: "Default: ebs-csi-controller-sa or ebs-csi-node-sa."
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        annotations:
+                          description: Added to the account.
+                          type: object
+                          additionalProperties:
+                            type: string
+                    securityContext:
+                      description: Its fields replace those of the pods' own.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    volumes:
+                      description: Added, or replace the volume of the same name.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    initContainers:
+                      description: As in a pod.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    hostNetwork:
+                      description: Run on the node's network.
+                      type: boolean
+                    dnsPolicy:
+                      description: As in a pod.
+                      type: string
+                      enum:
+                        - ClusterFirst
+                        - ClusterFirstWithHostNet
+                        - Default
+                        - None
+                    dnsConfig:
+                      description: As in a pod.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    terminationGracePeriodSeconds:
+                      description: "Default: 30."
+                      type: integer
+                      minimum: 0
+                    enableMetrics:
+                      description: Serve metrics, with a Service for each port.
+                      type: boolean
+                    enablePrometheusAnnotations:
+                      description: "Mark those Services with prometheus.io/scrape. Default: true."
+                      type: boolean
+                    serviceMonitor:
+                      description: If set, even empty, each of those Services gets a ServiceMonitor.
+                      type: object
+                      properties:
+                        labels:
+                          description: What your Prometheus selects monitors by.
+                          type: object
+                          additionalProperties:
+                            type: string
+                        interval:
+                          description: "Default: 15s."
+                          type: string
+                          pattern: ^([0-9]+(ms|[smhdwy]))+$
+                    updateStrategy:
+                      description: "Default: 10% of the nodes at a time."
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    volumeAttachLimit:
+                      description: "The most volumes on a node. Default: what the instance's type
+                        allows."
+                      type: integer
+                      minimum: 0
+                    reservedVolumeAttachments:
+                      description: "Attachments to keep free for other disks. Default: those in use at
+                        boot."
+                      type: integer
+                      minimum: 0
+                    legacyXFS:
+                      description: Format XFS so that kernels before 5.10 can mount it.
+                      type: boolean
+                    selinux:
+                      description: Mount volumes with the pod's SELinux context.
+                      type: boolean
             status:
               type: object
               properties:
@@ -591,6 +1449,78 @@ spec:
                         type: string
                       completedGeneration:
                         type: integer
+                rollout:
+                  description: Where a staged rollout stands.
+                  type: object
+                  required:
+                    - phase
+                  properties:
+                    phase:
+                      type: string
+                      enum:
+                        - Pending
+                        - Canary
+                        - Controller
+                        - Batches
+                        - Complete
+                        - RollingBack
+                        - RolledBack
+                        - Halted
+                      description: Where the rollout stands.
+                    isPaused:
+                      description: Whether it is paused.
+                      type: boolean
+                    observedGeneration:
+                      description: The generation that this describes.
+                      type: integer
+                    observedRetry:
+                      description: The request to retry that this describes.
+                      type: string
+                    nodes:
+                      description: The nodes that run the driver's pods.
+                      type: integer
+                    updatedNodes:
+                      description: Those that run no earlier or failed version.
+                      type: integer
+                    skippedNodes:
+                      description: Those that keep one while they are not ready, or are leaving.
+                      type: integer
+                    batch:
+                      description: The first ten of the nodes that are being changed.
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - node
+                          - step
+                        properties:
+                          node:
+                            type: string
+                          step:
+                            type: string
+                            enum:
+                              - Checking
+                              - Draining
+                              - Restarting
+                              - Remounting
+                              - Probing
+                              - Soaking
+                    failure:
+                      description: Why the version failed, and where.
+                      type: object
+                      required:
+                        - cause
+                      properties:
+                        node:
+                          type: string
+                        cause:
+                          type: string
+                    blockage:
+                      description: What keeps the rollout from going on.
+                      type: string
+                    warning:
+                      description: Names a volume whose mounts may break.
+                      type: string
                 readyReplicas:
                   description: The ready pods of all the driver's workloads.
                   type: integer
@@ -611,8 +1541,8 @@ spec:
                   items:
                     type: string
                 missing:
-                  description: Accounts, Secrets and ConfigMaps that the driver names, and that do
-                    not exist.
+                  description: Accounts, roles, Secrets and ConfigMaps that the driver names, and
+                    that do not exist.
                   type: array
                   items:
                     type: string

@@ -82,7 +82,8 @@
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         description: A ConfigMap in Stowage's own namespace. Each of its values is YAML
-                          or JSON documents.
+                          or JSON documents. One from stowage import may
+                          continue in others.
                   namespace:
                     description: "Fills ${NAMESPACE} and ${NODE_NAMESPACE}, and holds the objects
                       that name no namespace. Default: Stowage's own."
@@ -160,6 +161,70 @@
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  rollout:
+                    description: How a change reaches the nodes.
+                    type: object
+                    properties:
+                      strategy:
+                        description: "Staged changes a few nodes first, and checks them. Default: as the
+                          manifests say."
+                        type: string
+                        enum:
+                          - Staged
+                      canaryNodes:
+                        description: "The nodes that must pass before any other is changed. Default: 1."
+                        type: integer
+                        minimum: 1
+                        maximum: 100
+                      soak:
+                        description: "How long a new pod must stay Ready without a restart. Default:
+                          2m."
+                        type: string
+                        pattern: ^(0s|[1-9]\d{0,4}[hms](\d{1,2}[ms]){0,2})$
+                      timeout:
+                        description: "How long each step on a node may take, but for the soak. Default:
+                          10m."
+                        type: string
+                        pattern: ^([1-9]\d{0,4}[hms](\d{1,2}[ms]){0,2})$
+                      maxUnavailable:
+                        description: "The largest batch, in nodes or as a share of them. Default: 10%."
+                        x-kubernetes-int-or-string: true
+                        maxLength: 4
+                        x-kubernetes-validations:
+                          - rule: "type(self) == int ? self > 0 : self.matches('^([1-9][0-9]?|100)%$')"
+                            message: must be a number of nodes above 0, or a percentage such as 10%
+                      probe:
+                        description: A node passes only once a pod there has mounted a new volume,
+                          written and read.
+                        type: object
+                        required:
+                          - storageClassName
+                        properties:
+                          storageClassName:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: A class of this driver, with the reclaim policy Delete.
+                          size:
+                            description: "The size of each probe's volume. Default: 1Gi."
+                            type: string
+                            pattern: ^[1-9]\d{0,5}[MGT]i$
+                          image:
+                            description: "An image with sh, cat and sync. Default: busybox:1.37."
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                      drain:
+                        description: "First evict the node's pods that use the driver's volumes.
+                          Default: false."
+                        type: boolean
+                      onFailure:
+                        description: "Rollback returns to the last good version. Halt changes nothing.
+                          Default: Rollback."
+                        type: string
+                        enum:
+                          - Rollback
+                          - Halt
                   adopt:
                     description: "Take over existing objects that no other driver resource owns.
                       Default: false."
@@ -245,6 +310,78 @@
                           type: string
                         completedGeneration:
                           type: integer
+                  rollout:
+                    description: Where a staged rollout stands.
+                    type: object
+                    required:
+                      - phase
+                    properties:
+                      phase:
+                        type: string
+                        enum:
+                          - Pending
+                          - Canary
+                          - Controller
+                          - Batches
+                          - Complete
+                          - RollingBack
+                          - RolledBack
+                          - Halted
+                        description: Where the rollout stands.
+                      isPaused:
+                        description: Whether it is paused.
+                        type: boolean
+                      observedGeneration:
+                        description: The generation that this describes.
+                        type: integer
+                      observedRetry:
+                        description: The request to retry that this describes.
+                        type: string
+                      nodes:
+                        description: The nodes that run the driver's pods.
+                        type: integer
+                      updatedNodes:
+                        description: Those that run no earlier or failed version.
+                        type: integer
+                      skippedNodes:
+                        description: Those that keep one while they are not ready, or are leaving.
+                        type: integer
+                      batch:
+                        description: The first ten of the nodes that are being changed.
+                        type: array
+                        items:
+                          type: object
+                          required:
+                            - node
+                            - step
+                          properties:
+                            node:
+                              type: string
+                            step:
+                              type: string
+                              enum:
+                                - Checking
+                                - Draining
+                                - Restarting
+                                - Remounting
+                                - Probing
+                                - Soaking
+                      failure:
+                        description: Why the version failed, and where.
+                        type: object
+                        required:
+                          - cause
+                        properties:
+                          node:
+                            type: string
+                          cause:
+                            type: string
+                      blockage:
+                        description: What keeps the rollout from going on.
+                        type: string
+                      warning:
+                        description: Names a volume whose mounts may break.
+                        type: string
                   readyReplicas:
                     description: The ready pods of all the driver's workloads.
                     type: integer
@@ -265,8 +402,8 @@
                     items:
                       type: string
                   missing:
-                    description: Accounts, Secrets and ConfigMaps that the driver names, and that do
-                      not exist.
+                    description: Accounts, roles, Secrets and ConfigMaps that the driver names, and
+                      that do not exist.
                     type: array
                     items:
                       type: string

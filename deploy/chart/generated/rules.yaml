@@ -82,6 +82,7 @@ controllers:
         - networking.k8s.io
       resources:
         - networkpolicies
+        - ingresses
       verbs:
         - get
         - list
@@ -106,6 +107,19 @@ controllers:
         - policy
       resources:
         - poddisruptionbudgets
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - cert-manager.io
+      resources:
+        - clusterissuers
+        - issuers
+        - certificates
       verbs:
         - get
         - list
@@ -153,6 +167,34 @@ controllers:
       resources:
         - servicemonitors
         - prometheusrules
+        - podmonitors
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - autoscaling
+      resources:
+        - horizontalpodautoscalers
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - admissionregistration.k8s.io
+      resources:
+        - validatingadmissionpolicies
+        - validatingadmissionpolicybindings
+        - mutatingadmissionpolicies
+        - mutatingadmissionpolicybindings
+        - validatingwebhookconfigurations
+        - mutatingwebhookconfigurations
       verbs:
         - get
         - list
@@ -203,6 +245,12 @@ controllers:
       verbs:
         - list
     - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - watch
+    - apiGroups:
         - stowage.dev
       resources:
         - storagedrivers
@@ -216,6 +264,72 @@ controllers:
         - storagedrivers/status
       verbs:
         - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - create
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+      verbs:
+        - get
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - apps
+      resources:
+        - controllerrevisions
+      verbs:
+        - list
+    - apiGroups:
+        - storage.k8s.io
+      resources:
+        - csinodes
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - storage.k8s.io
+      resources:
+        - storageclasses
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - nodes
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods/eviction
+      verbs:
+        - create
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumeclaims
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumes
+      verbs:
+        - get
+        - list
   ebs:
     - apiGroups:
         - stowage.dev
@@ -235,6 +349,7 @@ controllers:
         - ""
       resources:
         - serviceaccounts
+        - services
       verbs:
         - get
         - list
@@ -292,6 +407,17 @@ controllers:
         - policy
       resources:
         - poddisruptionbudgets
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - monitoring.coreos.com
+      resources:
+        - servicemonitors
       verbs:
         - get
         - list
@@ -480,6 +606,78 @@ controllers:
         - volumeattachments
       verbs:
         - list
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - watch
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - create
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+      verbs:
+        - get
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - apps
+      resources:
+        - controllerrevisions
+      verbs:
+        - list
+    - apiGroups:
+        - storage.k8s.io
+      resources:
+        - csinodes
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - storage.k8s.io
+      resources:
+        - storageclasses
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - nodes
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods/eviction
+      verbs:
+        - create
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumeclaims
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumes
+      verbs:
+        - get
+        - list
   growth:
     - apiGroups:
         - ""
@@ -595,6 +793,7 @@ controllers:
         - ""
       resources:
         - nodes
+        - pods
       verbs:
         - list
         - watch
@@ -692,6 +891,72 @@ controllers:
         - drivers/finalizers
       verbs:
         - update
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - create
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+      verbs:
+        - get
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - apps
+      resources:
+        - controllerrevisions
+      verbs:
+        - list
+    - apiGroups:
+        - storage.k8s.io
+      resources:
+        - csinodes
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - storage.k8s.io
+      resources:
+        - storageclasses
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - nodes
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods/eviction
+      verbs:
+        - create
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumeclaims
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumes
+      verbs:
+        - get
+        - list
 leases:
   - apiGroups:
       - coordination.k8s.io
