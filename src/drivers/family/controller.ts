@@ -109,7 +109,12 @@ export class DriverController<T extends DriverObject> implements Runnable {
     const serve = (): Promise<Outcome> => this.#lifecycle.reconcile(request);
     if (!instance) this.#custody?.forget(key);
     if (!instance || !this.#custody) return serve();
-    return this.#custody.admit(instance, { serve, release: () => this.#release(key) }, signal);
+    const release = (): Promise<void> => this.#release(key);
+    const finalizersOf = (it: T): string[] | undefined =>
+      !it.metadata.deletionTimestamp && this.#needsFinalizer(it)
+        ? [...new Set(it.metadata.finalizers).add(DRIVER_FINALIZER)]
+        : undefined;
+    return this.#custody.admit(instance, { serve, release, finalizersOf }, signal);
   }
 
   async #reconcile(instance: T, request: ReconcileRequest): Promise<PassOutcome> {

@@ -20,6 +20,13 @@ interface Memory {
   reported?: string;
 }
 
+interface Service<T> {
+  readonly serve: () => Promise<Outcome>;
+  readonly release: () => Promise<void>;
+  /** What a driver that is served must have. They are written with the mark. */
+  readonly finalizersOf: (instance: T) => string[] | undefined;
+}
+
 /** Decides which drivers this operator serves, and marks them with its namespace. */
 export class Custody<T extends DriverObject> {
   readonly #runtime: Runtime;
@@ -41,7 +48,7 @@ export class Custody<T extends DriverObject> {
   /** Calls `serve` unless the driver is another operator's, and otherwise `release`. */
   async admit(
     instance: T,
-    { serve, release }: { serve: () => Promise<Outcome>; release: () => Promise<void> },
+    { serve, release, finalizersOf }: Service<T>,
     signal: AbortSignal,
   ): Promise<Outcome> {
     const { name, uid, generation } = instance.metadata;
@@ -66,8 +73,9 @@ export class Custody<T extends DriverObject> {
     const owned = this.#keeper.owned({ kind, name });
     const runsAtHome = this.#family.defaultsToHome === true && !instance.spec.namespace;
     let provenance = provenanceOf({ instance, home: this.#home, runsAtHome, owned, plan });
-    const rival =
-      provenance.is === 'Ours' ? undefined : await this.#others.findLive(MEMBERS, signal);
+    // A new driver whose manifests are here is meant for this operator.
+    const isClear = provenance.is === 'Ours' || (this.#family.defaultsToHome && owned.length === 0);
+    const rival = isClear ? undefined : await this.#others.findLive(MEMBERS, signal);
     if (rival && owned.length > 0) provenance = { is: 'Theirs', namespace: rival };
     if (provenance.is === 'Theirs') {
       await leave(provenance.namespace);
@@ -76,7 +84,7 @@ export class Custody<T extends DriverObject> {
     const leftMs = memory.seenAtMs + HEAD_START_MS - nowMs;
     if (rival && leftMs > 0) return { requeueAfterMs: leftMs };
     if (typeof plan !== 'string' || owned.length > 0)
-      return (await this.#claim(instance, signal)) ? serve() : {};
+      return (await this.#claim(instance, finalizersOf, signal)) ? serve() : {};
 
     // Another operator may yet get the manifests. Until one does, each reports its mistake once.
     const report = `${generation} ${plan}`;
@@ -100,14 +108,20 @@ export class Custody<T extends DriverObject> {
   }
 
   /** Resolves to false if the driver has gone, or another operator was first. */
-  async #claim(instance: T, signal: AbortSignal): Promise<boolean> {
+  async #claim(
+    instance: T,
+    finalizersOf: Service<T>['finalizersOf'],
+    signal: AbortSignal,
+  ): Promise<boolean> {
     const { client, informers } = this.#runtime;
     const { resource } = this.#family;
-    const patch = { metadata: { annotations: { [OPERATOR_NAMESPACE]: this.#home } } };
+    const annotations = { [OPERATOR_NAMESPACE]: this.#home };
+    const patchOf = (latest: T): object =>
+      withVersion(latest, { metadata: { annotations, finalizers: finalizersOf(latest) } });
     const write = async (latest: T): Promise<T> =>
       operatorNamespaceOf(latest)
         ? latest
-        : client.patch(resource, latest.metadata, withVersion(latest, patch), { signal });
+        : client.patch(resource, latest.metadata, patchOf(latest), { signal });
     const cache = informers.get(resource);
     const written = await guardedWrite(client, resource, instance, { write, cache, signal });
     return written !== undefined && operatorNamespaceOf(written.after) === this.#home;

@@ -42,7 +42,7 @@ export interface DriverFamily<T extends DriverObject> {
   readonly home?: string | undefined;
   /** Whether the spec names one version, so that it is `Progressing` until all of that is applied. */
   namesVersion?(instance: T): boolean;
-  /** Whether a driver that names no namespace runs in `home`. */
+  /** Whether the manifests are in `home`, where a driver that names no namespace also runs. */
   readonly defaultsToHome?: boolean;
   /** What else `plan` reads. Their keys are the instances' names. */
   readonly sources?: (keysOfAll: () => string[]) => Source[];
