@@ -40,6 +40,9 @@ async function expectStatusToFail(text) {
 async function installSound(kind, options) {
   const driver = await install(kind, options);
   for (const it of [await driver.node(), await driver.controller()]) await driver.run(it, sound);
+  // Counts alone must hold for a while.
+  const look = () => driver.skip(5000).then(() => driver.condition('Progressing'));
+  if (options?.role === 'old') await expect.poll(look).toMatchObject({ status: 'False' });
   await reaches(driver, 'Progressing', { status: 'False' });
   await reaches(driver, 'Available', { status: 'True' });
   return driver;
@@ -53,6 +56,11 @@ async function whenLeftAlone(driver, home, owner) {
       .map(({ message }) => message);
   const text = `the operator in ${owner}, so the one in ${home} leaves it alone`;
   await expect.poll(messages).toContainEqual(expect.stringContaining(text));
+}
+async function holdLease(namespace) {
+  const metadata = { namespace, name: CEPH_LEASE, labels: MEMBER_LABELS };
+  await cluster.client.create(leases, { metadata, spec: { holderIdentity: 'first' } });
+  onTestFinished(() => cluster.client.delete(leases, metadata));
 }
 const versionsOf = async (driver) =>
   [await driver.get(), ...(await cluster.client.list(daemonSets)).items].map(
@@ -137,7 +145,9 @@ describe.for(FAMILIES)('a %s', (kind) => {
     const second = await cluster.createNamespace();
     await driver.putManifests(second);
     const versions = await versionsOf(driver);
-    const intruder = driver.start({ home: second });
+    if (kind === 'Driver') await holdLease(first);
+    const role = kind === 'Driver' ? 'administrator' : 'current';
+    const intruder = driver.start({ home: second, role });
     await whenLeftAlone(driver, second, `the namespace ${first}`);
     expect(await versionsOf(driver)).toEqual(versions);
     expect(await degradedGauge(intruder)).toBeNaN();
@@ -162,9 +172,7 @@ describe.for(FAMILIES)('a %s', (kind) => {
       await whenLeftAlone(driver, second, `the namespace ${first}`);
       await intruder.stop();
     } else {
-      const metadata = { namespace: first, name: CEPH_LEASE, labels: MEMBER_LABELS };
-      await cluster.client.create(leases, { metadata, spec: { holderIdentity: 'released' } });
-      onTestFinished(() => cluster.client.delete(leases, metadata));
+      await holdLease(first);
       driver.start({ home: second, role: 'administrator' });
       await whenLeftAlone(driver, second, `the namespace ${first}`);
     }
@@ -221,6 +229,15 @@ test('a Ceph plugin that exits at once is never Available, and one that stays be
   // The last moment passes with no event.
   await driver.skip(MINUTE + 9000);
   await reaches(driver, 'Available', { status: 'True' });
+});
+
+test('a Ceph operator that sees no other’s Lease takes a Driver over, and the first yields', async () => {
+  const driver = await install('Driver', { home: 'stowage' });
+  await reaches(driver, 'Progressing', { status: 'True' });
+  const second = await cluster.createNamespace();
+  driver.start({ home: second });
+  await whenLeftAlone(driver, 'stowage', `the namespace ${second}`);
+  expect(operatorNamespaceOf(await driver.node())).toBe(second);
 });
 
 // Last, since it replaces the CRD.

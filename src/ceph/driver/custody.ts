@@ -15,12 +15,17 @@ const ELECTIONS = { fieldSelector: `metadata.name=${CEPH_LEASE}` };
 interface Memory {
   readonly uid: string | undefined;
   readonly seenAtMs: number;
-  isOurs: boolean;
+  hasServed: boolean;
+  /** The mark of the operator from which the Driver was taken, until it is replaced. */
+  staleMark?: string | undefined;
 }
 
 /**
  * Decides which Drivers this operator serves. It may not write a Driver, so its mark goes on the node
  * plugin's DaemonSet. An operator in the Driver's own namespace sets none, as ceph-csi-operator sets none.
+ *
+ * Like ceph-csi-operator, it takes over what it watches, unless it sees another's live Lease. Whoever
+ * served the Driver until then sees the new mark and yields, so the two never fight.
  */
 export class CephCustody {
   readonly #runtime: Runtime;
@@ -42,18 +47,25 @@ export class CephCustody {
     const key = keyOf(driver);
     const nowMs = this.#runtime.clock.monotonic();
     const known = this.#memory.get(key);
-    const memory = known && known.uid === uid ? known : { uid, seenAtMs: nowMs, isOurs: false };
+    const memory: Memory =
+      known && known.uid === uid ? known : { uid, seenAtMs: nowMs, hasServed: false };
     this.#memory.set(key, memory);
     const bearer = this.#bearerOf(driver);
-    let owner = bearer && operatorNamespaceOf(bearer);
-    if (!owner && !memory.isOurs && namespace !== this.#home) {
+    const mark = bearer && operatorNamespaceOf(bearer);
+    let owner: string | undefined;
+    if (mark === this.#home) {
+      memory.staleMark = undefined;
+    } else if (mark && memory.hasServed && mark !== memory.staleMark) {
+      owner = mark;
+    } else if (!memory.hasServed && (mark || namespace !== this.#home)) {
       const rival = await this.#others.findLive(ELECTIONS, signal);
       const leftMs = memory.seenAtMs + HEAD_START_MS - nowMs;
       if (rival && !bearer && leftMs > 0) return { requeueAfterMs: leftMs };
       owner = bearer && rival;
+      memory.staleMark = mark;
     }
-    memory.isOurs = !owner || owner === this.#home;
-    if (memory.isOurs) {
+    if (!owner) {
+      memory.hasServed = true;
       this.#others.forget(key);
       return undefined;
     }
@@ -65,7 +77,12 @@ export class CephCustody {
   /** Call it after a pass, which may have created the DaemonSet. */
   async mark(driver: Driver, signal: AbortSignal): Promise<void> {
     const bearer = this.#bearerOf(driver);
-    if (!bearer || operatorNamespaceOf(bearer) || driver.metadata.namespace === this.#home) return;
+    if (!bearer) return;
+    const mark = operatorNamespaceOf(bearer);
+    const isDue = mark
+      ? mark === this.#memory.get(keyOf(driver))?.staleMark
+      : driver.metadata.namespace !== this.#home;
+    if (!isDue) return;
     const { metadata } = bearer;
     const patch = {
       metadata: { uid: metadata.uid, annotations: { [OPERATOR_NAMESPACE]: this.#home } },
