@@ -84,6 +84,15 @@ it.each([
     },
   ],
   [
+    "the volume modifier's image",
+    ({ controller }) =>
+      controller.spec.template.spec.containers.push({
+        name: 'volumemodifier',
+        image: 'mirror/m:1',
+      }),
+    { controller: { volumeModificationFeature: { enabled: true, image: 'mirror/m:1' } } },
+  ],
+  [
     'a further right',
     ({ others }) =>
       ofKind(others, 'ClusterRole').rules.push({

@@ -27,12 +27,13 @@ export const nodeNameVariable: EnvVar = {
 /** An unprivileged container, unless `fields` says otherwise. Its arguments are taken as text. */
 export function container(
   name: ContainerName,
-  { images, logLevel = 'Normal' }: Settings,
+  settings: Settings,
   { args, ...fields }: Partial<Container> & { args: string[] },
 ): Container {
+  const { logLevel = 'Normal' } = settings;
   return {
     name,
-    image: imageOf(name, images),
+    image: imageOf(name, settings),
     args: [...args, `--v=${verbosity[logLevel]}`].map(literal),
     // No limit, since the sidecars' caches grow with the cluster.
     resources: { requests: { cpu: '10m', memory: '40Mi' } },

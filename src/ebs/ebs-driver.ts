@@ -5,7 +5,7 @@ import type { CustomObject } from '../kube/crd.js';
 import { ebsDrivers as resource } from './resources.js';
 import { defaultImages } from './images.js';
 import { DEFAULT_NAMESPACE } from './names.js';
-import { controllerSettings, keysMatch, nodeSettings } from './pod-schema.js';
+import { controllerSettings, imageName, keysMatch, nodeSettings } from './pod-schema.js';
 
 const roleArn = z
   .string()
@@ -64,12 +64,7 @@ const extraTags = withRules(
 const containers = Object.keys(defaultImages);
 // A map, not an object, whose unknown fields a lenient client would have dropped in silence.
 const images = withRules(
-  z
-    .record(
-      z.string(),
-      z.string().max(1024).regex(/^\S+$/, "must be an image's name, without spaces"),
-    )
-    .meta({ maxProperties: 16 }),
+  z.record(z.string(), imageName).meta({ maxProperties: 16 }),
   keysMatch(`^(${containers.join('|')})$`, true, `the containers are ${containers.join(', ')}`),
 );
 

@@ -9,8 +9,11 @@ export const defaultImages = {
   'csi-resizer': `${sidecars}/csi-resizer:v2.2.1-eksbuild.3`,
   'node-driver-registrar': `${sidecars}/csi-node-driver-registrar:v2.17.0-eksbuild.5`,
   'liveness-probe': `${sidecars}/livenessprobe:v2.19.0-eksbuild.5`,
-  volumemodifier: 'public.ecr.aws/ebs-csi-driver/volume-modifier-for-k8s:v0.9.5-eksbuild.5',
 } as const;
+
+/** The released rule for the keys of `spec.images` stays, so this image has a field of its own. */
+export const MODIFIER_IMAGE =
+  'public.ecr.aws/ebs-csi-driver/volume-modifier-for-k8s:v0.9.5-eksbuild.5';
 
 export const CONTROLLER_SIDECARS = [
   'csi-provisioner',
@@ -22,8 +25,17 @@ export const CONTROLLER_SIDECARS = [
 ] as const;
 export const NODE_SIDECARS = ['node-driver-registrar', 'liveness-probe'] as const;
 
-export type ContainerName = keyof typeof defaultImages;
+export type ContainerName = keyof typeof defaultImages | 'volumemodifier';
 
-export function imageOf(name: ContainerName, chosen?: Readonly<Record<string, string>>): string {
-  return chosen?.[name] ?? defaultImages[name];
+interface ImageChoices {
+  readonly images?: Readonly<Record<string, string>> | undefined;
+  readonly controller?:
+    | { readonly volumeModificationFeature?: { readonly image?: string | undefined } | undefined }
+    | undefined;
+}
+
+export function imageOf(name: ContainerName, { images, controller }: ImageChoices): string {
+  return name === 'volumemodifier'
+    ? (controller?.volumeModificationFeature?.image ?? MODIFIER_IMAGE)
+    : (images?.[name] ?? defaultImages[name]);
 }

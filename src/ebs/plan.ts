@@ -26,7 +26,7 @@ export function planEbsDriver(input: EbsRenderInput): DriverPlan {
   return {
     documents: [...renderEbsDriver(input), ...skipped],
     rollControllerOn: secret ? [secret] : [],
-    driverImage: imageOf('ebs-plugin', spec.images),
+    driverImage: imageOf('ebs-plugin', spec),
     ignored: ignoredIn(spec),
     adoption: adoptionRules(input),
     finish(workload) {

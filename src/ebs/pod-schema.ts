@@ -20,6 +20,11 @@ export function keysMatch(
   };
 }
 
+export const imageName = z
+  .string()
+  .max(1024)
+  .regex(/^\S+$/, "must be an image's name, without spaces");
+
 /** One of Kubernetes' own types, which the API server checks when the workload is applied. */
 const builtIn = <T>(): z.ZodType<T> => anyObject() as z.ZodType<T>;
 const textMap = z.record(z.string(), z.string());
@@ -193,7 +198,10 @@ export const controllerSettings = z.strictObject({
     .optional()
     .describe('For new volumes whose class names no file system. Default: ext4.'),
   volumeModificationFeature: z
-    .strictObject({ enabled: flag('Default: false.') })
+    .strictObject({
+      enabled: flag('Default: false.'),
+      image: imageName.optional().describe("Default: AWS's build."),
+    })
     .optional()
     .describe("Runs volumemodifier, which changes a volume as its claim's annotations say."),
 });

@@ -14,7 +14,7 @@ import type { KubeObject } from '../../kube/object.js';
 import type { PodDisruptionBudget } from '../../kube/resources.js';
 import { isSetting } from '../adoption.js';
 import { ebsDriverKind, type EbsDriverSpec } from '../ebs-driver.js';
-import { defaultImages } from '../images.js';
+import { defaultImages, MODIFIER_IMAGE } from '../images.js';
 import { CONTROLLER, CONTROLLER_ACCOUNT, NODE_ACCOUNT, ROLE_ANNOTATION } from '../names.js';
 import type { ControllerSettings, NodeSettings, PodSettings } from '../pod-schema.js';
 import { renderEbsDriver } from '../render.js';
@@ -135,10 +135,14 @@ function controllerFields(installation: Installation, named: string[]): Controll
   const { minAvailable, maxUnavailable } = budget?.spec ?? {};
   const own = renderEbsDriver().find(({ object }) => object.kind === controller.kind)?.object;
   const resources = containerOf(controller)?.resources;
+  const modifier = containerOf(controller, 'volumemodifier');
   return cloneJson({
     ...validOf({ controller: { defaultFsType: fsType === 'ext4' ? undefined : (fsType as 'xfs') } })
       .controller,
-    volumeModificationFeature: containerOf(controller, 'volumemodifier') && { enabled: true },
+    volumeModificationFeature: modifier && {
+      enabled: true,
+      image: modifier.image === MODIFIER_IMAGE ? undefined : modifier.image,
+    },
     podDisruptionBudget: budget
       ? filled({ minAvailable, maxUnavailable: maxUnavailable === 1 ? undefined : maxUnavailable })
       : { enabled: false },
