@@ -82,19 +82,22 @@ async function importAndAdopt() {
 test('an adoption that would lose settings touches nothing and names them, until told', async () => {
   const objects = customisedRelease();
   const { spec } = objects.find(({ kind }) => kind === 'Deployment').spec.template;
+  spec.containers[0].env.push({ name: 'AWS_SECRET_ACCESS_KEY', value: 'hunter2' });
   spec.containers.push({ name: 'tracer', image: 'tracer:1' });
   const before = await install(objects);
   await cluster.client.create(ebsDrivers, { metadata: instance, spec: { adopt: true } });
   await expect.poll(degraded).toMatchObject({ status: 'True', reason: 'AdoptionWaits' });
-  const [{ message }, { code, stdout }, { stderr }] = await Promise.all([
+  const [{ message }, { code, stdout }, { stdout: printed, stderr }] = await Promise.all([
     degraded(),
     diff(),
     importEbs(),
   ]);
   expect(stderr.match(/cannot be expressed: .*/g)).toEqual([
     'cannot be expressed: Deployment kube-system/ebs-csi-controller: containers[tracer] is dropped',
+    'cannot be expressed: Deployment kube-system/ebs-csi-controller: containers[ebs-plugin].env[AWS_SECRET_ACCESS_KEY] is dropped',
   ]);
-  expect(stderr).toContain('the output holds the value of AWS_SECRET_ACCESS_KEY');
+  expect(stderr).toContain('AWS_SECRET_ACCESS_KEY is left out');
+  expect(printed + stderr).not.toContain('hunter2');
   for (const loss of [
     'tolerations[dedicated] is dropped',
     'imagePullSecrets[mirror-login] is dropped',

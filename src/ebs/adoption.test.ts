@@ -27,18 +27,16 @@ it('takes a value that the spec gives as asked for, but not a list that lacks an
   expect(lost).toContain('tolerations[dedicated]');
 });
 
-function imported(change, facts = {}) {
+function importOf(change, facts = {}) {
   const objects = customisedRelease();
   const [controller, node] = ['Deployment', 'DaemonSet'].map((kind) => ofKind(objects, kind));
   const others = objects.filter((it) => it !== controller && it !== node);
   change({ controller, node, others, plugin: containerOf(controller, 'ebs-plugin') });
-  const { driver, losses } = importInstallation({
-    controller,
-    node,
-    others,
-    extraDaemonSets: [],
-    ...facts,
-  });
+  return importInstallation({ controller, node, others, extraDaemonSets: [], ...facts });
+}
+
+function imported(change, facts = {}) {
+  const { driver, losses } = importOf(change, facts);
   expect(losses).toEqual([]);
   return driver.spec;
 }
@@ -93,6 +91,14 @@ it.each([
     { controller: { volumeModificationFeature: { enabled: true, image: 'mirror/m:1' } } },
   ],
   [
+    "what the API server fills in where the chart's older versions say nothing",
+    ({ plugin, controller }) => {
+      plugin.terminationMessagePolicy = 'File';
+      controller.spec.strategy.rollingUpdate.maxSurge = '25%';
+    },
+    { controller: { updateStrategy: { rollingUpdate: { maxSurge: '25%' } } } },
+  ],
+  [
     'a further right',
     ({ others }) =>
       ofKind(others, 'ClusterRole').rules.push({
@@ -125,4 +131,15 @@ it("names the chart's optional Secret as the credentials only if it exists", () 
   const [present, absent] = [true, false].map((it) => imported(withKeys, { hasAccessSecret: it }));
   expect([present.credentials, present.controller.env]).toEqual([{ secret: 'aws' }, undefined]);
   expect([absent.credentials, absent.controller.env.length]).toEqual([undefined, 2]);
+});
+
+it.each([
+  ['AWS_SESSION_TOKEN', 'hunter2', false],
+  ['HTTPS_PROXY', 'http://me:hunter2@proxy:3128', false],
+  ['HTTPS_PROXY', 'http://me:$(PASSWORD)@proxy:3128', true],
+  ['AWS_WEB_IDENTITY_TOKEN_FILE', '/var/run/token', true],
+])('%s=%s is printed: %s', (name, value, isPrinted) => {
+  const { driver, losses, notes } = importOf(({ plugin }) => plugin.env.push({ name, value }));
+  expect(JSON.stringify([driver, losses, notes]).includes(value)).toBe(isPrinted);
+  expect(losses).toEqual(isPrinted ? [] : [expect.stringContaining(`env[${name}] is dropped`)]);
 });

@@ -21,6 +21,7 @@ const WIRING = [
   // What changes nothing in the driver.
   /\.args\[--(logging-format\]=text|user-agent-extra\]=(helm|kustomize|eks))$/,
   /^DaemonSet securityContext\.fsGroup=0$/,
+  /\.terminationMessagePolicy=File$/,
   // Stowage's budget selects the same pods by fewer labels.
   /^PodDisruptionBudget selector\.matchLabels\[app\.kubernetes\.io\/(name|instance)\]=/,
   // Rights that the sidecars do not use.

@@ -89,12 +89,18 @@ it('leaves no trace of the default namespace or kubelet folder when they are set
 it('sets the image and the verbosity of every container', () => {
   const images = Object.fromEntries(Object.keys(defaultImages).map((name) => [name, `${name}:1`]));
   const { containers } = render(
-    { images, logLevel: 'Trace', controller: { volumeModificationFeature: { enabled: true } } },
+    {
+      images,
+      logLevel: 'Trace',
+      controller: { volumeModificationFeature: { enabled: true, image: 'volumemodifier:1' } },
+    },
     { hasSnapshots: true },
   );
-  expect(new Set(containers.map(({ name }) => name))).toEqual(new Set(Object.keys(images)));
+  expect(new Set(containers.map(({ name }) => name))).toEqual(
+    new Set([...Object.keys(images), 'volumemodifier']),
+  );
   for (const { name, image, args } of containers) {
-    expect([image, args.at(-1)]).toEqual([images[name], '--v=6']);
+    expect([image, args.at(-1)]).toEqual([`${name}:1`, '--v=6']);
   }
 });
 

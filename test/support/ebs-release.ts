@@ -18,7 +18,7 @@ export function customisedChart({ skip }) {
   return objectsIn(readFileSync(file, 'utf8'));
 }
 
-/** A stand-in for a release with tolerations, a pull secret, arguments, a password and XFS. */
+/** A stand-in for a release with tolerations, a pull secret, arguments and XFS. */
 export function customisedRelease(namespace = 'kube-system') {
   const objects = renderEbsDriver({ spec: { namespace } })
     .map(({ object }) => object)
@@ -37,7 +37,6 @@ export function customisedRelease(namespace = 'kube-system') {
   controller.spec.template.spec.tolerations = [{ key: 'dedicated', operator: 'Exists' }];
   const plugin = containerOf(controller, 'ebs-plugin');
   plugin.args.push('--modify-volume-request-handler-timeout=5s');
-  plugin.env.push({ name: 'AWS_SECRET_ACCESS_KEY', value: 'hunter2' });
   const provisioner = containerOf(controller, 'csi-provisioner');
   provisioner.args = provisioner.args.map((it) => it.replace('ext4', 'xfs'));
   return objects;

@@ -23,6 +23,7 @@ export function hasWorkloads(owned: readonly OwnedObject[]): boolean {
 }
 
 export function isWaiting(step: Step): boolean {
+  if (step.action === 'skip') return step.reason === 'AdoptionWaits';
   return step.action === 'refuse' && /^(WouldLose|RunsElsewhere)$/.test(step.reason.type);
 }
 
@@ -59,6 +60,11 @@ export function planWaits(
       ? { type: 'WouldLose', losses: step.losses }
       : undefined,
   );
+  // A workload that could not be read may have settings to lose, or a copy elsewhere.
+  const unread = steps
+    .filter((step) => step.action === 'refuse')
+    .filter((step) => isGuarded && isWorkload(step.kind) && !observed.get(titleOf(step))?.resource);
   // What a copy elsewhere would lose is beside the point.
-  return new Map((copies.length > 0 ? copies : lossy).map((step) => [titleOf(step), step]));
+  const waits = [...unread, ...(copies.length > 0 ? copies : lossy)];
+  return new Map(waits.map((step) => [titleOf(step), step]));
 }

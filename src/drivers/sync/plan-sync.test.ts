@@ -279,6 +279,11 @@ const GOES_AHEAD = 'adopt sa, create node, create sc';
 it.each([
   ['holds everything back for one loss', guarded, ALL_WAITS],
   [
+    'takes nothing while a workload cannot be read',
+    { ...guarded, theirs: [account('sa')], errors: { node: new Error('timed out') } },
+    'skip sa AdoptionWaits, refuse node Failed, skip sc AdoptionWaits',
+  ],
+  [
     'goes ahead when told to',
     { ...guarded, state: { adopt: true, acceptsLosses: true } },
     GOES_AHEAD,

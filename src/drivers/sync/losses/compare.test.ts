@@ -69,6 +69,11 @@ it.each([
   [{ image: 'a:2' }, {}, 'image changes from a:2 to a:1'],
   [{ imagePullPolicy: 'Always' }, {}, 'imagePullPolicy (Always) is dropped'],
   [{ securityContext: { privileged: false } }, {}, 'securityContext.privileged (false) is dropped'],
+  [
+    { imagePullPolicy: 'IfNotPresent' },
+    { imagePullPolicy: 'Never' },
+    'imagePullPolicy changes from IfNotPresent to Never',
+  ],
   [{ futureField: { depth: 2 } }, {}, 'futureField.depth (2) is dropped'],
   // Each of these may hold a secret.
   [{ env: [{ name: 'A', value: 'x' }] }, { env: [{ name: 'A', value: 'y' }] }, 'env[A] changes'],
@@ -114,6 +119,25 @@ it('leaves out what others may set, and what installers stamp on pods', () => {
   const live = { spec: { replicas: 3, template: { metadata } } };
   expect(losses('Deployment', live, { spec: {} }, [['spec', 'replicas']])).toEqual([]);
   expect(losses('Deployment', live, { spec: {} })).toEqual(['replicas (3) is dropped']);
+});
+
+it.each([
+  ['CSIDriver', 'fsGroupPolicy', 'ReadWriteOnceWithFSType', 'File'],
+  ['CSIDriver', 'attachRequired', true, false],
+  ['StorageClass', 'volumeBindingMode', 'Immediate', 'WaitForFirstConsumer'],
+  ['PodDisruptionBudget', 'maxUnavailable', 1, '50%'],
+])("a %s's default %s is lost only to another value", (kind, name, from, to) => {
+  const lostTo = (value) => losses(kind, { spec: { [name]: from } }, { spec: { [name]: value } });
+  expect([lostTo(undefined), lostTo(from)]).toEqual([[], []]);
+  expect(lostTo(to)).toEqual([`${name} changes from ${from} to ${to}`]);
+});
+
+it('names a variable that is dropped while an argument still refers to it', () => {
+  const args = ['--a=$(A)'];
+  const live = container({ args, env: [{ name: 'A', value: 'x' }] });
+  expect(losses('DaemonSet', live, container({ args }))).toContain(
+    'containers[c].env[A] is dropped',
+  );
 });
 
 it('compares rights, however they are grouped', () => {

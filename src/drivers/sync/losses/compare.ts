@@ -32,7 +32,7 @@ export const INSTALLER_MARKS =
 
 /**
  * What `live` has that applying the plan would drop or change. Pure. It knows no driver's settings:
- * everything counts but defaults, spelling, order and a newer tag of the same image. What the plan
+ * everything counts but defaults that stay, spelling, order and a newer tag of the same image. What the plan
  * adds is no loss, and the object's own labels and annotations stay anyway.
  */
 export function lossesOf(live: KubeObject, { desired, exclusive, tolerated }: ObjectPlan): Loss[] {
@@ -66,14 +66,17 @@ function compareFields(path: string, live: Fields, desired: Fields): Loss[] {
   return Object.entries(live).flatMap(([name, value]) => {
     const at = path ? `${path}.${name}` : name;
     const wanted = desired[name] ?? undefined;
-    if (value === undefined || value === null || value === '' || isDefault(name, live)) return [];
+    if (value === undefined || value === null || value === '') return [];
+    // A default may be relied on as much as any other value, so it is lost if another replaces it.
+    if (isDefault(name, live) && (wanted === undefined || wanted === '')) return [];
     const [container, successor] = [live, desired] as unknown as [Container, Container];
     switch (name) {
       case 'args':
         return argumentLosses(at, container, successor);
       case 'env': {
         // A variable that only carries an argument's value is judged with that argument.
-        const carriers = variablesInArguments(container);
+        const stillRead = variablesInArguments(successor);
+        const carriers = variablesInArguments(container).filter((it) => !stillRead.includes(it));
         const own = container.env?.filter((it) => !it.value || !carriers.includes(it.name));
         return compare(at, name, own, wanted);
       }
@@ -84,6 +87,7 @@ function compareFields(path: string, live: Fields, desired: Fields): Loss[] {
       case 'serviceAccountName':
         return compare(at, name, value, wanted ?? desired.serviceAccount);
       case 'optional':
+      case 'status':
         return [];
       default:
         return compare(at, name, value, wanted);

@@ -79,9 +79,8 @@ export function isDefault(name: string, parent: Readonly<Record<string, unknown>
       return (
         value === (/(:latest|(^|\/)[^:/]*)$/.test(String(parent.image)) ? 'Always' : 'IfNotPresent')
       );
-    // The cluster chooses these, and they stay.
+    // The cluster chooses it, and it stays.
     case 'nodePort':
-    case 'status':
       return true;
     default:
       return Object.hasOwn(defaults, name) && defaults[name]?.includes(value) === true;
