@@ -210,9 +210,12 @@ it('waits with a webhook for cert-manager, and leaves the injected CA bundle alo
   expect(await messageOf(driver, 'Available')).toMatch(
     /kind: Certificate; .* waits for cert-manager/,
   );
-  expect(await webhook()).toBeUndefined();
+  await driver.rollOut();
+  await expect.poll(driver.holding).toMatch('Available');
+  expect([await webhook(), await driver.holding()]).toEqual([undefined, 'Available Progressing']);
   await cluster.installCrds(minimalCrd(certificates));
   await expect.poll(webhook).toBeDefined();
+  await expect.poll(driver.holding).toBe('Available');
   expect(await driver.find(certificates, 'b')).toBeDefined();
 
   const edits = [

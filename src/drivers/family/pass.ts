@@ -103,7 +103,8 @@ export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<Dr
     ...found,
     workloads: workloadsAmong(owned),
     isPending:
-      family.namesVersion?.(instance) && steps.some((it) => it.action === 'refuse' && it.document),
+      family.namesVersion?.(instance) &&
+      (waits.size > 0 || steps.some((it) => it.action === 'refuse' && it.document)),
     concerns: [...(plan?.concerns ?? []), ...outdatedCrds(documents, steps), ...waits],
     skippedKinds: skippedKindsIn(steps).sort(),
     troubles: [...troublesOf(result), ...otherTroubles, ...(isLeaving ? [] : oldCopiesIn(result))],
