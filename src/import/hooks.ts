@@ -26,11 +26,14 @@ export function hooksAmong(objects: readonly Manifest[]): Map<Manifest, HookFate
     .map((object) => ({ object, events: wordsOf(object, 'helm.sh/hook') }))
     .filter(({ events }) => events.length > 0);
   const isTest = (events: string[]): boolean => events.every((event) => event.startsWith('test'));
-  const hasJob = hooks.some((it) => RUNS_ONCE.includes(it.object.kind) && !isTest(it.events));
+  const isInstall = (event: string): boolean => event.endsWith('-install');
+  const jobEvents = hooks.flatMap((it) => (RUNS_ONCE.includes(it.object.kind) ? it.events : []));
   return new Map(
     hooks.map(({ object, events }) => {
+      // A Job that runs only at other times, such as an uninstaller, has hooks of its own.
+      const hasJob = jobEvents.some((event) => isInstall(event) || events.includes(event));
       const stays =
-        events.some((event) => event.endsWith('-install')) &&
+        events.some(isInstall) &&
         !wordsOf(object, 'helm.sh/hook-delete-policy').includes('hook-succeeded') &&
         !RUNS_ONCE.includes(object.kind) &&
         !(hasJob && SERVES_A_JOB.test(object.kind));

@@ -113,6 +113,12 @@ describe('hooks', () => {
       [],
       /ClusterRole a:b .* left out/,
     ],
+    [
+      'the driver’s own role, beside an uninstaller',
+      [hook(job, 'pre-delete'), hook(role, 'pre-install')],
+      ['ClusterRole'],
+      /ClusterRole a:b .* is kept/,
+    ],
     ['what Helm deletes again', [hook(csiDriver, 'pre-install', 'hook-succeeded')], [], /left out/],
     [
       'what Helm leaves in place',
@@ -128,12 +134,52 @@ describe('hooks', () => {
   });
 });
 
+it.each([
+  ['pre-install', true],
+  ['pre-install,pre-upgrade', false],
+])('warns that a Secret of the hook %s would be overwritten: %s', (events, isWarned) => {
+  const { notes } = run([node(), hook(secret(), events)]);
+  expect(notes.includes('Helm writes Secret login only once')).toBe(isWarned);
+});
+
+it.each([
+  ['default', /ServiceAccount kube-system\/node gets no rights.* in default/],
+  ['kube-system', /^$/],
+])('checks that a binding in %s reaches its account', (namespace, note) => {
+  const subjects = [{ kind: 'ServiceAccount', name: 'node', namespace }];
+  const binding = { ...role, kind: 'ClusterRoleBinding', subjects };
+  expect(run([node(), plain('ServiceAccount', 'node'), binding]).notes).toMatch(note);
+});
+
 describe('${...}', () => {
   const args = ['${NAMESPACE}', '${LOG_LEVEL}', '$${A:-b}'];
   const containerOf = ({ kept }) => kept[0].spec.template.spec.containers[0];
   it('stays text in a chart', () => {
     const result = run([node({ containers: [{ name: 'c', image: 'disk:1', args }] })]);
     expect(containerOf(result).args).toEqual(args);
+  });
+  const fromHelm = (...objects) =>
+    objects.map((it) => `---\n# Source: disk/templates/a.yaml\n${stringify(it)}`).join('');
+  it.each([
+    ['as Helm prints it', (text) => text],
+    [
+      'as PowerShell saves it',
+      (text) => Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
+    ],
+  ])('stays text in a chart that has it in an image, %s', (_, save) => {
+    const container = { name: 'c', image: '${REGISTRY}/disk:1', args };
+    const result = run(save(fromHelm(node({ containers: [container] }), secret('a${NAMESPACE}'))));
+    expect(containerOf(result)).toEqual(container);
+    expect(result.objects[0].stringData.password).toBe('a${NAMESPACE}');
+    expect(result.notes).toMatch('${REGISTRY} stays text in a name, a namespace or an image');
+  });
+  it('is filled where only an argument has it, if a value is given', () => {
+    const template = node({ containers: [{ name: 'c', image: 'disk:1', args: ['${ZONE}'] }] });
+    const values = { ZONE: 'a' };
+    expect(containerOf(run([template], { values })).args).toEqual(['a']);
+    expect(() => run(fromHelm(template), { values })).toThrow('set it in the chart');
+    expect(() => run([node()], { values })).toThrow('have no placeholders');
+    expect(() => run('a: [', { values })).toThrow('line 1');
   });
   it('is filled in manifests whose images are placeholders', () => {
     const template = node({ containers: [{ name: 'c', image: '${IMAGE}', args }] });

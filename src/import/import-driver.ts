@@ -2,7 +2,7 @@ import { UserError } from '../base/errors.js';
 import { isRecord, member } from '../base/json.js';
 import { unfilledArguments, unprovidedRoles } from '../drivers/manifests/concerns.js';
 import { isWorkload, kindOf } from '../drivers/manifests/kinds.js';
-import { fillPlaceholders, placeholdersIn } from '../drivers/manifests/placeholders.js';
+import { fillPlaceholders } from '../drivers/manifests/placeholders.js';
 import {
   placeholderValues,
   renderDocuments,
@@ -16,7 +16,8 @@ import { DocumentError, fileLimits } from '../kube/yaml/errors.js';
 import { Mistakes } from '../kube/yaml/mistakes.js';
 import { pack } from './pack.js';
 import { isSecret, sortDocuments } from './sort-documents.js';
-import { containersOf, withoutOverriddenVariables } from './variables.js';
+import { judgeTemplates } from './templates.js';
+import { withoutOverriddenVariables } from './variables.js';
 
 export interface ImportRequest {
   /** The CSI driver's, which the StorageDriver takes. */
@@ -47,10 +48,16 @@ export function importDriver(request: ImportRequest): Imported {
   const written = mistakes.map(request.sources, read).flat();
   const { kept, separate, notes } = sortDocuments(written, request.passThrough ?? [], mistakes);
 
-  const needed = new Set(kept.flatMap(({ object }) => placeholdersNeededBy(object)));
-  const placeholders = needed.size > 0;
+  // What could not be read may hold the placeholders.
+  if (written.length === 0) mistakes.throwIfAny();
+  const objects = kept.map((document) => withoutOverriddenVariables(document).object);
+  const { isTemplate: placeholders, needed } = judgeTemplates(
+    request.sources,
+    [...objects, ...separate.map(({ object }) => object)],
+    values,
+  );
   const known = placeholderValues({ spec: { values } }, driverNamespace);
-  const unset = [...needed].filter((each) => !known.has(each));
+  const unset = needed.filter((each) => !known.has(each));
   // These may come from Stowage's environment, or from a later edit of the spec.
   const standIns = Object.fromEntries(unset.map((each) => [each, each.toLowerCase()]));
   const spec = { namespace: driverNamespace, values: { ...standIns, ...values } };
@@ -64,15 +71,11 @@ export function importDriver(request: ImportRequest): Imported {
       'the input holds no objects of a driver; check that the command which made it succeeded',
     );
   }
-  if (values && !placeholders) {
-    throw new UserError('--value: these manifests have no placeholders; set it in the chart');
-  }
 
   const secrets = own
     .filter(isSecret)
     .map(({ metadata }) => ({ namespace: metadata.namespace ?? '', name: metadata.name }))
     .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
-  const objects = kept.map((document) => withoutOverriddenVariables(document).object);
   const configMaps = pack(objects, { driver: name, namespace, placeholders, secrets });
   const driver = {
     apiVersion: storageDrivers.apiVersion,
@@ -89,11 +92,16 @@ export function importDriver(request: ImportRequest): Imported {
   if (placeholders) {
     const cure = `; give --value NAME=VALUE for ${unset.join(', ')}, unless Stowage’s environment has them`;
     notes.push(
-      `a name, a namespace or an image holds \${...}, so Stowage fills the placeholders in these manifests${unset.length > 0 ? cure : ''}`,
+      `these manifests are templates, so Stowage fills each \${...} that has a value${unset.length > 0 ? cure : ''}`,
+    );
+  } else if (needed.length > 0) {
+    notes.push(
+      `${needed.map((each) => `\${${each}}`).join(', ')} stays text in a name, a namespace or an image; set it in the chart`,
     );
   }
   notes.push(
     ...mismatches(documents, request),
+    ...strandedAccounts(documents),
     ...awaitedNamespaces(own, namespaces, request),
     ...unprovidedRoles(documents),
     ...unfilledArguments(documents, !placeholders),
@@ -107,15 +115,6 @@ function read({ name, content }: ManifestSource): ManifestDocument[] {
   const [pulled = ''] = /^Pulled: .*\nDigest: .*\n/.exec(bytes.toString('latin1', 0, 1024)) ?? [];
   const blanked = Buffer.concat([Buffer.from(pulled && '\n\n'), bytes.subarray(pulled.length)]);
   return readDocuments(blanked, name, fileLimits);
-}
-
-/** Where `${NAME}` cannot be meant as text. Manifests that have one there are templates, and no chart's output. */
-function placeholdersNeededBy(object: Manifest): string[] {
-  return [
-    member(object.metadata, 'name'),
-    member(object.metadata, 'namespace'),
-    ...containersOf(object).map((container) => member(container, 'image')),
-  ].flatMap((text) => (typeof text === 'string' ? placeholdersIn(text) : []));
 }
 
 /** kubectl would put it into the context's namespace. It ignores one on a kind that has none. */
@@ -179,4 +178,23 @@ function mismatches(documents: readonly RenderedDocument[], request: ImportReque
     );
   }
   return notes;
+}
+
+/** Many charts name the release's namespace only in their bindings, which then miss the accounts. */
+function strandedAccounts(documents: readonly RenderedDocument[]): string[] {
+  const objects = documents.map(({ object }) => object);
+  const subjects = objects
+    .flatMap((object) => [member(object, 'subjects')].flat())
+    .filter((subject) => member(subject, 'kind') === 'ServiceAccount');
+  for (const { metadata } of objects.filter(({ kind }) => kind === 'ServiceAccount')) {
+    const homes = subjects
+      .filter((subject) => member(subject, 'name') === metadata.name)
+      .map((subject) => member(subject, 'namespace') ?? metadata.namespace);
+    const [home] = homes;
+    if (typeof home !== 'string' || !home || homes.includes(metadata.namespace)) continue;
+    return [
+      `ServiceAccount ${keyOf(metadata)} gets no rights, since the bindings name it in ${home}; give helm -n and --driver-namespace the same namespace`,
+    ];
+  }
+  return [];
 }

@@ -54,6 +54,11 @@ export function sortDocuments(
     if (hook && hook.fate !== 'kept') continue;
 
     if (isSecret(object)) {
+      if (hook?.events.every((event) => !event.endsWith('-upgrade'))) {
+        sorted.notes.push(
+          `Helm writes ${title} only once, but each output of import overwrites it; if the chart generates its content, set that in the chart’s values`,
+        );
+      }
       sorted.separate.push(document);
     } else if (kind === 'PodSecurityPolicy') {
       sorted.notes.push(`${title} is left out, since Kubernetes 1.25 removed the kind`);
