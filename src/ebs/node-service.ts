@@ -1,6 +1,7 @@
 import type { Container, PodSpec, Toleration, Volume } from 'kubernetes-types/core/v1.js';
 import { jsonEqual } from '../base/json.js';
 import type { DaemonSet } from '../kube/resources.js';
+import { LEAVING_TAINTS } from '../kube/taints.js';
 import { container, ec2Nodes, HEALTH_PORT, healthProbe, linuxOnly } from './containers.js';
 import { nodeNameVariable, variables } from './containers.js';
 import { customisePods } from './customise.js';
@@ -15,9 +16,7 @@ const socketMount = { name: 'plugin-dir', mountPath: '/csi' };
 /** The driver lifts the first taint itself, and must outlast the pods of a node that is leaving. */
 export const neededTolerations: Toleration[] = [
   'ebs.csi.aws.com/agent-not-ready',
-  'ToBeDeletedByClusterAutoscaler',
-  'karpenter.sh/disrupted',
-  'karpenter.sh/disruption',
+  ...LEAVING_TAINTS,
 ].map((key) => ({ key, operator: 'Exists' }));
 
 const selinuxMounts = [

@@ -79,6 +79,7 @@ export async function runPass<T extends DriverObject>(pass: Pass<T>): Promise<Dr
       if (!settings) return finish;
       const subject = {
         ...{ instance, settings, driverNames, desired: versionOf(documents, finishAlone) },
+        isUnadopted: state.adopt && before.length === 0,
         readLive: () => readLive(keeper, documents, { ...state, instance }, signal),
       };
       stage = await rollouts.of(instance, home.namespace).start(subject, signal);

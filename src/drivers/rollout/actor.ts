@@ -1,7 +1,8 @@
 import { truncate } from '../../base/text.js';
-import { ApiError, isConflict, isNotFound } from '../../kube/api-error.js';
+import { ApiError, isConflict, isForbidden, isNotFound } from '../../kube/api-error.js';
 import type { Client } from '../../kube/client.js';
-import { objectPath } from '../../kube/resource.js';
+import type { KubeObject } from '../../kube/object.js';
+import { objectPath, type Resource } from '../../kube/resource.js';
 import { events, nodes, pods, type Node, type Pod } from '../../kube/resources.js';
 import type { Actions } from './actions.js';
 import { CORDONED_BY, PROBE_OF } from './marks.js';
@@ -50,14 +51,21 @@ export class RolloutActor {
 
   /** Undoes every cordon and ends every probe. It reads live, so it needs no cache. */
   async tidyUp(signal: AbortSignal): Promise<void> {
-    const marked = (label: string): { labelSelector: string; signal: AbortSignal } => ({
-      labelSelector: `${label}=${this.#id}`,
-      signal,
-    });
-    for (const node of (await this.#client.list(nodes, marked(CORDONED_BY))).items)
-      await this.#cordon(node, false, signal);
-    for (const pod of (await this.#client.list(pods, marked(PROBE_OF))).items)
-      await this.#remove(pod, signal);
+    const marked = async <T extends KubeObject>(
+      resource: Resource<T>,
+      label: string,
+    ): Promise<T[]> => {
+      try {
+        const labelSelector = `${label}=${this.#id}`;
+        return (await this.#client.list(resource, { labelSelector, signal })).items;
+      } catch (error) {
+        // Without this right no rollout has begun, and turning staging off must still work.
+        if (isForbidden(error)) return [];
+        throw error;
+      }
+    };
+    for (const node of await marked(nodes, CORDONED_BY)) await this.#cordon(node, false, signal);
+    for (const pod of await marked(pods, PROBE_OF)) await this.#remove(pod, signal);
   }
 
   /** Only Events say why a volume was not provisioned, attached or mounted. */

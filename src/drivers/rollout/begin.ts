@@ -4,10 +4,11 @@ import type { DaemonSet, Node, Pod } from '../../kube/resources.js';
 import { nodeNameOf } from '../workloads/pods.js';
 import type { RolloutFacts } from './facts.js';
 import { requestsOf } from './marks.js';
-import { revisionOf, runsOn, volumesOn } from './nodes.js';
+import { isSound, revisionOf, runsOn, volumesOn } from './nodes.js';
 import { healthOf } from './plan-controller.js';
 import { isChanged, restarted } from './plan-node.js';
 import type { Failure, NodeProgress, RolloutRecord } from './record.js';
+import type { Proven } from './revisions.js';
 import type { RolloutSettings } from './settings.js';
 import { isForward } from './view.js';
 
@@ -21,6 +22,7 @@ export interface Outset {
     readonly live: DaemonSet;
     readonly desired: DaemonSet | undefined;
     readonly pods: readonly Pod[];
+    readonly proven?: Proven | undefined;
   }[];
   readonly controllers: RolloutFacts['controllers'];
 }
@@ -43,7 +45,9 @@ export function isLiveGood(earlier: RolloutRecord | undefined): boolean {
 export function beginRollout(earlier: RolloutRecord | undefined, outset: Outset): RolloutRecord {
   const { version, nowMs, daemonSets } = outset;
   const unfinished = isLiveGood(earlier) ? undefined : earlier;
-  const pods = daemonSets.flatMap((it) => it.pods);
+  const goodRevisions = daemonSets.flatMap(({ pods, proven }) =>
+    pods.map(revisionOf).filter((it) => it !== proven?.inPlaceOf),
+  );
   const isHalted = unfinished?.phase === 'Halted';
   const carried = unfinished && (isForward(unfinished.phase) || isHalted) ? unfinished : undefined;
   const record: RolloutRecord = {
@@ -51,8 +55,11 @@ export function beginRollout(earlier: RolloutRecord | undefined, outset: Outset)
     // A first installation has nothing to protect.
     phase: daemonSets.length > 0 ? 'Canary' : 'Complete',
     revisions: carried?.revisions ?? '',
-    goodRevisions: unfinished?.goodRevisions ?? [...new Set(pods.map(revisionOf))],
-    controllers: carried?.controllers ?? healthOf(outset.controllers),
+    goodRevisions: unfinished?.goodRevisions ?? [...new Set(goodRevisions)],
+    ailing: daemonSets
+      .filter(({ pods }) => pods.length > 0 && !pods.some(isSound))
+      .map(({ live }) => live.metadata.name),
+    controllers: carried?.controllers ?? healthOf(outset.controllers, unfinished),
     batch: unfinished ? batchOf(unfinished, nowMs) : [],
     batchSize: carried?.batchSize ?? 0,
     passed: carried?.passed ?? [],

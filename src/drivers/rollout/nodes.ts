@@ -1,8 +1,9 @@
 import { indexBy } from '../../base/groups.js';
 import { selectsNode } from '../../kube/node-affinity.js';
 import type { CSINode, DaemonSet, Node, Pod } from '../../kube/resources.js';
-import { tolerates } from '../../kube/taints.js';
+import { LEAVING_TAINTS, tolerates } from '../../kube/taints.js';
 import { isPodReady, nodeNameOf, podTroubleOf } from '../workloads/pods.js';
+import type { RolloutRecord } from './record.js';
 
 export interface NodePod {
   readonly pod: Pod;
@@ -17,7 +18,7 @@ export interface NodePod {
 export interface DriverNode {
   readonly name: string;
   readonly node: Node;
-  /** Being deleted, or tainted so that a plugin that went would not come back. */
+  /** Being removed, or tainted so that a plugin that went would not come back. */
   readonly isLeaving: boolean;
   /** Ready, and not leaving. */
   readonly isReady: boolean;
@@ -68,7 +69,10 @@ export function driverNodesOf(sources: NodeSources): Map<string, DriverNode> {
     const pods = podsOn.get(name) ?? [];
     const isShunned = (it: DaemonSet): boolean =>
       pods.some(({ daemonSet }) => daemonSet === it.metadata.name) && !startsOn(it, node);
-    const isLeaving = deletionTimestamp !== undefined || sources.daemonSets.some(isShunned);
+    const isLeaving =
+      deletionTimestamp !== undefined ||
+      (node.spec?.taints ?? []).some(({ key }) => LEAVING_TAINTS.includes(key)) ||
+      sources.daemonSets.some(isShunned);
     return {
       name,
       node,
@@ -88,8 +92,21 @@ export function volumesOn({ status }: Node, driverNames: readonly string[]): num
   return status?.volumesInUse?.filter(isOurs).length ?? 0;
 }
 
-export function isHealthy({ isReady, pods }: DriverNode): boolean {
-  return isReady && pods.every(({ pod }) => isPodReady(pod) && !podTroubleOf(pod));
+export const isSound = (pod: Pod): boolean => isPodReady(pod) && !podTroubleOf(pod);
+
+/** That a DaemonSet fails which ran nowhere before says nothing about a node, nor about the new version. */
+export function evidenceOn({ pods }: DriverNode, { ailing }: RolloutRecord): NodePod[] {
+  return pods.filter(({ daemonSet, pod }) => !ailing?.includes(daemonSet) || isSound(pod));
+}
+
+/** Whether a node that is yet to be changed can show a fault. A new DaemonSet's pod is of the new version. */
+export function isHealthy(node: DriverNode, record: RolloutRecord): boolean {
+  const before = evidenceOn(node, record).filter(
+    ({ isCurrent, revision }) => !isCurrent || record.goodRevisions.includes(revision),
+  );
+  return (
+    node.isReady && before.some((it) => !it.isCurrent) && before.every(({ pod }) => isSound(pod))
+  );
 }
 
 /** Whether the DaemonSet would give the node a new pod. */

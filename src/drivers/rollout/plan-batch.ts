@@ -1,5 +1,5 @@
 import type { RolloutFacts } from './facts.js';
-import { isHealthy, type DriverNode } from './nodes.js';
+import { evidenceOn, isHealthy, type DriverNode } from './nodes.js';
 import { isOutdated } from './plan-node.js';
 import type { NodeProgress, RolloutRecord } from './record.js';
 import { batchAfter, largestBatch } from './settings.js';
@@ -19,7 +19,7 @@ export function waitingNodes(record: RolloutRecord, facts: RolloutFacts): Driver
     .filter((node) => node.isReady && hasOutdated(node, record))
     .sort(
       (a, b) =>
-        Number(isHealthy(a)) - Number(isHealthy(b)) ||
+        Number(isHealthy(a, record)) - Number(isHealthy(b, record)) ||
         Number(b.isRegistered) - Number(a.isRegistered) ||
         a.volumes - b.volumes ||
         (a.name < b.name ? -1 : 1),
@@ -35,11 +35,11 @@ export function canariesAmong(
   const chosen = new Set<DriverNode>();
   const passed = record.passed.flatMap((name) => facts.nodes.get(name) ?? []);
   for (const { metadata } of facts.daemonSets) {
-    const podOf = ({ pods }: DriverNode): DriverNode['pods'][number] | undefined =>
-      pods.find(({ daemonSet }) => daemonSet === metadata.name);
+    const podOf = (node: DriverNode): DriverNode['pods'][number] | undefined =>
+      evidenceOn(node, record).find(({ daemonSet }) => daemonSet === metadata.name);
     const lacking = facts.settings.canaryNodes - [...passed, ...chosen].filter(podOf).length;
     const fit = waiting.filter(
-      (node) => isHealthy(node) && podOf(node)?.isCurrent === false && !chosen.has(node),
+      (node) => isHealthy(node, record) && podOf(node)?.isCurrent === false && !chosen.has(node),
     );
     for (const node of fit.slice(0, Math.max(0, lacking))) chosen.add(node);
   }
@@ -54,15 +54,18 @@ export function nextBatchSize(record: RolloutRecord, facts: RolloutFacts): numbe
 }
 
 export function enter(node: DriverNode, record: RolloutRecord, nowMs: number): NodeProgress {
-  const wasHealthy = isHealthy(node);
+  const wasHealthy = isHealthy(node, record);
+  const evidence = evidenceOn(node, record);
+  // Beside a broken DaemonSet, a probe may only run into its timeout, and so delay the remedy.
+  const isWorthProbing = evidence.length === node.pods.length || record.phase === 'Canary';
   const isLinux = node.node.metadata.labels?.['kubernetes.io/os'] !== 'windows';
   return {
     node: node.name,
     step: 'Checking',
     sinceMs: nowMs,
-    daemonSets: node.pods.map(({ daemonSet }) => daemonSet),
+    daemonSets: (wasHealthy ? evidence : node.pods).map(({ daemonSet }) => daemonSet),
     wasHealthy,
     wasRegistered: node.isRegistered,
-    isProbed: wasHealthy && isLinux && isForward(record.phase),
+    isProbed: wasHealthy && isLinux && isWorthProbing && isForward(record.phase),
   };
 }

@@ -8,11 +8,19 @@ import type { Progress, RolloutRecord } from './record.js';
 
 type Controller = RolloutFacts['controllers'][number];
 
-/** For the record. A controller that was failing before is no evidence. */
-export function healthOf(controllers: readonly Controller[]): RolloutRecord['controllers'] {
+/**
+ * For the record. A controller that was failing before is no evidence.
+ *
+ * @param failed The record of the version that has just failed, from which a controller may still be returning.
+ */
+export function healthOf(
+  controllers: readonly Controller[],
+  failed: RolloutRecord | undefined,
+): RolloutRecord['controllers'] {
   const entries = controllers.map(({ workload, pods }) => {
     const { uid, generation, waitingFor } = rolloutOf(workload);
-    return [uid, waitingFor || pods.some(isCrashing) ? null : generation] as const;
+    if (pods.some(isCrashing)) return [uid, null] as const;
+    return [uid, waitingFor ? (failed?.controllers[uid] ?? null) : generation] as const;
   });
   return Object.fromEntries(entries);
 }

@@ -3,7 +3,7 @@ import { hashOf } from '../../base/json.js';
 import type { Pod } from '../../kube/resources.js';
 import { isPodReady, nodeNameOf, podTroubleOf, restartOf } from '../workloads/pods.js';
 import { isDue, type RolloutFacts } from './facts.js';
-import { startsOn, type DriverNode, type NodePod } from './nodes.js';
+import { evidenceOn, startsOn, type DriverNode, type NodePod } from './nodes.js';
 import { resultOf, type Probe } from './probe.js';
 import type { NodeProgress, RolloutRecord } from './record.js';
 import { isBackward, isForward, STEPS, type NodeStep } from './view.js';
@@ -56,7 +56,7 @@ export function planNode(
   if (!node.isReady) return isChanged(entry) && entry.wasHealthy ? { verdict: 'Lost' } : DONE;
   const next = isChanged(entry)
     ? afterRestart(entry, node, record, facts)
-    : beforeRestart(entry, record, facts);
+    : beforeRestart(entry, node, record, facts);
   return 'verdict' in next || next.step === entry.step ? next : planNode(next, record, facts);
 }
 
@@ -66,6 +66,7 @@ function begin(step: NodeStep, entry: NodeProgress, { nowMs }: RolloutFacts): No
 
 function beforeRestart(
   entry: NodeProgress,
+  node: DriverNode,
   record: RolloutRecord,
   facts: RolloutFacts,
 ): NodeProgress | Verdict {
@@ -76,7 +77,9 @@ function beforeRestart(
     const result = isProbed ? resultOf(entry.node, entry, facts) : 'Succeeded';
     if (result === 'Running') return entry;
     if (result === 'Succeeded') return begin('Draining', entry, facts);
-    return record.phase === 'Canary'
+    // The new version may be what mends a DaemonSet that is broken on every node.
+    const isExplained = evidenceOn(node, record).length < node.pods.length;
+    return record.phase === 'Canary' && !isExplained
       ? { verdict: 'Unfit', ...result }
       : begin('Draining', { ...entry, isProbed: false }, facts);
   }
@@ -93,10 +96,11 @@ function evictions(entry: NodeProgress, facts: RolloutFacts): NodeProgress | und
   if (!users) return entry;
   const noted = { ...entry, evicting: entry.evicting ?? users.map(uidOf) };
   const left = podsToEvict(noted, facts);
-  // One that cannot unmount may need the new plugin in order to go.
+  // One that cannot unmount may need the new plugin in order to go. Until its grace period is over,
+  // which is what the timestamp gives, it may still be writing.
   const areStuck =
     (!entry.wasHealthy || isDue(entry, facts)) &&
-    left.every(({ metadata }) => metadata.deletionTimestamp);
+    left.every(({ metadata }) => Date.parse(metadata.deletionTimestamp ?? '') <= facts.nowMs);
   return left.length === 0 || areStuck ? undefined : noted;
 }
 

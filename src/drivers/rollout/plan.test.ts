@@ -7,6 +7,7 @@ import { actionsFor } from './actions.js';
 import { beginRollout } from './begin.js';
 import { CORDONED_BY } from './marks.js';
 import { driverNodesOf } from './nodes.js';
+import { planNode } from './plan-node.js';
 import { planRollout } from './plan.js';
 import { rolloutRecord } from './record.js';
 import { largestBatch, settingsOf } from './settings.js';
@@ -162,3 +163,46 @@ test.for([
   const { batches } = simulate({ kinds, spec, version: 'good', pauses: [] });
   expect(batches.map(({ nodes }) => nodes.length)).toEqual(sizes);
 });
+
+test.for([
+  [true, 1, 'Draining'],
+  [false, 1, 'Draining'],
+  [true, -1, 'Restarting'],
+])(
+  'an overdue drain of a node (healthy: %s), whose last user has %i s of grace left, is at %s',
+  ([wasHealthy, seconds, step]) => {
+    const nowMs = 3_600_000;
+    const deletionTimestamp = new Date(nowMs + 1000 * seconds).toISOString();
+    const entry = { node: 'a', step: 'Draining', sinceMs: 0, daemonSets: ['node'], wasHealthy };
+    const facts = {
+      ...{ nowMs, watchedSinceMs: 0, daemonSets: [daemonSet], probes: new Map() },
+      settings: settingsOf({ strategy: 'Staged', drain: true }),
+      nodes: new Map([['a', { isReady: true, node: { metadata: {} }, pods: [] }]]),
+      users: new Map([['a', [{ metadata: { uid: 'db', deletionTimestamp } }]]]),
+    };
+    expect(planNode(entry, { phase: 'Canary' }, facts).step).toBe(step);
+  },
+);
+
+test.for([
+  ['RolledBack', 1],
+  ['Complete', null],
+])(
+  'after %s, a controller that is still starting is judged against the generation %s',
+  ([phase, expected]) => {
+    const workload = {
+      kind: 'Deployment',
+      metadata: { uid: 'c', generation: 3 },
+      status: { observedGeneration: 3 },
+    };
+    const outset = {
+      version: '',
+      nowMs: 0,
+      nodes: [],
+      daemonSets: [],
+      controllers: [{ workload, pods: [] }],
+    };
+    const earlier = { phase, batch: [], controllers: { c: 1 } };
+    expect(beginRollout(earlier, outset).controllers).toEqual({ c: expected });
+  },
+);

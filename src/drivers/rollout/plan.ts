@@ -1,7 +1,7 @@
 import { isCrashing, podTroubleOf } from '../workloads/pods.js';
 import type { RolloutFacts } from './facts.js';
 import { CORDONED_BY } from './marks.js';
-import { isHealthy, type DriverNode } from './nodes.js';
+import { evidenceOn, isHealthy, type DriverNode } from './nodes.js';
 import { canariesAmong, enter, nextBatchSize, waitingNodes } from './plan-batch.js';
 import { planController } from './plan-controller.js';
 import { isChanged, planNode, restarted, uidOf } from './plan-node.js';
@@ -84,9 +84,9 @@ function withRevisions(record: RolloutRecord, facts: RolloutFacts): RolloutRecor
   return { ...record, ...progress, revisions, phase: 'Canary', controller: undefined };
 }
 
-function relapseAmongPassed({ passed }: RolloutRecord, facts: RolloutFacts): Failure | undefined {
-  for (const node of passed.flatMap((name) => facts.nodes.get(name) ?? [])) {
-    const crashing = node.isReady && node.pods.find(({ pod }) => isCrashing(pod));
+function relapseAmongPassed(record: RolloutRecord, facts: RolloutFacts): Failure | undefined {
+  for (const node of record.passed.flatMap((name) => facts.nodes.get(name) ?? [])) {
+    const crashing = node.isReady && evidenceOn(node, record).find(({ pod }) => isCrashing(pod));
     if (crashing) return { node: node.name, cause: podTroubleOf(crashing.pod)?.message ?? '' };
   }
   return undefined;
@@ -122,7 +122,8 @@ function goOn(record: RolloutRecord, facts: RolloutFacts): RolloutRecord {
   // What an earlier attempt has broken need not wait.
   const broken = fit.filter(
     (node) =>
-      !isHealthy(node) && node.pods.some((it) => !record.goodRevisions.includes(it.revision)),
+      !isHealthy(node, record) &&
+      node.pods.some((it) => !it.isCurrent && !record.goodRevisions.includes(it.revision)),
   );
   return {
     ...withBatch(record, [...canaries, ...broken.slice(0, MOST_CANARIES)], facts),

@@ -11,7 +11,7 @@ const progress = z.object({
 
 const nodeProgress = progress.extend({
   node: z.string(),
-  /** The DaemonSets that had a pod there. */
+  /** The DaemonSets whose pods there are awaited. */
   daemonSets: names,
   wasHealthy: z.boolean(),
   wasRegistered: z.boolean(),
@@ -33,6 +33,8 @@ export const rolloutRecord = z.object({
   revisions: z.string(),
   /** The revisions that pods ran before. A rollback replaces all others. */
   goodRevisions: names,
+  /** The DaemonSets that had pods before, of which none was healthy. */
+  ailing: names.optional(),
   /** By UID, the generation of each controller that was healthy before, and `null` for the others. */
   controllers: z.record(z.string(), z.number().nullable()),
   controller: progress.optional(),

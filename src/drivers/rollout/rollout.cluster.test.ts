@@ -1,5 +1,5 @@
 // Kubernetes' own controllers make the pods. Kubelets are simulated; test/node has real ones.
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import {
   CEPH_NAMESPACE,
   createCephAccount,
@@ -7,7 +7,7 @@ import {
   releasedCrds,
 } from '../../../test/support/ceph.js';
 import { background, testRuntime } from '../../../test/support/cluster.js';
-import { plain } from '../../../test/support/drivers.js';
+import { dropDrivers, plain, workload } from '../../../test/support/drivers.js';
 import {
   CRASHING,
   imageOf,
@@ -22,7 +22,9 @@ import { ebsDriverCrd, ebsDrivers } from '../../ebs/ebs-driver.js';
 import { EbsOperator } from '../../ebs/operator.js';
 import { ebsClusterRules } from '../../ebs/rbac.js';
 import * as kinds from '../../kube/resources.js';
+import { StorageDriverController } from '../storage-driver-controller.js';
 import { storageDrivers } from '../storage-driver.js';
+import { ACCEPT_LOSSES } from '../sync/state.js';
 import { CORDONED_BY, PAUSED, RETRY, ROLLOUT } from './marks.js';
 
 const { cluster, install } = useStagedDrivers();
@@ -115,11 +117,14 @@ describe('a good version', () => {
     await driver.reaches({ phase: 'Complete', updatedNodes: 4 });
   });
 
-  test('takes no plugin from a node whose taint would keep the new one away', async () => {
+  test.for([
+    ['whose taint would keep the new one away', 'maintenance', []],
+    ['that an autoscaler is removing', 'ToBeDeletedByClusterAutoscaler', [{ operator: 'Exists' }]],
+  ])('takes no plugin from a node %s', async ([, key, tolerations]) => {
     const driver = await install({ nodes: ['a', 'b'] });
     const taint = (taints) => cluster.client.patch(nodes, { name: 'a' }, { spec: { taints } });
-    await taint([{ key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' }]);
-    await driver.upgrade('disk:2', { pod: { tolerations: [] } });
+    await taint([{ key, effect: 'NoSchedule' }]);
+    await driver.upgrade('disk:2', { pod: { tolerations } });
     await driver.reaches({ phase: 'Complete', skippedNodes: 1 });
     expect(driver.world.started).toEqual(['b disk:2']);
     await taint(null);
@@ -298,6 +303,87 @@ describe('a bad version', () => {
       expect(driver.world.images().slice(1)).toEqual(['disk:1', 'disk:1', 'disk:1']);
     },
   );
+
+  test.for([
+    ['it adds', (image) => image !== 'disk:1'],
+    ['ran nowhere before either', () => true],
+  ])('stops at the canary beside a DaemonSet that %s', async ([, hasHelper]) => {
+    const helper = (image) =>
+      workload('DaemonSet', 'helper', {
+        containers: [{ name: 'driver', image: `crash-${image}` }],
+      });
+    let isInstalled = false;
+    const objects = (image) => (isInstalled && hasHelper(image) ? [helper(image)] : []);
+    const driver = await install({ objects });
+    const { world } = driver;
+    isInstalled = true;
+    await driver.upgrade('disk:1');
+    await driver.reaches({ phase: 'Complete' });
+    await expect.poll(() => world.started).toHaveLength(hasHelper('disk:1') ? 4 : 0);
+    // The canary is chosen once all the helper's pods are there.
+    await driver.edit({ spec: { rollout: { probe: { storageClassName: 'later' } } } });
+    await driver.upgrade('disk:crash', { controller: 'disk:1' });
+    await expect.poll(() => world.started).toHaveLength(4);
+    await driver.edit({ spec: { rollout: { probe: { storageClassName: driver.name } } } });
+    await driver.reaches({ phase: 'RolledBack', failure: { node: 'a' } });
+    expect(world.started.filter((it) => it.includes(' disk:'))).toEqual([
+      'a disk:crash',
+      'a disk:1',
+    ]);
+  });
+
+  test('that a rolling update has begun is not taken for the last good one', async () => {
+    const driver = await install({ nodes: ['a', 'b', 'c'] });
+    await driver.edit({ spec: { rollout: null } });
+    await driver.upgrade('disk:crash', { controller: 'disk:1' });
+    await expect.poll(driver.world.images).toContain('disk:crash');
+    await driver.edit({ spec: { rollout: { strategy: 'Staged', soak: '0s' } } });
+    await driver.reaches({ phase: 'RolledBack' });
+    expect(driver.world.images()).toEqual(['disk:1', 'disk:1', 'disk:1']);
+    expect(driver.world.started).toHaveLength(4);
+  });
+
+  test('that is adopted goes back to what ran last, however long the adoption has waited', async () => {
+    const { client } = cluster;
+    const name = await cluster.createNamespace('adopted');
+    const world = await simulateNodes(cluster, {
+      namespace: name,
+      driverName: name,
+      names: ['a', 'b'],
+    });
+    const node = (image, pod) => ({
+      ...workload('DaemonSet', 'node', { containers: [{ name: 'driver', image }], ...pod }),
+      metadata: { namespace: name, name: 'node' },
+    });
+    const helmUpgrade = async (image) => {
+      const object = node(image, { nodeSelector: { pool: name } });
+      await client.patch(daemonSets, object.metadata, object, { type: 'apply' });
+      await expect.poll(world.images).toEqual([image, image]);
+    };
+    await helmUpgrade('disk:1');
+    const data = { all: JSON.stringify(node('disk:crash')) };
+    await client.create(configMaps, { metadata: { namespace: 'stowage', name }, data });
+    onTestFinished(() => dropDrivers(client));
+    const runtime = testRuntime(cluster.controlPlane.connection);
+    background(new StorageDriverController(runtime, { namespace: 'stowage' }));
+    const accepting = (value) => ({ name, annotations: { [ACCEPT_LOSSES]: value } });
+    const rollout = async () => (await client.get(storageDrivers, { name })).status?.rollout;
+    await client.create(storageDrivers, {
+      metadata: accepting('false'),
+      spec: {
+        manifests: { configMap: name },
+        namespace: name,
+        adopt: true,
+        rollout: { strategy: 'Staged' },
+      },
+    });
+    await expect.poll(rollout).toMatchObject({ phase: 'Pending' });
+    await helmUpgrade('disk:2');
+    world.started.length = 0;
+    await client.patch(storageDrivers, { name }, { metadata: accepting('true') });
+    await expect.poll(rollout).toMatchObject({ phase: 'RolledBack' });
+    expect(world.started).toEqual(['a disk:crash', 'a disk:2']);
+  });
 
   test('that selects none of the nodes is not applied', async () => {
     const driver = await install();
@@ -534,6 +620,13 @@ test("a Ceph Driver is staged by its annotation, on ceph-csi-operator's CRDs, an
   await expect.poll(notes).toMatchObject({
     rollout: { blockage: expect.stringContaining('may not list and watch pods') },
   });
+  await annotate(null);
+  await use('ceph:1.1');
+  await expect.poll(world.images).toEqual(['ceph:1.1', 'ceph:1.1']);
+  await use('ceph:1');
+  await expect.poll(world.images).toEqual(['ceph:1', 'ceph:1']);
+  await annotate('{"strategy": "Staged", "soak": "0s"}');
+  await expect.poll(notes).toMatchObject({ rollout: { blockage: expect.any(String) } });
   await use('ceph:crash');
   await first.stop();
   expect(imageOf((await daemonSet()).spec.template)).toBe('ceph:1');

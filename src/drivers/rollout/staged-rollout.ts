@@ -14,6 +14,7 @@ import { gateOf, isController, saveObjects, type Gate } from './gate.js';
 import { requestsOf } from './marks.js';
 import { planRollout, type RolloutPlan } from './plan.js';
 import type { RolloutRecord } from './record.js';
+import { provenBefore } from './revisions.js';
 import type { RolloutStatus } from './schema.js';
 import type { RolloutSettings } from './settings.js';
 import { CLASS_RECHECK_MS, RolloutSight } from './sight.js';
@@ -33,6 +34,8 @@ export interface RolloutSubject {
   readonly driverNames: readonly string[];
   /** The new version. It must not depend on what a rollback restores. */
   readonly desired: readonly KubeObject[];
+  /** While nothing has been adopted, the earlier owner may still change what runs. */
+  readonly isUnadopted?: boolean | undefined;
   /** The objects that it will change, also those that it adopts. */
   readonly readLive: () => Promise<readonly KubeObject[]>;
 }
@@ -95,6 +98,7 @@ export class StagedRollout {
     };
     try {
       stored = await this.#store.read(signal);
+      if (subject.isUnadopted) stored = undefined;
       if (stored?.record.version !== version)
         stored = (await this.#begin(subject, stored, version, signal)) ?? stored;
     } catch (error) {
@@ -146,20 +150,26 @@ export class StagedRollout {
     if (requestsOf(instance).isPaused && live.some(isDaemonSet)) return undefined;
     const workloads = live.filter((it) => isDaemonSet(it) || isController(it)) as Workload[];
     const withPods = await this.#sight.podsOf(workloads, signal);
-    const daemonSets = withPods
-      .filter(({ workload }) => isDaemonSet(workload))
-      .map(({ workload, pods }) => ({
-        live: workload as DaemonSet,
-        desired: desired.find((it) => isDaemonSet(it) && keyOf(it) === keyOf(workload)) as
-          DaemonSet | undefined,
-        pods,
-      }));
+    const daemonSets = await Promise.all(
+      withPods
+        .filter(({ workload }) => isDaemonSet(workload))
+        .map(async ({ workload, pods }) => ({
+          live: workload as DaemonSet,
+          desired: desired.find((it) => isDaemonSet(it) && keyOf(it) === keyOf(workload)) as
+            DaemonSet | undefined,
+          pods,
+          proven: await provenBefore(this.#runtime.client, workload as DaemonSet, pods, signal),
+        })),
+    );
     const record = beginRollout(earlier?.record, {
       ...{ version, driverNames, daemonSets, nowMs: this.#runtime.clock.now() },
       nodes: (await this.#sight.nodes(signal)).nodes,
       controllers: withPods.filter(({ workload }) => isController(workload)),
     });
-    const saved = earlier && !isLiveGood(earlier.record) ? earlier.saved : saveObjects(live);
+    const good = live.map(
+      (it) => daemonSets.find(({ live }) => live === it)?.proven?.daemonSet ?? it,
+    );
+    const saved = earlier && !isLiveGood(earlier.record) ? earlier.saved : saveObjects(good);
     await this.#store.write(instance, { record, saved }, signal);
     return { record, saved };
   }

@@ -42,7 +42,9 @@ export class RolloutStore {
   /** Sends only what differs from what was read. */
   async write(owner: KubeObject, stored: Stored, signal: AbortSignal): Promise<void> {
     const { stored: before, resourceVersion } = this.#known ?? {};
-    const isSaved = before?.saved === stored.saved;
+    const isSaved =
+      before !== undefined &&
+      (before.saved === stored.saved || jsonEqual(before.saved, stored.saved));
     if (isSaved && jsonEqual(before.record, stored.record)) return;
     const {
       apiVersion = '',
