@@ -42,7 +42,7 @@ async function createFragileVolume(driver) {
 // The controllers of these tests run without an operator around them.
 beforeAll(() =>
   cluster.client.create(kinds.leases, {
-    metadata: { namespace: 'default', name: 'replica', labels: MEMBER_LABELS },
+    metadata: { namespace: 'stowage', name: 'replica', labels: MEMBER_LABELS },
     spec: { holderIdentity: 'replica', leaseDurationSeconds: 3600 },
   }),
 );
