@@ -255,3 +255,46 @@ it.for(['ebs-chart', 'ebs-chart-customised', 'hostpath', 'openebs-lvm', 'smb', '
     expect(JSON.stringify(kept)).not.toContain('helm.sh/hook');
   },
 );
+
+describe('a chart for which Helm was given no namespace', () => {
+  const inDefault = (it) => ({ ...it, metadata: { ...it.metadata, namespace: 'default' } });
+  const binding = {
+    ...plain('ClusterRoleBinding', 'node'),
+    apiVersion: 'rbac.authorization.k8s.io/v1',
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'a:b' },
+    subjects: [{ kind: 'ServiceAccount', name: 'node', namespace: 'default' }],
+  };
+  function namespacesAfter(container, options = {}) {
+    const plugin = node({ containers: [{ name: 'driver', image: 'disk:1', ...container }] });
+    const all = [
+      role,
+      binding,
+      ...[plain('ServiceAccount', 'node'), plugin, secret()].map(inDefault),
+    ];
+    const text = all.map((it) => `---\n# Source: disk/all.yaml\n${stringify(it)}`).join('');
+    const { kept, objects, notes } = run(text, options);
+    const places = [objects[0], ...kept].flatMap((it) => [it.metadata, ...(it.subjects ?? [])]);
+    return { namespaces: [...new Set(places.flatMap((it) => it.namespace ?? []))], notes };
+  }
+
+  it('goes to the namespace that import was given', () => {
+    expect(namespacesAfter({ args: ['--default-fstype=xfs', '--profile=default'] })).toEqual({
+      namespaces: ['kube-system'],
+      notes: expect.stringContaining('moved from default to kube-system'),
+    });
+  });
+
+  it.for([
+    [{ args: ['--leader-election-namespace=default'] }, {}],
+    [{ args: ['--namespace', 'default'] }, {}],
+    [{ args: ['--server=https://api.default.svc'] }, {}],
+    [{ args: ['--secret=default/login'] }, {}],
+    [{ env: [{ name: 'POD_NAMESPACE', value: 'default' }] }, {}],
+    [{}, { adopt: true }],
+  ])('stays whole where it is, with %j and %j', ([container, options]) => {
+    expect(namespacesAfter(container, options)).toEqual({
+      namespaces: ['default'],
+      notes: expect.stringContaining('give helm template -n kube-system'),
+    });
+  });
+});

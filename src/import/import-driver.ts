@@ -15,8 +15,9 @@ import { readDocuments, type Manifest, type ManifestDocument } from '../kube/yam
 import { DocumentError, fileLimits } from '../kube/yaml/errors.js';
 import { Mistakes } from '../kube/yaml/mistakes.js';
 import { pack } from './pack.js';
-import { isSecret, sortDocuments } from './sort-documents.js';
-import { judgeTemplates } from './templates.js';
+import { movedToNamespace } from './release-namespace.js';
+import { isSecret, sortDocuments, type SortedDocuments } from './sort-documents.js';
+import { isFromHelm, judgeTemplates } from './templates.js';
 import { withoutOverriddenVariables } from './variables.js';
 
 export interface ImportRequest {
@@ -46,10 +47,11 @@ export function importDriver(request: ImportRequest): Imported {
   const { name, namespace, driverNamespace, adopt, values } = request;
   const mistakes = new Mistakes();
   const written = mistakes.map(request.sources, read).flat();
-  const { kept, separate, notes } = sortDocuments(written, request.passThrough ?? [], mistakes);
+  const sorted = sortDocuments(written, request.passThrough ?? [], mistakes);
 
   // What could not be read may hold the placeholders.
   if (written.length === 0) mistakes.throwIfAny();
+  const { kept, separate, notes } = inDriverNamespace(sorted, request);
   const objects = kept.map((document) => withoutOverriddenVariables(document).object);
   const { isTemplate: placeholders, needed } = judgeTemplates(
     request.sources,
@@ -107,6 +109,23 @@ export function importDriver(request: ImportRequest): Imported {
     ...unfilledArguments(documents, !placeholders),
   );
   return { objects: [...namespaces, ...own, ...configMaps, driver], notes };
+}
+
+/** A release that is adopted stays where it is. */
+function inDriverNamespace(sorted: SortedDocuments, request: ImportRequest): SortedDocuments {
+  const { kept, separate, notes } = sorted;
+  const { sources, driverNamespace, adopt } = request;
+  const moved =
+    !adopt &&
+    sources.every(isFromHelm) &&
+    movedToNamespace([...kept, ...separate], driverNamespace);
+  if (!moved) return sorted;
+  const note = `Helm was given no namespace, so its objects are moved from default to ${driverNamespace}`;
+  return {
+    kept: moved.slice(0, kept.length),
+    separate: moved.slice(kept.length),
+    notes: [...notes, note],
+  };
 }
 
 function read({ name, content }: ManifestSource): ManifestDocument[] {

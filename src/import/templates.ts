@@ -35,7 +35,7 @@ export function judgeTemplates(
 }
 
 /** `helm template` and `helm get manifest` begin each document so. */
-function isFromHelm({ content }: ManifestSource): boolean {
+export function isFromHelm({ content }: ManifestSource): boolean {
   return /^# Source: [^\s/]+\/\S+\s*$/m.test(decodeText(Buffer.from(content)));
 }
 

@@ -126,11 +126,25 @@ describe('a pod', () => {
   test.for([
     ['is not Ready', [node('b', { status: 'Unknown' })]],
     ['is being deleted', [node('b', { metadata: { deletionTimestamp: ago(1) } })]],
-    ['is cordoned', [node('b', { spec: { unschedulable: true } })]],
     ['has just joined', [node('b', { sinceS: 60 })]],
     ['has gone', []],
   ])('is no fault on a node that %s', ([, others]) => {
     expect(faultWith(pod('b', backingOff()), { nodes: [node('a'), ...others] })).toBeUndefined();
+  });
+
+  test('is a fault on a cordoned node only if it crashes', () => {
+    const nodes = [node('a'), node('b', { spec: { unschedulable: true } })];
+    expect(faultWith(pod('b', backingOff()), { nodes })).toContain('CrashLoopBackOff');
+    const starting = pod('b', waiting('ContainerCreating'), { sinceS: 300 });
+    expect(faultWith(starting, { nodes })).toBeUndefined();
+  });
+
+  test('is a fault, but no outage, while it runs for minutes between crashes', () => {
+    const pods = [pod('a', after(480, ended(490, 300)))];
+    expect(judge({ workload: daemonSet({ wanted: 1 }), pods })()).toMatchObject({
+      isUp: true,
+      fault: { reason: 'PodsFailing' },
+    });
   });
 
   test('is a fault on a new node once that has settled, or if it works nowhere', () => {

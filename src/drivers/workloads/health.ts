@@ -78,15 +78,21 @@ export function judgeWorkload(facts: HealthFacts): Judgement {
     if (epochMs > nowMs) recheckAtMs = Math.min(recheckAtMs, epochMs);
     return epochMs <= nowMs;
   };
-  const standingOn = (name: string | undefined): Standing =>
+  const standingOn = (
+    name: string | undefined,
+    heedsCordon = workload.kind === 'DaemonSet',
+  ): Standing =>
     name === undefined || nodes.size === 0
       ? 'Present'
-      : standingOf(nodes.get(name), workload, hasCome);
+      : standingOf(nodes.get(name), heedsCordon, hasCome);
   const pods = facts.pods
     ?.filter((pod) => isPodOf(workload, pod))
     .map((pod): JudgedPod => {
       const health = podHealthOf(pod, hasCome);
-      const standing = health.is === 'Steady' ? 'Present' : standingOn(nodeNameOf(pod));
+      // A drain needs the plugin, to unmount the volumes.
+      const heedsCordon = health.is === 'Failing' && health.crashingContainer ? false : undefined;
+      const standing =
+        health.is === 'Steady' ? 'Present' : standingOn(nodeNameOf(pod), heedsCordon);
       return { pod, health, standing };
     });
   const hasPod = (is: PodHealth['is']): boolean =>
@@ -112,11 +118,17 @@ export function judgeWorkload(facts: HealthFacts): Judgement {
   const proofMs = fault ? RECOVERY_MS : pods ? 0 : PROOF_MS;
   // Only coming up takes proof, or each replacement of a single pod would be an outage.
   const works = pods?.length
-    ? hasPod('Steady') || (before.isUp && (hasPod('Unproven') || !hasPod('Failing')))
+    ? hasPod('Steady') ||
+      pods.some(isServing) ||
+      (before.isUp && (hasPod('Unproven') || !hasPod('Failing')))
     : hasCome(availableSinceMs + proofMs);
   const isUp = rollout.available && works;
   const isProven = !hasPod('Unproven') && !hasPod('Failing') && isUp === rollout.available;
   return { health: { isUp, isProven, fault }, memory: { ...times, isUp }, recheckAtMs };
+}
+
+function isServing({ health, standing }: JudgedPod): boolean {
+  return health.is === 'Failing' && health.isServing === true && standing !== 'Away';
 }
 
 /** A workload's rollout, corrected by what its pods show. */
@@ -129,11 +141,11 @@ export function judgedRolloutOf(workload: Workload, health: DriverHealth | undef
 }
 
 /** A cordoned node is on its way out, but a controller that runs there is still needed. */
-function standingOf(node: Node | undefined, { kind }: Workload, hasCome: HasCome): Standing {
+function standingOf(node: Node | undefined, heedsCordon: boolean, hasCome: HasCome): Standing {
   if (!node || node.metadata.deletionTimestamp) return 'Away';
   const ready = node.status?.conditions?.find(({ type }) => type === 'Ready');
   if (ready && ready.status !== 'True') return 'Away';
-  if (kind === 'DaemonSet' && node.spec?.unschedulable) return 'Away';
+  if (heedsCordon && node.spec?.unschedulable) return 'Away';
   const sinceMs = msOf(ready?.lastTransitionTime ?? node.metadata.creationTimestamp);
   return hasCome(sinceMs + ARRIVAL_MS) ? 'Present' : 'Arriving';
 }

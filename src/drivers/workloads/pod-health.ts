@@ -26,7 +26,13 @@ export type PodHealth =
   /** `Unproven` is Ready, and has not run for long. `Unready` starts or stops, and is not late. */
   | { readonly is: 'Steady' | 'Unproven' | 'Unready' }
   /** The cause holds no counters or times, and stays the same all through a crash loop. */
-  | { readonly is: 'Failing'; readonly cause: string; readonly crashingContainer?: string };
+  | {
+      readonly is: 'Failing';
+      readonly cause: string;
+      readonly crashingContainer?: string;
+      /** Whether it is Ready between crashes that are minutes apart. */
+      readonly isServing?: boolean;
+    };
 
 export function podHealthOf(pod: Pod, hasCome: HasCome): PodHealth {
   const { deletionTimestamp, creationTimestamp } = pod.metadata;
@@ -41,7 +47,12 @@ export function podHealthOf(pod: Pod, hasCome: HasCome): PodHealth {
   const crashing = containers.filter((it) => isLooping(it, hasCome));
   if (crashing[0]) {
     const cause = `is in CrashLoopBackOff: ${crashing.map(describeEnding).join(', ')}`;
-    return { is: 'Failing', cause, crashingContainer: crashing[0].name };
+    const isServing =
+      isPodReady(pod) &&
+      crashing.every(
+        ({ state }) => state?.running && hasCome(msOf(state.running.startedAt) + RECOVERY_MS),
+      );
+    return { is: 'Failing', cause, crashingContainer: crashing[0].name, isServing };
   }
   if (isPodReady(pod)) {
     const isProven = (it: ContainerStatus): boolean =>
