@@ -18,7 +18,8 @@ export default defineConfig({
     testTimeout: 90_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 45_000, interval: 25 } },
-    maxWorkers: 2,
+    // One more than the cores of a small machine, since a test spends much of its time waiting.
+    maxWorkers: 3,
     projects: [
       {
         extends: true,

@@ -696,15 +696,15 @@ spec:
                 images:
                   description: "Images by container: ebs-plugin, csi-provisioner, csi-attacher,
                     csi-snapshotter, csi-resizer, node-driver-registrar,
-                    liveness-probe, volumemodifier."
+                    liveness-probe."
                   type: object
                   maxProperties: 16
                   x-kubernetes-validations:
                     - rule: self.all(key,
-                        key.matches('^(ebs-plugin|csi-provisioner|csi-attacher|csi-snapshotter|csi-resizer|node-driver-registrar|liveness-probe|volumemodifier)$'))
+                        key.matches('^(ebs-plugin|csi-provisioner|csi-attacher|csi-snapshotter|csi-resizer|node-driver-registrar|liveness-probe)$'))
                       message: the containers are ebs-plugin, csi-provisioner, csi-attacher,
                         csi-snapshotter, csi-resizer, node-driver-registrar,
-                        liveness-probe, volumemodifier
+                        liveness-probe
                   additionalProperties:
                     type: string
                     maxLength: 1024
@@ -1065,6 +1065,11 @@ spec:
                         enabled:
                           description: "Default: false."
                           type: boolean
+                        image:
+                          description: "Default: AWS's build."
+                          type: string
+                          maxLength: 1024
+                          pattern: ^\S+$
                 node:
                   description: The pods on the nodes. What concerns one container is for
                     ebs-plugin.

@@ -9,6 +9,7 @@ import { isDriver, nameOf, takeOver } from './take-over.js';
 import { isAnnounced } from './upgrade-notes.js';
 
 const isWorkload = ({ spec }) => spec?.template !== undefined;
+const mayRestart = (it) => isWorkload(it) && isAnnounced('restart', `\`${it.metadata.name}\``);
 const isMemberLease = ({ metadata }) => metadata.labels?.['stowage.dev/member'] === 'true';
 const hasGrown = ({ metadata }) => ['half', 'fresh'].includes(metadata.name);
 
@@ -21,6 +22,7 @@ describe.for(releases())('after release $name', (release) => {
     const stage = await setStage(cluster, build);
     const upgrade = await takeOver(cluster, stage, release);
 
+    await finishAnnouncedRestarts(stage, upgrade);
     await expectBudgetsKept(stage);
     const outputs = await outputFacts(stage, upgrade.operators);
     expect.soft(lost(release.lines('outputs.txt'), outputs), 'lost outputs').toEqual([]);
@@ -28,6 +30,21 @@ describe.for(releases())('after release $name', (release) => {
     await expectDriversStillManaged(stage, upgrade);
   }, 300_000);
 });
+
+/** No controller manager runs here. */
+async function finishAnnouncedRestarts({ client }, { stored, read }) {
+  for (const workload of stored.filter(mayRestart)) {
+    const { metadata } = await read(workload);
+    const status = { observedGeneration: metadata.generation };
+    await client.patch(resourceOf(workload), metadata, { status }, { subresource: 'status' });
+  }
+  const progress = (drivers) =>
+    drivers.map(({ status }) => status.conditions.find((it) => it.type === 'Progressing')?.status);
+  const drivers = stored.filter(isDriver);
+  await expect
+    .poll(async () => progress(await Promise.all(drivers.map(read))))
+    .toEqual(progress(drivers));
+}
 
 async function expectBudgetsKept(stage) {
   // The release made one of its two resizes, and today's program the other.
@@ -45,7 +62,7 @@ async function expectObjectsKept({ stored, read }) {
   for (const before of stored.filter((it) => !isMemberLease(it))) {
     const now = await read(before);
     const name = nameOf(before);
-    if (isWorkload(before) && isAnnounced('restart', `\`${before.metadata.name}\``)) continue;
+    if (mayRestart(before)) continue;
     const { metadata, status, ...content } = before;
     const { uid, labels = {}, finalizers = [], ownerReferences } = metadata;
     expect.soft(now?.metadata.uid, `the UID of ${name}`).toBe(uid);
