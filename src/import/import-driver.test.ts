@@ -278,14 +278,16 @@ describe('a chart for which Helm was given no namespace', () => {
   }
 
   it('goes to the namespace that import was given', () => {
-    expect(namespacesAfter({ args: ['--default-fstype=xfs', '--profile=default'] })).toEqual({
+    expect(
+      namespacesAfter({ args: ['--profile=default', '--leader-election-namespace=default'] }),
+    ).toEqual({
       namespaces: ['kube-system'],
       notes: expect.stringContaining('moved from default to kube-system'),
     });
   });
 
   it.for([
-    [{ args: ['--leader-election-namespace=default'] }, {}],
+    [{ args: ['--watch-namespace=default'] }, {}],
     [{ args: ['--namespace', 'default'] }, {}],
     [{ args: ['--server=https://api.default.svc'] }, {}],
     [{ args: ['--secret=default/login'] }, {}],

@@ -4,6 +4,8 @@ import { containersOf } from './variables.js';
 
 /** What Helm writes into a chart when it is given no namespace. */
 const UNSET = 'default';
+/** The CSI sidecars keep their Lease beside their Role. */
+const LEASE_FLAG = '--leader-election-namespace';
 /** In JSON: as a field's, a flag's or a variable's value, in a host name, or before an object's name. */
 const MENTION = new RegExp(
   String.raw`(namespaces?|matchNames|_ns)\W+(value\W+)?${UNSET}\b|\.${UNSET}\b|[":=]${UNSET}[/:]`,
@@ -12,7 +14,7 @@ const MENTION = new RegExp(
 
 /**
  * The output of `helm template` without `-n`, as it would be with it. `undefined` if Helm was given a
- * namespace, or if the chart also writes it where only the chart can change it, as in an argument.
+ * namespace, or if the chart also writes it where only the chart can change it, as in a host name.
  */
 export function movedToNamespace(
   documents: readonly ManifestDocument[],
@@ -35,6 +37,10 @@ export function movedToNamespace(
 
   for (const place of [...objects.map(({ metadata }) => metadata), ...subjects])
     if (isRecord(place) && place.namespace === UNSET) place.namespace = namespace;
+  for (const args of objects.flatMap(containersOf).map((it) => member(it, 'args'))) {
+    const at = Array.isArray(args) ? args.indexOf(`${LEASE_FLAG}=${UNSET}`) : -1;
+    if (at >= 0) (args as unknown[])[at] = `${LEASE_FLAG}=${namespace}`;
+  }
   return objects.some(mentionsUnset) ? undefined : copies;
 }
 
