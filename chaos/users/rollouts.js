@@ -96,8 +96,15 @@ export async function rolloutUser({ client, history, nodes }, random) {
   const due = [];
   return {
     pauseMs: 1000,
+    /** A short run may cut every other bad version short. */
+    async warmUp() {
+      const isInstalled = () => history.get('StorageDriver', DRIVER)?.status?.driverVersion;
+      await until('the staged driver is installed', isInstalled);
+      await replaceEvicted();
+      await upgrade('crash');
+    },
     async edit() {
-      const isImpatient = random.chance(0.1);
+      const isImpatient = random.chance(0.05);
       const { metadata, status } = history.get('StorageDriver', DRIVER);
       const { phase, observedGeneration, observedRetry } = status.rollout;
       const isOver =
