@@ -1,10 +1,9 @@
+import { LAST_APPLIED } from '../kube/object.js';
 import type { PersistentVolume, PersistentVolumeClaim, Pod } from '../kube/resources.js';
 import { sharedAffinity } from './shared-affinity.js';
 
 // Informers share a cache only if they trim with the same function, so these serve every
 // controller. A controller that needs another field adds it here.
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** Keeps a claim's identity, times, labels, annotations, classes, mode, volume, request and status. */
 export function trimClaim(claim: PersistentVolumeClaim): PersistentVolumeClaim {

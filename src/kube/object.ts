@@ -38,3 +38,6 @@ export function namespaceIndex({ metadata }: KubeObject): string[] {
 export function compareVersions(a = '', b = ''): number {
   return a.length - b.length || (a < b ? -1 : Number(a > b));
 }
+
+/** The annotation in which `kubectl apply` keeps what it last sent. */
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

@@ -7,6 +7,7 @@ import { DocumentError } from '../kube/yaml/errors.js';
 import { keyOf, type KubeObject, type ObjectRef } from '../kube/object.js';
 import { defineResource, type Resource } from '../kube/resource.js';
 import { nodes } from '../kube/resources.js';
+import { specAfterApply } from './applied-spec.js';
 import type { InputObject } from './input-objects.js';
 import type { RolloutForecast } from './stages/rollout-preview.js';
 
@@ -112,7 +113,8 @@ export class ClusterSnapshot {
         ...object.metadata,
         annotations: { ...live?.annotations, ...object.metadata.annotations },
       };
-      all.set(keyOf(object), { ...object, metadata, status: member(present, 'status') });
+      const spec = specAfterApply(object, present);
+      all.set(keyOf(object), { ...object, metadata, spec, status: member(present, 'status') });
     }
     return [...all].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, object]) => object);
   }

@@ -2,6 +2,7 @@ import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { readCase } from '../../test/support/ceph-cases.js';
 import { cephCrds } from '../ceph/schema/kinds.js';
 import { useCluster } from '../../test/support/cluster.js';
+import { workload } from '../../test/support/drivers.js';
 import { runStowage, startStowage } from '../../test/support/programs.js';
 import { cephResources } from '../ceph/resources.js';
 import { driverKinds } from '../drivers/manifests/kinds.js';
@@ -58,6 +59,21 @@ test('a policy alone is previewed without the drivers of the cluster', async () 
   const policy = of(growthPolicies, { name: 'all' }, { spec: { limit: '1Ti' } });
   expect(await diff('default', [policy])).toMatchObject({ code: 0, stderr: '' });
   expect(await diff('default', [])).toMatchObject({ code: 2 });
+});
+
+test('a field that was patched into a driver stays, as it does under kubectl apply', async () => {
+  const { client, controlPlane } = cluster;
+  const [metadata, namespace] = [{ name: 'patched' }, await cluster.createNamespace()];
+  const node = workload('DaemonSet', 'node', { containers: [{ name: 'a', image: 'a:1' }] });
+  const inputs = [
+    of(configMaps, { ...metadata, namespace }, { data: { node: JSON.stringify(node) } }),
+    of(storageDrivers, metadata, { spec: { manifests: { configMap: metadata.name } } }),
+  ];
+  await controlPlane.kubectl(['apply', '-f', '-'], { input: listOf(inputs) });
+  onTestFinished(() => client.delete(storageDrivers, metadata));
+  expect((await diff(namespace, inputs)).stdout).not.toContain('OnDelete');
+  await client.patch(storageDrivers, metadata, { spec: { rollout: { strategy: 'Staged' } } });
+  expect((await diff(namespace, inputs)).stdout).toContain('type: OnDelete');
 });
 
 test('render equals what the operator applies, and diff follows it', async () => {

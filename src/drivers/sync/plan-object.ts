@@ -1,5 +1,5 @@
 import { member, omit } from '../../base/json.js';
-import type { KubeObject } from '../../kube/object.js';
+import { LAST_APPLIED, type KubeObject } from '../../kube/object.js';
 import type { ServiceAccount } from '../../kube/resources.js';
 import { APPLIED_HASH } from '../../runtime/apply.js';
 import {
@@ -159,7 +159,7 @@ export const serverAnnotations = [
   UNKNOWN_FIELDS,
   'deprecated.daemonset.template.generation',
   'deployment.kubernetes.io/revision',
-  'kubectl.kubernetes.io/last-applied-configuration',
+  LAST_APPLIED,
 ];
 
 function withoutServerFields(object: KubeObject, isNamespaced: boolean): KubeObject {
