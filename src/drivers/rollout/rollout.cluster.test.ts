@@ -140,6 +140,7 @@ describe('a good version', () => {
     await driver.annotate({ [PAUSED]: null });
     await driver.reaches(at('a', 'Soaking'));
     await driver.annotate({ [PAUSED]: 'true' });
+    await driver.reaches({ isPaused: true });
     await driver.elapse(2 * MINUTE);
     await expect.poll(async () => (await driver.rollout()).batch).toBeUndefined();
     expect(await driver.condition('Progressing')).toMatchObject({
