@@ -184,6 +184,12 @@ export function useStagedDrivers() {
         const observedGeneration = (await get()).metadata.generation;
         await expect.poll(driver.rollout).toMatchObject({ observedGeneration, ...expected });
       },
+      /** Only the record has it. */
+      async controllerStep() {
+        const record = { namespace: HOME, name: `stowage-rollout-storagedriver-${name}` };
+        const { data } = await client.get(kinds.configMaps, record);
+        return JSON.parse(data['record.json']).controller?.step;
+      },
       elapse(ms) {
         aheadMs += ms;
         return driver.annotate({ 'test/time': String(aheadMs) });

@@ -84,17 +84,13 @@ test('diff foresees the stages, and status follows them through a pause', async 
   expect(explained.stdout).toContain(`stowage rollout status storagedriver/${name}\n`);
   expect(timedOut).toMatchObject({ code: 3, stderr: expect.stringContaining('timed out') });
 
-  const batches = new Set();
-  await expect
-    .poll(async () => {
-      const { phase, batch = [] } = await driver.rollout();
-      const isSoaking = batch.length > 0 && batch.every(({ step }) => step === 'Soaking');
-      if (isSoaking) batches.add(batch.map(({ node }) => node).join(''));
-      if (isSoaking || phase === 'Controller') await driver.elapse(2 * MINUTE);
-      return phase;
-    })
-    .toBe('Complete');
-  expect([...batches]).toEqual(['b', 'cd', 'efgh']);
+  await driver.elapse(2 * MINUTE);
+  await expect.poll(driver.controllerStep).toBe('Soaking');
+  for (const batch of ['cd', 'efgh']) {
+    await driver.elapse(2 * MINUTE);
+    await driver.reaches({ batch: [...batch].map((node) => ({ node, step: 'Soaking' })) });
+  }
+  await driver.elapse(2 * MINUTE);
   const { code, stdout, stderr } = await status.exited;
   expect([code, stdout.split('\n').at(-2)]).toEqual([0, `${title} successfully rolled out`]);
   expect(stderr).toContain('Warning: Left as they are until they are ready: 1 node');

@@ -70,15 +70,7 @@ describe('a good version', () => {
     await driver.elapse(2 * MINUTE);
     await expect.poll(() => driver.imageIn(deployments, 'controller')).toBe('disk:2');
     expect(world.started).toEqual(['a disk:2']);
-    await expect
-      .poll(async () => {
-        const { data } = await cluster.client.get(configMaps, {
-          namespace: 'stowage',
-          name: `stowage-rollout-storagedriver-${driver.name}`,
-        });
-        return JSON.parse(data['record.json']).controller?.step;
-      })
-      .toBe('Soaking');
+    await expect.poll(driver.controllerStep).toBe('Soaking');
     for (const batch of ['bc', 'defg', 'h']) {
       await driver.elapse(2 * MINUTE);
       await driver.reaches({ phase: 'Batches', ...soaking(batch) });
