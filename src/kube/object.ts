@@ -1,4 +1,4 @@
-import type { ObjectMeta as PartialObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { ObjectMeta as PartialObjectMeta, OwnerReference } from 'kubernetes-types/meta/v1.js';
 
 export interface ObjectMeta extends PartialObjectMeta {
   name: string;
@@ -41,3 +41,7 @@ export function compareVersions(a = '', b = ''): number {
 
 /** The annotation in which `kubectl apply` keeps what it last sent. */
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export function controllerOf({ metadata }: KubeObject): OwnerReference | undefined {
+  return metadata.ownerReferences?.find(({ controller }) => controller);
+}

@@ -1,8 +1,7 @@
-import type { OwnerReference } from 'kubernetes-types/meta/v1.js';
 import { UserError } from '../base/errors.js';
 import { conflict, isConflict } from '../kube/api-error.js';
 import type { CallOptions, Client } from '../kube/client.js';
-import { keyOf, type KubeObject } from '../kube/object.js';
+import { controllerOf, keyOf, type KubeObject } from '../kube/object.js';
 import { resourceName, type Resource } from '../kube/resource.js';
 import { apply, type ApplyOptions } from './apply.js';
 import { Informer, type AnyInformer } from './informer.js';
@@ -141,8 +140,4 @@ export class OwnedObjects {
       throw conflict(`${kind} ${keyOf(owner)} was deleted meanwhile`);
     }
   }
-}
-
-function controllerOf({ metadata }: KubeObject): OwnerReference | undefined {
-  return metadata.ownerReferences?.find(({ controller }) => controller);
 }

@@ -13,8 +13,6 @@ import { background, testRuntime, uniqueName, useCluster } from './cluster.js';
 import { dropDrivers, storage, workload } from './drivers.js';
 import { CRASHING, running } from './pod-statuses.js';
 
-export { CRASHING };
-
 const STATUS = { subresource: 'status' };
 const HOME = 'stowage';
 const CONTROLLERS = ['daemonset', 'deployment', 'replicaset', 'serviceaccount'];

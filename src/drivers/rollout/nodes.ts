@@ -1,7 +1,9 @@
 import { indexBy } from '../../base/groups.js';
 import { selectsNode } from '../../kube/node-affinity.js';
+import { controllerOf } from '../../kube/object.js';
 import type { CSINode, DaemonSet, Node, Pod } from '../../kube/resources.js';
 import { LEAVING_TAINTS, tolerates } from '../../kube/taints.js';
+import { findCondition } from '../../runtime/conditions.js';
 import { isPodReady, nodeNameOf, podTroubleOf } from '../workloads/pods.js';
 import type { RolloutRecord } from './record.js';
 
@@ -23,6 +25,8 @@ export interface DriverNode {
   /** Ready, and not leaving. */
   readonly isReady: boolean;
   readonly isRegistered: boolean;
+  /** A probe's image does not run on Windows. */
+  readonly canRunProbe: boolean;
   /** The driver's volumes that are attached and in use there. */
   readonly volumes: number;
   /** Without those that are being deleted. */
@@ -45,8 +49,8 @@ export const revisionOf = ({ metadata }: Pick<Pod, 'metadata'>): string =>
 export function nodePodsOf(sources: Omit<NodeSources, 'nodes' | 'csiNodes'>): NodePod[] {
   const { daemonSets, revisions } = sources;
   return sources.pods.flatMap((pod) => {
-    const { ownerReferences, deletionTimestamp } = pod.metadata;
-    const owner = ownerReferences?.find(({ controller }) => controller)?.uid;
+    const { deletionTimestamp } = pod.metadata;
+    const owner = controllerOf(pod)?.uid;
     const daemonSet = daemonSets.find(({ metadata }) => metadata.uid === owner)?.metadata.name;
     if (!daemonSet || deletionTimestamp) return [];
     const revision = revisionOf(pod);
@@ -65,7 +69,7 @@ export function driverNodesOf(sources: NodeSources): Map<string, DriverNode> {
   );
   const described = sources.nodes.map((node): DriverNode => {
     const { name, deletionTimestamp } = node.metadata;
-    const ready = node.status?.conditions?.find(({ type }) => type === 'Ready');
+    const ready = findCondition(node.status?.conditions, 'Ready');
     const pods = podsOn.get(name) ?? [];
     const isShunned = (it: DaemonSet): boolean =>
       pods.some(({ daemonSet }) => daemonSet === it.metadata.name) && !startsOn(it, node);
@@ -79,6 +83,7 @@ export function driverNodesOf(sources: NodeSources): Map<string, DriverNode> {
       isLeaving,
       isReady: ready?.status === 'True' && !isLeaving,
       isRegistered: registered.has(name),
+      canRunProbe: node.metadata.labels?.['kubernetes.io/os'] !== 'windows',
       volumes: volumesOn(node, driverNames),
       pods,
     };

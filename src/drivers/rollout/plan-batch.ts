@@ -58,7 +58,6 @@ export function enter(node: DriverNode, record: RolloutRecord, nowMs: number): N
   const evidence = evidenceOn(node, record);
   // Beside a broken DaemonSet, a probe may only run into its timeout, and so delay the remedy.
   const isWorthProbing = evidence.length === node.pods.length || record.phase === 'Canary';
-  const isLinux = node.node.metadata.labels?.['kubernetes.io/os'] !== 'windows';
   return {
     node: node.name,
     step: 'Checking',
@@ -66,6 +65,6 @@ export function enter(node: DriverNode, record: RolloutRecord, nowMs: number): N
     daemonSets: (wasHealthy ? evidence : node.pods).map(({ daemonSet }) => daemonSet),
     wasHealthy,
     wasRegistered: node.isRegistered,
-    isProbed: wasHealthy && isLinux && isWorthProbing && isForward(record.phase),
+    isProbed: wasHealthy && node.canRunProbe && isWorthProbing && isForward(record.phase),
   };
 }

@@ -28,8 +28,8 @@ export function healthOf(
 /** Where the new controller is probed: on a canary, which is known to mount. */
 export function probeNodeOf(record: RolloutRecord, facts: RolloutFacts): string | undefined {
   const isFit = (name: string): boolean => {
-    const { isReady, node } = facts.nodes.get(name) ?? {};
-    return isReady === true && node?.metadata.labels?.['kubernetes.io/os'] !== 'windows';
+    const { isReady, canRunProbe } = facts.nodes.get(name) ?? {};
+    return isReady === true && canRunProbe === true;
   };
   return facts.settings.probe && record.passed.find(isFit);
 }

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../base/duration.js';
 import { hashOf } from '../../base/json.js';
 import type { Pod } from '../../kube/resources.js';
+import { findCondition } from '../../runtime/conditions.js';
 import { isPodReady, nodeNameOf, podTroubleOf, restartOf } from '../workloads/pods.js';
 import { isDue, type RolloutFacts } from './facts.js';
 import { evidenceOn, startsOn, type DriverNode, type NodePod } from './nodes.js';
@@ -166,5 +167,5 @@ function whatIsAwaited(
 }
 
 function readySinceOf({ status }: Pod): string | undefined {
-  return status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
+  return findCondition(status?.conditions, 'Ready')?.lastTransitionTime;
 }

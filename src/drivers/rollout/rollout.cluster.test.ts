@@ -8,12 +8,8 @@ import {
 } from '../../../test/support/ceph.js';
 import { background, testRuntime } from '../../../test/support/cluster.js';
 import { dropDrivers, plain, workload } from '../../../test/support/drivers.js';
-import {
-  CRASHING,
-  imageOf,
-  simulateNodes,
-  useStagedDrivers,
-} from '../../../test/support/rollouts.js';
+import { CRASHING } from '../../../test/support/pod-statuses.js';
+import { imageOf, simulateNodes, useStagedDrivers } from '../../../test/support/rollouts.js';
 import { notesOf } from '../../ceph/driver/notes.js';
 import { DriverReconciler } from '../../ceph/driver/reconciler.js';
 import { cephOperatorRules } from '../../ceph/rbac/operator.js';

@@ -103,7 +103,7 @@ export function planSync(
 
 /** The objects that `planSync` would apply, and so needs observations of. */
 export function toApply(
-  desired: Desired,
+  desired: Omit<Desired, 'gate'>,
   owned: readonly OwnedObject[],
   state: SyncState,
   use: Use | undefined,

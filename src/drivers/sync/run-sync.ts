@@ -96,12 +96,7 @@ class SyncRun {
   /** Carries out the plan as far as its removals, and resolves to those. */
   async #applyAll(): Promise<Step[]> {
     const { owned } = this.#target;
-    for (const wanted of toApply(
-      { ...this.#request, gate: undefined },
-      owned,
-      this.#state,
-      this.#use,
-    )) {
+    for (const wanted of toApply(this.#request, owned, this.#state, this.#use)) {
       if (this.#observed.has(titleOf(wanted))) continue;
       this.#finish ??= await this.#request.prepare?.();
       const observation = await this.#observe(wanted).catch((error: unknown) => ({ error }));

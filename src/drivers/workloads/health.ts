@@ -1,4 +1,6 @@
+import { controllerOf } from '../../kube/object.js';
 import type { Node, Pod } from '../../kube/resources.js';
+import { findCondition } from '../../runtime/conditions.js';
 import type { Workload } from './pod-changes.js';
 import { msOf, PATIENCE_MS, podHealthOf, PROOF_MS, RECOVERY_MS } from './pod-health.js';
 import type { HasCome, PodHealth } from './pod-health.js';
@@ -143,7 +145,7 @@ export function judgedRolloutOf(workload: Workload, health: DriverHealth | undef
 /** A cordoned node is on its way out, but a controller that runs there is still needed. */
 function standingOf(node: Node | undefined, heedsCordon: boolean, hasCome: HasCome): Standing {
   if (!node || node.metadata.deletionTimestamp) return 'Away';
-  const ready = node.status?.conditions?.find(({ type }) => type === 'Ready');
+  const ready = findCondition(node.status?.conditions, 'Ready');
   if (ready && ready.status !== 'True') return 'Away';
   if (heedsCordon && node.spec?.unschedulable) return 'Away';
   const sinceMs = msOf(ready?.lastTransitionTime ?? node.metadata.creationTimestamp);
@@ -153,7 +155,7 @@ function standingOf(node: Node | undefined, heedsCordon: boolean, hasCome: HasCo
 /** Selectors may overlap, and an evicted pod stays until it is collected. */
 function isPodOf({ kind, metadata }: Workload, pod: Pod): boolean {
   if (pod.status?.phase === 'Failed' || pod.status?.phase === 'Succeeded') return false;
-  const owner = pod.metadata.ownerReferences?.find(({ controller }) => controller);
+  const owner = controllerOf(pod);
   if (!owner) return true;
   return kind === 'Deployment'
     ? owner.kind === 'ReplicaSet' && owner.name.replace(/-[^-]*$/, '') === metadata.name

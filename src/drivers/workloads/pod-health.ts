@@ -1,5 +1,6 @@
 import type { ContainerStateTerminated, ContainerStatus } from 'kubernetes-types/core/v1.js';
 import type { Pod } from '../../kube/resources.js';
+import { findCondition } from '../../runtime/conditions.js';
 import { containersOf, isPodReady } from './pods.js';
 
 // All of this is read from the pod's own times, so that a new leader comes to the same answer.
@@ -59,7 +60,7 @@ export function podHealthOf(pod: Pod, hasCome: HasCome): PodHealth {
       !it.state?.running || hasOutlasted(it, PROOF_MS, hasCome);
     return { is: containers.every(isProven) ? 'Steady' : 'Unproven' };
   }
-  const ready = pod.status?.conditions?.find(({ type }) => type === 'Ready');
+  const ready = findCondition(pod.status?.conditions, 'Ready');
   const sinceMs = msOf(ready?.lastTransitionTime ?? creationTimestamp);
   const error = containers.map(describeError).find(Boolean);
   if (!hasCome(sinceMs + (error ? ERROR_PATIENCE_MS : PATIENCE_MS))) return { is: 'Unready' };
@@ -118,7 +119,7 @@ function describeError({ name, image, state }: ContainerStatus): string | undefi
 }
 
 function describeWait({ status }: Pod, containers: readonly ContainerStatus[]): string {
-  const scheduled = status?.conditions?.find(({ type }) => type === 'PodScheduled');
+  const scheduled = findCondition(status?.conditions, 'PodScheduled');
   if (scheduled?.status === 'False') return `has no node: ${scheduled.reason ?? 'Unschedulable'}`;
   const unready = containers.find(({ ready }) => !ready);
   if (!unready) return containers.length > 0 ? 'is not Ready' : 'does not start';

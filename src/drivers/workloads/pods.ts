@@ -2,6 +2,7 @@ import type { ContainerState, ContainerStatus } from 'kubernetes-types/core/v1.j
 import { truncate } from '../../base/text.js';
 import type { Pod } from '../../kube/resources.js';
 import { formatSelector } from '../../kube/selectors.js';
+import { findCondition } from '../../runtime/conditions.js';
 import type { Workload } from './pod-changes.js';
 
 const STARTING = ['ContainerCreating', 'PodInitializing'];
@@ -80,7 +81,7 @@ export function podTroubleOf(pod: Pod): PodTrouble | undefined {
   const { namespace = '', name, deletionTimestamp } = pod.metadata;
   if (deletionTimestamp) return undefined;
   const describe = ['describe', 'pod', name, '-n', namespace];
-  const scheduled = pod.status?.conditions?.find(({ type }) => type === 'PodScheduled');
+  const scheduled = findCondition(pod.status?.conditions, 'PodScheduled');
   if (scheduled?.status === 'False') {
     const message = `Pod ${name} has no node: ${scheduled.message ?? scheduled.reason ?? ''}`;
     return { reason: scheduled.reason ?? 'Unschedulable', message, kubectl: describe };

@@ -64,9 +64,8 @@ export function rolloutOf(workload: Workload): Rollout {
 
 export function daemonSetRollout(daemonSet: DaemonSet): Rollout {
   const { spec, status } = daemonSet;
-  const wanted = status?.desiredNumberScheduled ?? 0;
   return rollout('DaemonSet', daemonSet, {
-    wanted,
+    wanted: status?.desiredNumberScheduled ?? 0,
     updated: status?.updatedNumberScheduled ?? 0,
     isStaged: isStaged(daemonSet),
     ready: status?.numberReady ?? 0,

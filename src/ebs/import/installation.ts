@@ -1,6 +1,6 @@
 import { UserError } from '../../base/errors.js';
 import { kindOf, volumeSnapshotClasses } from '../../drivers/manifests/kinds.js';
-import { ApiError } from '../../kube/api-error.js';
+import { isForbidden } from '../../kube/api-error.js';
 import type { Client } from '../../kube/client.js';
 import { keyOf, type KubeObject } from '../../kube/object.js';
 import { daemonSets, deployments, secrets } from '../../kube/resources.js';
@@ -77,7 +77,7 @@ export async function readInstallation(
     name &&
     client.find(secrets, { namespace, name }, { signal }).catch((error: unknown) => {
       // The variables are then carried over as they are.
-      if (!(error instanceof ApiError && error.code === 403)) throw error;
+      if (!isForbidden(error)) throw error;
     });
   const [others, hasSnapshots, secret] = await Promise.all([
     Promise.all(reads),

@@ -3,6 +3,7 @@ import type { ExplainedFailure } from '../../expansion/prediction.js';
 import { isOnNode } from '../../claims/pods.js';
 import { readableSize } from '../../claims/readable-size.js';
 import { capacityOf, requestOf, stateOf, type Size } from '../../claims/claim.js';
+import { controllerOf } from '../../kube/object.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, growStep, kubectlStep, ownerStep, someOf, step } from './finding.js';
 import type { Finding, Step } from './finding.js';
@@ -134,7 +135,7 @@ function secretSteps({ volume }: ClaimFacts): Step[] {
 function stopStep(facts: ClaimFacts): Step {
   const pod = facts.pods?.find(isOnNode);
   if (!pod) return describeStep(facts);
-  const owner = pod.metadata.ownerReferences?.find(({ controller }) => controller);
+  const owner = controllerOf(pod);
   if (owner?.kind !== 'StatefulSet') {
     const why = 'See what runs the pod, and stop that';
     return kubectlStep(facts, why, 'describe', 'pod', pod.metadata.name);
