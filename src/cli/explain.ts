@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import type { UsageSettings } from '../growth/usage/source.js';
-import { DRIVER_KINDS } from './explain/target.js';
+import { DRIVER_KINDS, OBJECT_KINDS } from './explain/target.js';
 import { outputOption, type OutputFormat } from './laptop.js';
 import { withClusterFlags, type ClusterFlags } from './options.js';
 import { reportUseOf, withUsageFlags } from './usage-flags.js';
@@ -11,7 +11,8 @@ export interface ExplainFlags extends ClusterFlags, UsageSettings {
 
 const HELP = `
 Examples:
-  stowage explain pvc/data -n shop
+  stowage explain pod/db-0 -n shop
+  stowage explain sts/db -n shop
   stowage explain pvc data -o json
   stowage explain growthpolicy/databases
   stowage explain ebscsidriver/cluster
@@ -23,14 +24,14 @@ Exit codes: 0 if nothing needs action, 2 if something does, 1 for an error.`;
 export function explainCommand(): Command {
   const command = new Command('explain')
     .description(
-      'Say what is happening to a claim, a GrowthPolicy or a driver, why, and what to run next',
+      'Say what is happening to the storage of a pod, a claim or a driver, why, and what to run next',
     )
     .argument(
       '<kind/name>',
-      `the kind is pvc, growthpolicy, ${DRIVER_KINDS.join(', ')}, or driver for any`,
+      `the kind is ${[...OBJECT_KINDS, ...DRIVER_KINDS].join(', ')}, or driver for any`,
     )
     .argument('[name]', 'the name, if it follows the kind after a space');
-  withClusterFlags(command, 'of the claim (default: the context’s) or Ceph Driver (default: any)');
+  withClusterFlags(command, 'of the object (default: the context’s) or Ceph Driver (default: any)');
   return withUsageFlags(command.addOption(outputOption()), 'proxy')
     .addHelpText('after', HELP)
     .action(async (first: string, second: string | undefined, flags: ExplainFlags) => {

@@ -20,7 +20,13 @@ const setStatus = (resource, ref, status) =>
 it('is content with a cluster that has none of our CRDs', async () => {
   const { code, stdout, stderr } = await stowage('status', '-A', '-o', 'json');
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
-  expect(JSON.parse(stdout)).toEqual({ drivers: [], replicas: [], volumes: [], gaps: [] });
+  expect(JSON.parse(stdout)).toEqual({
+    drivers: [],
+    replicas: [],
+    volumes: [],
+    troubles: [],
+    gaps: [],
+  });
 });
 
 it('says what a restricted user may not read, and fails if that is everything', async () => {

@@ -6,9 +6,10 @@ import type { PrometheusOptions } from '../growth/usage/prometheus-client.js';
 import type { UsageSource } from '../growth/usage/usage.js';
 import type { Client } from '../kube/client.js';
 import * as kinds from '../kube/resources.js';
-import { trimClaim, trimVolume } from '../claims/trim.js';
 import { createRuntime, type Runtime } from '../runtime/runtime.js';
-import { Collection, type Gap } from './collection.js';
+import { ChainInputs } from './chain/inputs.js';
+import { trimChainClaim, trimChainVolume } from './chain/trim.js';
+import { Collection, type Following, type Gap } from './collection.js';
 import { DriverState } from './driver/state.js';
 import { Measurements, type ReportUse } from './measurements.js';
 import { PlanningInputs } from './planning/inputs.js';
@@ -19,7 +20,11 @@ export interface ClusterStateOptions {
     readonly namespace?: string;
     readonly labelSelector?: string;
     readonly fieldSelector?: string;
+    /** Reads no claims of other namespaces, and goes by what the operator recorded of them. */
+    readonly isConfined?: boolean;
   };
+  /** False leaves out pods, nodes and attachments. */
+  readonly hasChains?: boolean;
   readonly sourceFor: (runtime: Runtime) => UsageSource;
   /** Default: never. */
   readonly reportUse?: ReportUse;
@@ -27,11 +32,15 @@ export interface ClusterStateOptions {
   readonly prometheus?: PrometheusOptions | undefined;
 }
 
-export type Measuring = Omit<ClusterStateOptions, 'claims'>;
+export type Measuring = Omit<ClusterStateOptions, 'claims' | 'hasChains'>;
 
 /** What the caller's own credentials show of a cluster's storage. It only reads. */
 export class ClusterState {
   readonly client: Client;
+  /** Of the claims and pods. `undefined` is all. */
+  readonly namespace: string | undefined;
+  /** Whether a selector leaves out some of its claims. */
+  readonly isSelected: boolean;
   readonly claims: Collection<kinds.PersistentVolumeClaim>;
   readonly volumes: Collection<kinds.PersistentVolume>;
   readonly classes: Collection<kinds.StorageClass>;
@@ -42,6 +51,7 @@ export class ClusterState {
   readonly leases: DriverState['leases'];
   readonly measurements: Measurements;
   readonly planning: PlanningInputs;
+  readonly chain: ChainInputs;
   readonly #shown: readonly Pick<Collection<never>, 'follow' | 'gap' | 'isSettled'>[];
   readonly #collections: readonly Pick<Collection<never>, 'follow' | 'isSettled'>[];
 
@@ -51,7 +61,10 @@ export class ClusterState {
   }
 
   private constructor(client: Client, options: ClusterStateOptions, driverState: DriverState) {
-    const { claims, sourceFor, reportUse } = options;
+    const { claims, sourceFor, reportUse, hasChains = true } = options;
+    const { namespace, labelSelector, fieldSelector } = claims ?? {};
+    this.namespace = namespace;
+    this.isSelected = Boolean(labelSelector ?? fieldSelector);
     this.client = client;
     // What a source fails to read is shown as a gap, so a log would only repeat it.
     const log = createLogger({ level: 'silent' });
@@ -60,16 +73,18 @@ export class ClusterState {
     this.driverState = driverState;
     this.statefulSets = driverState.statefulSets;
     this.leases = driverState.leases;
+    this.chain = new ChainInputs(this, namespace);
     this.#shown = [
       (this.claims = new Collection(client, kinds.persistentVolumeClaims, {
-        ...claims,
-        trim: trimClaim,
+        ...{ namespace, labelSelector, fieldSelector },
+        trim: trimChainClaim,
       })),
-      (this.volumes = new Collection(client, kinds.persistentVolumes, { trim: trimVolume })),
+      (this.volumes = new Collection(client, kinds.persistentVolumes, { trim: trimChainVolume })),
       (this.classes = new Collection(client, kinds.storageClasses)),
       (this.namespaces = new Collection(client, kinds.namespaces)),
       (this.policies = new Collection(client, growthPolicies)),
       ...driverState.collections,
+      ...(hasChains ? this.chain.collections : []),
     ];
     this.planning = new PlanningInputs(this, options);
     const { quotas, capacities, claimOwners } = this.planning;
@@ -85,7 +100,7 @@ export class ClusterState {
     const following = { isLive: false, onChange: () => undefined, signal };
     const list = async (): Promise<void> => {
       await Promise.all(this.#collections.map((collection) => collection.follow(following)));
-      await this.planning.followWhatIsNeeded(following);
+      await this.#followWhatIsNeeded(following);
     };
     await Promise.all([
       list(),
@@ -120,8 +135,8 @@ export class ClusterState {
     const listed = new Promise<void>((resolve) => (onListed = resolve));
     const tell = (what: 'objects' | 'usage'): void => {
       if (!this.#collections.every(({ isSettled }) => isSettled)) return;
-      void this.planning.followWhatIsNeeded(following);
-      if (!this.planning.isSettled) return;
+      void this.#followWhatIsNeeded(following);
+      if (!this.planning.isSettled || !this.chain.claimWarnings.isSettled) return;
       onListed();
       onChange(what);
     };
@@ -139,6 +154,10 @@ export class ClusterState {
     const following = { isLive: true, onChange: () => tell('objects'), signal };
     const watches = Promise.all(this.#collections.map((it) => it.follow(following)));
     await Promise.all([watches, this.measurements.whileOpen(measure, signal)]);
-    await this.planning.followWhatIsNeeded(following);
+    await this.#followWhatIsNeeded(following);
+  }
+
+  async #followWhatIsNeeded(following: Following): Promise<void> {
+    await Promise.all([this.planning, this.chain].map((it) => it.followWhatIsNeeded(following)));
   }
 }

@@ -51,7 +51,7 @@ export class Collection<T extends KubeObject> {
   }
 
   /** Whether the selection was listed in this namespace or, for `undefined`, in all. */
-  covers(namespace: string | undefined): boolean {
+  covers(namespace?: string): boolean {
     if (!this.#listedIn) return this.#isRead;
     return this.#listedIn.namespace === undefined || this.#listedIn.namespace === namespace;
   }

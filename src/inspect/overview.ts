@@ -1,3 +1,5 @@
+import { assess } from './chain/assess.js';
+import { needsAction, troubleViewsOf } from './chain/trouble.js';
 import type { ClusterState } from './cluster-state.js';
 import { distinctGaps } from './collection.js';
 import { driverFactsOf } from './driver/facts.js';
@@ -7,14 +9,21 @@ import { Forecast } from './planning/forecast.js';
 import { withFlaws } from './policy/flaws.js';
 import { replicasOf } from './replicas.js';
 import type { Overview } from './views.js';
-import { volumeViewsOf } from './claim/view.js';
+import { volumeViewOf } from './claim/view.js';
 
 /** Everything at a glance. It makes no request, and its cost is linear in the claims. */
 export function overviewOf(state: ClusterState): Overview {
   const verdict = growthVerdictOf(state);
   const { planning, policies } = state;
   const forecast = new Forecast(planning.sight());
-  const volumes = volumeViewsOf(state, forecast);
+  const assessment = assess(state, forecast);
+  const found = state.isSelected ? [] : assessment.apartFromClaims(state.namespace);
+  const volumes = state.claims.list().map((claim) => {
+    const facts = assessment.factsOf(claim);
+    const { finding, troubles } = assessment.ofClaim(claim, facts);
+    found.push(...troubles.filter(needsAction));
+    return volumeViewOf(facts, finding);
+  });
   const inUse = new Set(volumes.map(({ policy }) => policy));
   const ofPlans = [
     ...planning.gaps,
@@ -29,6 +38,7 @@ export function overviewOf(state: ClusterState): Overview {
     replicas: replicasOf(state.leases.list(), state.client.clock.now()),
     growth: withFlaws(verdict && growthViewOf(verdict), forecast),
     volumes,
+    troubles: troubleViewsOf(found),
     gaps: distinctGaps([...state.gaps, ...(hasPlans ? ofPlans : [])]),
   };
 }

@@ -51,6 +51,40 @@ export interface ReplicaView {
   readonly leads: readonly string[];
 }
 
+/** An object that `stowage explain` can be pointed at. */
+export interface Subject {
+  readonly kind: string;
+  readonly namespace?: string | undefined;
+  readonly name: string;
+}
+
+/** `Critical`: a workload cannot run or write. `Warning`: someone has to act. `Info`: nobody has to. */
+export type Severity = 'Critical' | 'Warning' | 'Info';
+
+export interface TroubleView extends Subject {
+  readonly reason: string;
+  readonly severity: Severity;
+  readonly summary: string;
+  /** The names of the claims that have a part in it. */
+  readonly claims: readonly string[];
+}
+
+/** One object on the way from a pod to its driver. */
+export interface Link extends Subject {
+  readonly kind:
+    | 'Pod'
+    | 'PersistentVolumeClaim'
+    | 'StorageClass'
+    | 'PersistentVolume'
+    | 'VolumeAttachment'
+    | 'Node'
+    | 'Driver';
+  /** `Unknown` is for what could not be read. */
+  readonly state: 'Sound' | 'Waiting' | 'Broken' | 'Unknown';
+  /** A few words, such as `Bound, 10Gi`. */
+  readonly note: string;
+}
+
 export interface VolumeView {
   readonly namespace: string;
   readonly name: string;
@@ -67,6 +101,11 @@ export interface VolumeView {
   /** The explanation's reason. */
   readonly reason: string;
   readonly needsAction: boolean;
+  readonly severity: Severity;
+  /** `Bound`, `Pending`, `Lost` or `Terminating`. */
+  readonly phase: string;
+  /** Whether a pod on a node uses it. Missing if pods could not be read. */
+  readonly isMounted?: boolean | undefined;
   readonly resizingSince?: string | undefined;
 }
 
@@ -92,10 +131,12 @@ export interface Overview {
   /** Missing if no replica runs growth, and no policy asks for it. */
   readonly growth?: GrowthView | undefined;
   readonly volumes: readonly VolumeView[];
+  /** All that needs action among pods, workloads, claims, volumes and classes, worst first. */
+  readonly troubles: readonly TroubleView[];
   readonly gaps: readonly Gap[];
 }
 
-/** What is happening to one claim or driver, why, and what to do. */
+/** What is happening to one object, why, and what to do. */
 export interface Explanation {
   /** One CamelCase word, for scripts. */
   readonly reason: string;
@@ -104,5 +145,9 @@ export interface Explanation {
   readonly summary: string;
   readonly details: readonly string[];
   readonly next: readonly { readonly why: string; readonly command: string }[];
+  /** One for each claim of each pod concerned, the broken ones first. */
+  readonly chains?: readonly { readonly links: readonly Link[] }[];
+  /** All that needs action, worst first. The first is the one explained. */
+  readonly troubles?: readonly TroubleView[];
   readonly gaps: readonly Gap[];
 }

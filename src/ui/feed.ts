@@ -1,9 +1,9 @@
 import { messageOf, unlessMalformed } from '../base/errors.js';
 import { jsonEqual } from '../base/json.js';
 import { recordOf } from '../growth/plan/record.js';
-import { keyOf } from '../kube/object.js';
+import { keyOf, refOf } from '../kube/object.js';
 import type { ClusterState } from '../inspect/cluster-state.js';
-import { explainClaim } from '../inspect/claim/explain.js';
+import { explainSubject } from '../inspect/chain/explain.js';
 import { overviewOf } from '../inspect/overview.js';
 import type { Overview, VolumeView } from '../inspect/views.js';
 import { History } from './history.js';
@@ -45,7 +45,11 @@ export class Feed {
   }
 
   async detailOf(key: string, signal: AbortSignal): Promise<VolumeDetail | undefined> {
-    const explanation = await explainClaim(this.#state, key, signal);
+    const explanation = await explainSubject(
+      this.#state,
+      { kind: 'PersistentVolumeClaim', ...refOf(key) },
+      signal,
+    );
     if (!explanation) return undefined;
     const recorded = this.#recordedResizes(key);
     const seen = this.#history
@@ -72,6 +76,7 @@ export class Feed {
       return {
         drivers: [],
         replicas: [],
+        troubles: [],
         ...this.#head,
         volumes: [...this.#volumes.values()],
         gaps,

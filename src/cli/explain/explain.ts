@@ -1,10 +1,12 @@
-import { aboutClaim, aboutDriver } from '../../inspect/explain.js';
+import { subjectKindOf } from '../../inspect/chain/subjects.js';
+import { aboutDriver, aboutSubject } from '../../inspect/explain.js';
 import type { ReportUse } from '../../inspect/measurements.js';
 import { aboutPolicy } from '../../inspect/policy/explain.js';
 import type { Explanation } from '../../inspect/views.js';
 import type { ExplainFlags } from '../explain.js';
 import { printData, withCluster } from '../laptop.js';
 import { prepareMeasuring } from '../usage-flags.js';
+import { chainBlocks } from './chain-text.js';
 import { parseTarget } from './target.js';
 import { explanationText, policyBlocks, stepsForSameCluster } from './text.js';
 
@@ -28,9 +30,11 @@ export async function explain(
   };
   await withCluster(flags, async (client, signal) => {
     const title = `${(kind ?? 'driver').toLowerCase()}/${name}`;
-    if (kind === 'PersistentVolumeClaim') {
-      const found = await aboutClaim(client, name, measuring, signal);
-      await print(`pvc/${name} in ${client.connection.namespace}`, found);
+    const subjectKind = subjectKindOf(kind);
+    if (subjectKind) {
+      const found = await aboutSubject(client, subjectKind, name, measuring, signal);
+      const where = subjectKind.resource.namespaced ? ` in ${client.connection.namespace}` : '';
+      await print(`${subjectKind.word}/${name}${where}`, found, chainBlocks(found));
     } else if (kind === 'GrowthPolicy') {
       const found = await aboutPolicy(client, name, measuring, signal);
       await print(title, found, policyBlocks(found));

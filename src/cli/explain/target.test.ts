@@ -23,8 +23,8 @@ test.each([
   ['pvc/', 'such as pvc/data'],
   ['pvc/shop/data', 'a namespace goes after -n'],
   ['pvc/a pvc/b', 'give one kind and name'],
-  ['pv/data', 'did you mean pvc?'],
-  ['secret/data', 'give pvc, growthpolicy, storagedriver'],
+  ['pvcc/data', 'did you mean pvc?'],
+  ['secret/data', 'give pod, pvc, pv, sts, deploy, storageclass, growthpolicy, storagedriver'],
   ['growthpolcy/data', 'did you mean growthpolicy?'],
   ['pvc/a,b', 'is not a name'],
 ])('%s is refused', (text, message) => {

@@ -3,7 +3,7 @@ import { nearest, printable } from '../../base/text.js';
 import { features } from '../../features.js';
 import { growthPolicies } from '../../growth/resources.js';
 import type { Resource } from '../../kube/resource.js';
-import { persistentVolumeClaims } from '../../kube/resources.js';
+import * as kinds from '../../kube/resources.js';
 
 export interface Target {
   /** `undefined` is a driver of any family. */
@@ -17,6 +17,19 @@ const driverResources = features.filter((it) => 'explainer' in it).map(({ resour
 export const DRIVER_KINDS = driverResources
   .map(({ kind }) => kind.toLowerCase())
   .filter((kind) => kind !== 'driver');
+
+/** kubectl's short names. */
+const SHORT_NAMES = new Map<string, Resource>([
+  ['po', kinds.pods],
+  ['pvc', kinds.persistentVolumeClaims],
+  ['pv', kinds.persistentVolumes],
+  ['sts', kinds.statefulSets],
+  ['deploy', kinds.deployments],
+  ['sc', kinds.storageClasses],
+]);
+
+/** The usual spelling of each kind that is no driver. */
+export const OBJECT_KINDS = ['pod', 'pvc', 'pv', 'sts', 'deploy', 'storageclass', 'growthpolicy'];
 
 /** The kinds that one command takes. */
 interface Subjects {
@@ -33,8 +46,8 @@ export function parseTarget(first: string, second?: string): Target {
   return targetAmong(second === undefined ? first.split('/') : [first, second], {
     verb: 'explain',
     example: 'pvc/data',
-    resources: [persistentVolumeClaims, growthPolicies, ...driverResources],
-    words: ['pvc', 'growthpolicy', ...DRIVER_KINDS],
+    resources: [...SHORT_NAMES.values(), growthPolicies, ...driverResources],
+    words: [...OBJECT_KINDS, ...DRIVER_KINDS],
   });
 }
 
@@ -64,8 +77,10 @@ function targetAmong(words: readonly string[], subjects: Subjects): Target {
 }
 
 function kindSpelt(text: string, { verb, resources, words }: Subjects): Target['kind'] {
-  const spelling = text.toLowerCase().replace(/^pvcs?\b/, persistentVolumeClaims.plural);
-  if (/^drivers?$/.test(spelling)) return undefined;
+  const spelling = text.toLowerCase().replace(/^[a-z]+/, (word) => {
+    return (SHORT_NAMES.get(word) ?? SHORT_NAMES.get(word.replace(/s$/, '')))?.plural ?? word;
+  });
+  if (/^(csi)?drivers?(\.storage\.k8s\.io)?$/.test(spelling)) return undefined;
   const found = resources.find((it) => names(spelling, it));
   if (found) return found.kind;
   const near = nearest(text, [...words, ...resources.map(({ kind }) => kind.toLowerCase())]);

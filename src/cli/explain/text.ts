@@ -69,6 +69,6 @@ export function explanationText(
     .join('\n');
 }
 
-function headed(heading: string, lines: readonly string[]): string[] {
+export function headed(heading: string, lines: readonly string[]): string[] {
   return lines.length > 0 ? [paint('bold', heading), ...lines.map((line) => `  ${line}`)] : [];
 }

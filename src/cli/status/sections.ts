@@ -1,7 +1,8 @@
 import { shellWord } from '../../base/text.js';
 import { readableBytes } from '../../claims/readable-size.js';
+import { wordFor } from '../../inspect/chain/subjects.js';
 import { batchText, phaseText, warningsIn } from '../../inspect/rollout/view.js';
-import type { DriverView, Overview, VolumeView } from '../../inspect/views.js';
+import type { DriverView, Overview, TroubleView, VolumeView } from '../../inspect/views.js';
 import { keyOf } from '../../kube/object.js';
 import type { Row, Section } from './text.js';
 
@@ -16,9 +17,10 @@ export interface Scope {
   readonly clusterWords?: readonly string[];
 }
 
-export function needsAction({ drivers, volumes, replicas, growth }: Overview): boolean {
+export function needsAction({ drivers, volumes, troubles, replicas, growth }: Overview): boolean {
   return (
     growth?.needsAction === true ||
+    troubles.length > 0 ||
     drivers.some((driver) => driver.needsAction) ||
     volumes.some((volume) => volume.needsAction) ||
     (replicas.length > 0 && !replicas.some(({ isLive }) => isLive))
@@ -34,23 +36,25 @@ export function sectionsOf(
   overview: Overview,
   { namespace, top, clusterWords = [] }: Scope,
 ): Section[] {
-  const { drivers, replicas, growth, volumes, gaps } = overview;
+  const { drivers, replicas, growth, volumes, troubles, gaps } = overview;
   const where = namespace === undefined ? '' : ` in ${namespace}`;
   const none = gaps.length > 0 ? 'None seen.' : 'None.';
   const resizing = volumes
-    .filter((volume) => isHeldUp(volume) || volume.state === 'Resizing')
+    .filter((volume) => volume.requestBytes > volume.capacityBytes && volume.phase === 'Bound')
     .sort(byUrgency);
   const fullest = volumes
     .filter(({ sizeBytes }) => sizeBytes)
     .sort((a, b) => fillOf(b) - fillOf(a) || byName(a, b));
   const hints = [
     ...drivers.filter((driver) => driver.needsAction).map(({ kind, ...ref }) => hint(kind, ref)),
-    ...volumes
-      .filter((volume) => volume.needsAction)
-      .sort(byUrgency)
-      .map((volume) => hint('pvc', volume)),
+    ...troubles.map((it) => hint(wordFor(it.kind), it)),
   ];
   return [
+    {
+      title: `Needs action${where}`,
+      header: ['OBJECT', 'REASON', 'SUMMARY'],
+      rows: troubles.map(troubleRow),
+    },
     {
       title: 'Drivers',
       header: ['NAME', 'HEALTH', 'VERSION', 'PODS', 'MESSAGE'],
@@ -116,6 +120,12 @@ export function sectionsOf(
         .map((words) => ({ cells: [[...words, ...clusterWords].map(shellWord).join(' ')] })),
     },
   ];
+}
+
+function troubleRow(trouble: TroubleView): Row {
+  const { kind, reason, severity, summary } = trouble;
+  const colour = severity === 'Critical' ? 'red' : 'yellow';
+  return { cells: [`${wordFor(kind)} ${keyOf(trouble)}`, reason, summary], colour };
 }
 
 function driverRow(driver: DriverView): Row {

@@ -13,10 +13,18 @@ const volume = (name, more) => ({
   requestBytes: 2048,
   capacityBytes: 1024,
   state: 'Ok',
+  phase: 'Bound',
   reason: 'Why',
   ...more,
 });
-const overview = (more) => ({ drivers: [], replicas: [], volumes: [], gaps: [], ...more });
+const overview = (more) => ({
+  drivers: [],
+  replicas: [],
+  volumes: [],
+  troubles: [],
+  gaps: [],
+  ...more,
+});
 const section = (...rows) => [{ title: 'T', rows: rows.map((cells) => ({ cells })) }];
 
 it('aligns columns after taking out what a terminal would obey', () => {
@@ -31,9 +39,10 @@ it('puts stuck resizes and the fullest volumes first', () => {
   const volumes = [
     volume('a', { state: 'Resizing', usedBytes: 10, sizeBytes: 100 }),
     volume('b', { state: 'Stuck', needsAction: true, usedBytes: 500, sizeBytes: 1000 }),
-    volume('c', { usedBytes: 29, sizeBytes: 100 }),
+    volume('c', { requestBytes: 1024, usedBytes: 29, sizeBytes: 100 }),
   ];
-  const sections = sectionsOf(overview({ volumes }), { namespace: undefined, top: 2 });
+  const troubles = [{ ...volumes[1], kind: 'PersistentVolumeClaim', summary: '' }];
+  const sections = sectionsOf(overview({ volumes, troubles }), { namespace: undefined, top: 2 });
   const rows = (title) =>
     sections.find((it) => it.title === title)?.rows.map(({ cells }) => cells.slice(0, 2).join(' '));
   expect(rows('Resizes')).toEqual(['n/b Stuck', 'n/a Resizing']);
@@ -51,15 +60,17 @@ it.each([
 });
 
 it('calls for action on a nearly full claim that no policy grows, as explain does', () => {
-  const view = volumeViewOf({
+  const facts = {
     ...boundPair({ capacity: '10Gi' }),
     storageClass: { metadata: { name: 'fast' }, allowVolumeExpansion: true },
     usage: usageOf('10Gi', '100Mi'),
     isPolicyKnown: true,
     forecast: new Forecast(sightOf()),
     nowMs: NOW,
-  });
-  const all = overview({ volumes: [view] });
+  };
+  const view = volumeViewOf(facts);
+  const troubles = [{ ...view, kind: 'PersistentVolumeClaim', summary: '' }];
+  const all = overview({ volumes: [view], troubles });
   expect([view.reason, needsAction(all)]).toEqual(['NearlyFull', true]);
   expect(linesOf(sectionsOf(all, { top: 1 }))).toContain('  stowage explain pvc/data -n shop');
 });

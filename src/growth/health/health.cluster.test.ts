@@ -8,7 +8,8 @@ import { gaugesOf, startPrometheus } from '../../../test/support/prometheus.js';
 import { breakAdmission } from '../../../test/support/webhook.js';
 import { createAuthority } from '../../base/certificates.js';
 import { ClusterState } from '../../inspect/cluster-state.js';
-import { aboutClaim } from '../../inspect/explain.js';
+import { subjectKindOf } from '../../inspect/chain/subjects.js';
+import { aboutSubject } from '../../inspect/explain.js';
 import { overviewOf } from '../../inspect/overview.js';
 import * as kinds from '../../kube/resources.js';
 import { MEMBER_LABELS } from '../../leases/member-labels.js';
@@ -172,7 +173,8 @@ async function startReplica(
 const ready = async () =>
   (await cluster.client.get(growthPolicies, { name: 'all' })).status?.conditions[0];
 const NO_SOURCE = { sourceFor: () => ({ name: 'none', collect: async () => undefined }) };
-const explain = (claim) => aboutClaim(cluster.client, claim, NO_SOURCE, signal);
+const explain = (claim) =>
+  aboutSubject(cluster.client, subjectKindOf('PersistentVolumeClaim'), claim, NO_SOURCE, signal);
 
 async function growth() {
   const state = await ClusterState.create(cluster.client, NO_SOURCE);

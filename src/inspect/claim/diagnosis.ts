@@ -13,9 +13,11 @@ import { diagnoseResize, volumeLost } from './resize.js';
 
 /** What is happening to a claim. It is pure, and takes its decisions from the operator's plans. */
 export function diagnoseClaim(facts: ClaimFacts): Required<Finding> {
-  const { state, reason, summary, needsAction, details = [], next = [] } = findingFor(facts);
-  const isHeldUp = state === 'Stuck' || state === 'Blocked';
-  return { state, reason, needsAction: needsAction ?? isHeldUp, summary, details, next };
+  const finding = findingFor(facts);
+  const { state, reason, summary, details = [], next = [] } = finding;
+  const { needsAction = state === 'Stuck' || state === 'Blocked' } = finding;
+  const { severity = needsAction ? 'Warning' : 'Info' } = finding;
+  return { state, reason, needsAction, severity, summary, details, next };
 }
 
 /** The figures behind any diagnosis, as sentences. */

@@ -5,6 +5,9 @@ import type { Owner } from '../../growth/owners/owner.js';
 import type { GrowthFacts } from '../../growth/plan/plan.js';
 import { classNameOf, RESIZER_ANNOTATION } from '../../claims/claim.js';
 import type * as kinds from '../../kube/resources.js';
+import { hasEnded } from '../../claims/pods.js';
+import type { StorageSnapshot } from '../chain/snapshot.js';
+import { lastSeenMs } from './finding.js';
 import type { ClusterState } from '../cluster-state.js';
 import { growthVerdictOf } from '../growth.js';
 import type { Forecast } from '../planning/forecast.js';
@@ -33,7 +36,7 @@ export interface ClaimFacts extends GrowthFacts {
   /** Those that use the claim and have not ended. */
   readonly pods?: readonly kinds.Pod[] | undefined;
   readonly quotas?: readonly kinds.ResourceQuota[] | undefined;
-  /** The claim's own, newest first. */
+  /** The claim's Warnings while it is being resized, newest first. */
   readonly events?: readonly kinds.Event[] | undefined;
 }
 
@@ -41,13 +44,20 @@ export interface ClaimFacts extends GrowthFacts {
 export function claimFactsIn(
   state: ClusterState,
   forecast: Forecast,
+  snapshot: StorageSnapshot,
 ): (claim: kinds.PersistentVolumeClaim) => ClaimFacts {
   const { volumes, classes, leases, measurements } = state;
   const leasesByName = indexBy(leases.list(), ({ metadata }) => [metadata.name]);
   const { nowMs } = forecast.sight;
+  const { pods, quotas } = snapshot.seen;
+  const quotasIn = indexBy(quotas.list(), ({ metadata }) => [metadata.namespace]);
+  const warnings = state.chain.claimWarnings.current?.list() ?? [];
+  warnings.sort((a, b) => lastSeenMs(b) - lastSeenMs(a));
+  const warningsOf = indexBy(warnings, ({ involvedObject }) => [involvedObject.uid]);
   const faults = growthVerdictOf(state)?.faults;
 
   return (claim) => {
+    const { namespace, uid } = claim.metadata;
     const volume = volumes.get(claim.spec?.volumeName);
     const matched = forecast.factsOf(claim);
     const driver = driverOf(claim, volume);
@@ -70,6 +80,11 @@ export function claimFactsIn(
       isPolicyKnown: matched !== undefined,
       isUsageKnown: measurements.gaps.length === 0,
       driver,
+      pods: pods.covers(namespace)
+        ? snapshot.podsNaming(claim).filter((pod) => !hasEnded(pod))
+        : undefined,
+      quotas: quotas.covers(namespace) ? (quotasIn.get(namespace) ?? []) : undefined,
+      events: warningsOf.get(uid),
       leases: found ?? (leases.isRead && (driver ?? volume) ? [] : undefined),
     };
   };

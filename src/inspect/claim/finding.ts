@@ -4,7 +4,7 @@ import type { Ownership } from '../../growth/owners/owner.js';
 import { resourceName } from '../../kube/resource.js';
 import type { Event } from '../../kube/resources.js';
 import type { ClaimFacts } from './facts.js';
-import type { Explanation, VolumeView } from '../views.js';
+import type { Explanation, Severity, VolumeView } from '../views.js';
 
 export type Step = Explanation['next'][number];
 
@@ -15,6 +15,8 @@ export interface Finding {
   readonly summary: string;
   /** Default: whether the state is `Stuck` or `Blocked`. */
   readonly needsAction?: boolean;
+  /** Default: `Warning` if it needs action, and otherwise `Info`. */
+  readonly severity?: Severity;
   readonly details?: readonly string[];
   readonly next?: readonly Step[];
 }

@@ -4,26 +4,16 @@ import { asksForMore } from '../../claims/phase.js';
 import { capacityOf, classNameOf, requestOf, resizeStartOf } from '../../claims/claim.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { diagnoseClaim, limitOf } from './diagnosis.js';
-import { claimFactsIn, type ClaimFacts } from './facts.js';
+import type { ClaimFacts } from './facts.js';
+import { isOnNode } from '../../claims/pods.js';
 import { requestedAtMs } from './resizer.js';
-import type { ClusterState } from '../cluster-state.js';
-import type { Forecast } from '../planning/forecast.js';
 import type { VolumeView } from '../views.js';
 
-/**
- * One view a claim, in time linear in the claims. It sees no pods or Events, so the
- * explanation of a claim may give a more exact reason.
- */
-export function volumeViewsOf(state: ClusterState, forecast: Forecast): VolumeView[] {
-  const factsOf = claimFactsIn(state, forecast);
-  return state.claims.list().map((claim) => volumeViewOf(factsOf(claim)));
-}
-
-export function volumeViewOf(facts: ClaimFacts): VolumeView {
+export function volumeViewOf(facts: ClaimFacts, finding = diagnoseClaim(facts)): VolumeView {
   const { claim, bytesPerSecond = 0 } = facts;
   // Figures in conflict may be those of another cluster's claim.
   const usage = facts.usage?.conflict ? undefined : facts.usage;
-  const { state, reason, needsAction } = diagnoseClaim(facts);
+  const { state, reason, needsAction, severity } = finding;
   const limitBytes = limitOf(facts);
   return {
     namespace: claim.metadata.namespace ?? '',
@@ -42,6 +32,9 @@ export function volumeViewOf(facts: ClaimFacts): VolumeView {
     state,
     reason,
     needsAction,
+    severity,
+    phase: claim.metadata.deletionTimestamp ? 'Terminating' : (claim.status?.phase ?? 'Pending'),
+    isMounted: facts.pods?.some(isOnNode),
     resizingSince: asksForMore(claim) ? resizingSince(claim) : undefined,
   };
 }

@@ -1,5 +1,4 @@
 import { trimQuota } from '../../claims/quota.js';
-import { trimClaim } from '../../claims/trim.js';
 import { trimCapacity } from '../../growth/backend/capacity.js';
 import { csiStorageCapacities, type CSIStorageCapacity } from '../../growth/backend/resources.js';
 import type { ClaimOwner } from '../../growth/owners/kind.js';
@@ -8,6 +7,7 @@ import { keyOf } from '../../kube/object.js';
 import { resourceName, type Resource } from '../../kube/resource.js';
 import * as kinds from '../../kube/resources.js';
 import { trimNode } from '../../runtime/nodes.js';
+import { trimChainClaim } from '../chain/trim.js';
 import type { ClusterState, ClusterStateOptions } from '../cluster-state.js';
 import { Collection, type Following, type Gap } from '../collection.js';
 import type { OwnerLookUp, Sight } from './forecast.js';
@@ -36,10 +36,10 @@ export class PlanningInputs {
 
   constructor(state: ClusterState, { claims = {}, prometheus }: ClusterStateOptions) {
     const { client } = state;
-    const { namespace, labelSelector, fieldSelector } = claims;
+    const { namespace, isConfined } = claims;
     this.#state = state;
     this.#namespace = namespace;
-    this.#isSelected = Boolean(labelSelector ?? fieldSelector);
+    this.#isSelected = state.isSelected;
     this.quotas = new Collection(client, kinds.resourceQuotas, { trim: trimQuota });
     this.capacities = new Collection(client, csiStorageCapacities, { trim: trimCapacity });
     this.claimOwners = new Collection(client, claimOwners);
@@ -48,10 +48,11 @@ export class PlanningInputs {
     const hasCapacities = (): boolean => this.capacities.isRead && this.capacities.size > 0;
     const needsRivals = (): boolean =>
       namespace !== undefined &&
+      !isConfined &&
       (hasCapacities() ||
         state.policies.list().some(({ spec }) => spec.totalLimit ?? spec.headroom));
     const claimsIn = (namespace?: string): Collection<Claim> =>
-      new Collection(client, kinds.persistentVolumeClaims, { namespace, trim: trimClaim });
+      new Collection(client, kinds.persistentVolumeClaims, { namespace, trim: trimChainClaim });
     this.#nodes = new OnDemand(
       new Collection(client, kinds.nodes, { trim: trimNode }),
       hasCapacities,
@@ -77,17 +78,18 @@ export class PlanningInputs {
     await Promise.all(all.flatMap((it) => it.followIfNeeded(following) ?? []));
   }
 
-  /** @param fresh Stands in for the listed claim of its name. */
-  sight(ownerOf: OwnerLookUp = this.owners.lastKnown, fresh?: Claim): Sight {
+  /** Whether every claim of this namespace or, for `undefined`, of all, was listed. */
+  hasClaimsOf(namespace: string | undefined): boolean {
+    const peers = this.#widest ?? (this.#isSelected ? undefined : this.#state.claims);
+    return peers?.covers(namespace) ?? false;
+  }
+
+  /** @param fresh Each stands in for the listed claim of its name. */
+  sight(ownerOf: OwnerLookUp = this.owners.lastKnown, fresh: readonly Claim[] = []): Sight {
     const { client, policies, classes, volumes, namespaces, statefulSets, measurements } =
       this.#state;
     const [widest, nodes] = [this.#widest, this.#nodes.current];
-    const claims = [
-      ...(widest?.list() ?? []),
-      ...this.#state.claims.list(),
-      ...(fresh ? [fresh] : []),
-    ];
-    const peers = widest ?? (this.#isSelected ? undefined : this.#state.claims);
+    const claims = [...(widest?.list() ?? []), ...this.#state.claims.list(), ...fresh];
     const disabled = disabledFeaturesIn(policies.list());
     // What the operator may not read does not bind it.
     const isUsed = (resource: Resource): boolean => !disabled?.includes(resourceName(resource));
@@ -118,9 +120,9 @@ export class PlanningInputs {
         classes: classes.isRead,
         claimOwners: this.claimOwners.isRead,
         capacities: hasCapacities,
-        allClaims: peers?.covers(undefined) ?? false,
+        allClaims: this.hasClaimsOf(undefined),
         allUsage: measurements.gaps.length === 0,
-        peersIn: (namespace) => peers?.covers(namespace) === true && statefulSets.covers(namespace),
+        peersIn: (namespace) => this.hasClaimsOf(namespace) && statefulSets.covers(namespace),
         quotasIn: (namespace) => this.quotas.covers(namespace),
       },
     };

@@ -26,7 +26,7 @@ export async function diffGrowth(
   measuring: Measuring,
   signal: AbortSignal,
 ): Promise<GrowthDiff> {
-  const state = await ClusterState.create(client, measuring);
+  const state = await ClusterState.create(client, { ...measuring, hasChains: false });
   const { planning, policies, measurements } = state;
   await state.read(signal);
   signal.throwIfAborted();

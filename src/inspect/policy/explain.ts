@@ -24,7 +24,7 @@ export async function aboutPolicy(
   measuring: Measuring,
   signal: AbortSignal,
 ): Promise<PolicyExplanation> {
-  const state = await ClusterState.create(client, measuring);
+  const state = await ClusterState.create(client, { ...measuring, hasChains: false });
   const { planning, policies, measurements } = state;
   await state.read(signal);
   signal.throwIfAborted();

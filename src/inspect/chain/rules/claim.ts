@@ -1,0 +1,17 @@
+import type * as kinds from '../../../kube/resources.js';
+import type { StorageSnapshot } from '../snapshot.js';
+import type { Problem } from '../trouble.js';
+
+export function claimProblem(
+  claim: kinds.PersistentVolumeClaim,
+  snapshot: StorageSnapshot,
+): Problem | undefined {
+  return undefined;
+}
+
+export function missingClaimProblem(
+  pod: kinds.Pod,
+  snapshot: StorageSnapshot,
+): Problem | undefined {
+  return undefined;
+}

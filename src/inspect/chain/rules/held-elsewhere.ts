@@ -1,0 +1,11 @@
+import type * as kinds from '../../../kube/resources.js';
+import type { StorageSnapshot } from '../snapshot.js';
+import type { Problem } from '../trouble.js';
+
+export function heldElsewhereProblem(
+  pod: kinds.Pod,
+  claim: kinds.PersistentVolumeClaim,
+  snapshot: StorageSnapshot,
+): Problem | undefined {
+  return undefined;
+}

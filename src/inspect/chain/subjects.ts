@@ -1,0 +1,160 @@
+import { counted } from '../../base/text.js';
+import { classNameOf } from '../../claims/claim.js';
+import { hasEnded } from '../../claims/pods.js';
+import { keyOf, type KubeObject } from '../../kube/object.js';
+import type { Resource } from '../../kube/resource.js';
+import * as kinds from '../../kube/resources.js';
+import { backgroundOf } from '../claim/diagnosis.js';
+import { someOf } from '../claim/finding.js';
+import type { Assessment } from './assessment.js';
+import type { Strand } from './links.js';
+import { claimNamesOf, type SeenKinds } from './snapshot.js';
+import { trimChainClaim, trimChainPod, trimChainVolume } from './trim.js';
+import { needsAction, subjectOf, type Trouble } from './trouble.js';
+
+/** What there is to say of one object. */
+export interface Account {
+  /** Worst first. */
+  readonly troubles: readonly Trouble[];
+  /** The verdict, unless a trouble is more news. */
+  readonly calm?: { readonly reason: string; readonly summary: string };
+  readonly strands: readonly Strand[];
+  readonly background?: readonly string[];
+}
+
+/** How `explain` treats one kind. */
+export interface SubjectKind<T extends KubeObject = KubeObject> {
+  readonly resource: Resource<T>;
+  /** As kubectl abbreviates it. */
+  readonly word: string;
+  readonly seenAs: keyof SeenKinds;
+  trim?(object: T): T;
+  accountOf(object: T, assessment: Assessment): Account;
+}
+
+const claimKind: SubjectKind<kinds.PersistentVolumeClaim> = {
+  resource: kinds.persistentVolumeClaims,
+  word: 'pvc',
+  seenAs: 'claims',
+  trim: trimChainClaim,
+  accountOf: (claim, assessment) => ({
+    troubles: assessment.ofClaim(claim).troubles,
+    strands: claimStrands(claim, assessment),
+    background: backgroundOf(assessment.factsOf(claim)),
+  }),
+};
+
+const podKind: SubjectKind<kinds.Pod> = {
+  resource: kinds.pods,
+  word: 'pod',
+  seenAs: 'pods',
+  trim: trimChainPod,
+  accountOf: (pod, assessment) => ({
+    troubles: assessment.ofPod(pod),
+    calm: calmOfPod(pod),
+    strands: podStrands(pod),
+  }),
+};
+
+const volumeKind: SubjectKind<kinds.PersistentVolume> = {
+  resource: kinds.persistentVolumes,
+  word: 'pv',
+  seenAs: 'volumes',
+  trim: trimChainVolume,
+  accountOf(volume, assessment) {
+    const claim = assessment.claimBoundTo(volume);
+    const phase = volume.status?.phase ?? 'Pending';
+    const whose = claim ? ` to the claim ${keyOf(claim)}` : '';
+    return {
+      troubles: assessment.ofVolume(volume),
+      calm: { reason: 'Sound', summary: `The volume is ${phase}${whose}, and no fault shows.` },
+      strands: claim ? claimStrands(claim, assessment) : [{ volumeName: volume.metadata.name }],
+    };
+  },
+};
+
+function workloadKind(resource: Resource, word: string, seenAs: keyof SeenKinds): SubjectKind {
+  return {
+    ...{ resource, word, seenAs },
+    accountOf(object, assessment) {
+      const subject = subjectOf(resource.kind, object);
+      const pods = assessment.snapshot.podsOf(subject).filter((pod) => !hasEnded(pod));
+      const strands = pods.flatMap(podStrands);
+      const calm =
+        strands.length > 0
+          ? {
+              reason: 'Sound',
+              summary: `No fault shows in the storage of its ${counted(pods.length, 'pod')}.`,
+            }
+          : { reason: 'NoStorage', summary: 'It has no pod that uses a claim.' };
+      return { troubles: assessment.ofWorkload(subject), calm, strands };
+    },
+  };
+}
+
+const classKind: SubjectKind<kinds.StorageClass> = {
+  resource: kinds.storageClasses,
+  word: 'storageclass',
+  seenAs: 'classes',
+  accountOf(storageClass, assessment) {
+    const { metadata, provisioner, allowVolumeExpansion, reclaimPolicy } = storageClass;
+    const claims = assessment.snapshot.seen.claims
+      .list()
+      .filter((it) => classNameOf(it) === metadata.name);
+    const troubled = claims.filter((it) => assessment.ofClaim(it).troubles.some(needsAction));
+    return {
+      troubles: assessment.ofClass(storageClass),
+      calm: { reason: 'Sound', summary: 'No fault shows in the class itself.' },
+      strands: [{ className: metadata.name }],
+      background: [
+        `Its provisioner is ${provisioner}, its reclaim policy is ${reclaimPolicy ?? 'Delete'}, and it ${allowVolumeExpansion ? 'allows' : 'does not allow'} expansion.`,
+        `It has ${counted(claims.length, 'claim')}.`,
+        ...(troubled.length > 0
+          ? [`Of those, action is needed for ${someOf(troubled.map(keyOf))}.`]
+          : []),
+      ],
+    };
+  },
+};
+
+export const subjectKinds: readonly SubjectKind[] = [
+  podKind,
+  claimKind,
+  volumeKind,
+  workloadKind(kinds.statefulSets, 'sts', 'statefulSets'),
+  workloadKind(kinds.deployments, 'deploy', 'deployments'),
+  classKind,
+];
+
+export function subjectKindOf(kind: string | undefined): SubjectKind | undefined {
+  return subjectKinds.find(({ resource }) => resource.kind === kind);
+}
+
+/** As `explain` and kubectl take it. */
+export function wordFor(kind: string): string {
+  return subjectKindOf(kind)?.word ?? kind.toLowerCase();
+}
+
+function calmOfPod(pod: kinds.Pod): NonNullable<Account['calm']> {
+  if (podStrands(pod).length === 0) {
+    return { reason: 'NoStorage', summary: 'The pod uses no claim and no CSI volume.' };
+  }
+  return hasEnded(pod)
+    ? { reason: 'PodEnded', summary: 'The pod has ended, and needs its volumes no more.' }
+    : { reason: 'Sound', summary: 'No fault shows in the pod’s storage.' };
+}
+
+function podStrands(pod: kinds.Pod): Strand[] {
+  const { namespace } = pod.metadata;
+  const inline = pod.spec?.volumes?.some(({ csi }) => csi) ? [{ pod }] : [];
+  return [...claimNamesOf(pod).map((name) => ({ pod, claim: { namespace, name } })), ...inline];
+}
+
+function claimStrands(claim: kinds.PersistentVolumeClaim, { snapshot }: Assessment): Strand[] {
+  const { metadata } = claim;
+  // A pod that has ended matters only in that it holds up a deletion.
+  const pods = snapshot
+    .podsNaming(claim)
+    .filter((pod) => metadata.deletionTimestamp ?? !hasEnded(pod));
+  return pods.length > 0 ? pods.map((pod) => ({ pod, claim: metadata })) : [{ claim: metadata }];
+}
