@@ -9,6 +9,8 @@ export interface PageOptions extends ClusterStateOptions {
   readonly port: number;
   /** The time between measurements. */
   readonly intervalMs: number;
+  /** A short sentence for the header, such as that the cluster is simulated. */
+  readonly notice?: string | undefined;
   readonly onListening: (url: string) => void | Promise<void>;
 }
 
