@@ -1,6 +1,7 @@
 import { growthPolicies } from '../growth/resources.js';
 import { formatQuantity, parseQuantity } from '../kube/quantity.js';
 import { persistentVolumeClaims, persistentVolumes } from '../kube/resources.js';
+import type { SimulatedNode } from '../testing/simulated-node.js';
 import { FIRST_SIZE, growthPolicy, journal } from './objects.js';
 import { observeCapacity, observeField, runPod } from './observe-cluster.js';
 import { observe } from './observe.js';
@@ -17,8 +18,8 @@ const BURSTS = [
 const claim = journal.claim.metadata;
 
 /** A simulated writer goes to three times a volume's first size, and Stowage keeps ahead of it. */
-export async function growByPolicy(stage: Stage): Promise<void> {
-  const { node, signal } = stage;
+export async function growByPolicy(stage: Stage, node: SimulatedNode): Promise<void> {
+  const { signal } = stage;
   heading('4. Let a volume grow by itself');
   await prepare(stage);
 

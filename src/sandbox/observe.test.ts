@@ -23,7 +23,7 @@ test.each([
   [() => Promise.reject(new Error('not found')), 'cannot be read (not found)'],
 ])('fails at the deadline with what it last saw (%#)', async (read, found) => {
   expect(await outcomeOf(read)).toBe(
-    `The tour failed: after 60 s the size ${found}, but should be 5Gi.`,
+    `The sandbox failed: after 60 s the size ${found}, but should be 5Gi.`,
   );
 });
 

@@ -11,7 +11,7 @@ export interface Observation<T> {
   readonly expected: T;
 }
 
-/** The tour did not see what it waited for. */
+/** The sandbox did not see what it waited for. */
 export class NotObservedError extends UserError {}
 
 /** Resolves once the value is as expected. After a minute it rejects, saying what it last was. */
@@ -33,6 +33,6 @@ export async function observe<T extends string | number | bigint | undefined>(
   };
   if (await poll(isExpected, { timeoutMs: DEADLINE_MS, signal, clock })) return;
   throw new NotObservedError(
-    `The tour failed: after ${DEADLINE_MS / 1000} s ${what} ${found}, but should be ${String(expected)}.`,
+    `The sandbox failed: after ${DEADLINE_MS / 1000} s ${what} ${found}, but should be ${String(expected)}.`,
   );
 }

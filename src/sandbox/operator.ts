@@ -18,7 +18,7 @@ import type { VitalProgram } from './supervision.js';
 export const KUBELET_CA_FILE = 'kubelet-ca.crt';
 
 /** The script of the `stowage` program that this process is. */
-const stowageScript = process.argv[1] ?? 'stowage';
+export const stowageScript = process.argv[1] ?? 'stowage';
 
 /** Installs what `stowage crds` prints, as an administrator does. */
 export async function installOwnCrds(plane: ControlPlane, signal: AbortSignal): Promise<void> {
@@ -35,11 +35,17 @@ export async function installOwnCrds(plane: ControlPlane, signal: AbortSignal): 
   await installCrds(plane.client, crds, { signal });
 }
 
+interface OperatorSettings {
+  readonly csiAddress: string;
+  readonly kubeletCa: string;
+  readonly usageIntervalMs: number;
+}
+
 /** Starts the real `stowage run`, with only the rights that its controllers ask for. */
 export async function startOperator(
   plane: ControlPlane,
   workspace: Workspace,
-  { csiAddress, kubeletCa }: { csiAddress: string; kubeletCa: string },
+  { csiAddress, kubeletCa, usageIntervalMs }: OperatorSettings,
 ): Promise<VitalProgram> {
   const caFile = join(workspace.directory, KUBELET_CA_FILE);
   await writeFile(caFile, kubeletCa);
@@ -64,7 +70,7 @@ export async function startOperator(
     `--kubeconfig=${kubeconfig}`,
     `--namespace=${STOWAGE_NAMESPACE}`,
     `--csi-address=${csiAddress}`,
-    '--usage-interval=500ms',
+    `--usage-interval=${usageIntervalMs}ms`,
     `--kubelet-ca=${caFile}`,
     `--kubelet-service-account=${KUBELET_READER}`,
   ]);

@@ -1,47 +1,72 @@
 import { UserError } from '../base/errors.js';
 import { KubeletUsageSource } from '../growth/usage/kubelet.js';
-import { kubeletReaderRules } from '../growth/usage/rbac.js';
-import { KUBELET_READER } from '../growth/installation.js';
-import { printHints } from './hints.js';
-import { say } from './output.js';
-import { withStage, type Stage } from './stage.js';
-import { runTour } from './tour.js';
+import { Client } from '../kube/client.js';
 import { runPage, type PageOptions } from '../ui/page.js';
+import { writeCommands, type Commands } from './commands.js';
+import { demo, DEMO_NOTICE } from './demo/demo.js';
+import { demoHints } from './demo/hints.js';
+import { printHints, type Hints } from './hints.js';
+import { say } from './output.js';
+import { withStage, type Nodes, type Scene, type Stage } from './stage.js';
+import { tourHints } from './tour-hints.js';
+import { tour } from './tour.js';
+
+const PAGE_INTERVAL_MS = 2000;
+const EVERYTHING = [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }];
 
 export interface SandboxOptions {
-  /** Exit after the tour. */
+  /** Fill the cluster with simulated workloads, in place of the tour. */
+  readonly demo: boolean;
+  /** Exit after the tour or the demo's setup. */
   readonly once: boolean;
+}
+
+/** What the user gets once the scene has played. */
+interface Handover {
+  readonly hints: (commands: Commands, stage: Stage) => Hints;
+  readonly notice?: string;
 }
 
 /**
  * Runs a local cluster with Stowage at work in it, until `signal` aborts. With `once`, it resolves
- * only if every step of the tour was observed. However it ends, no process or file remains.
+ * only if every step was observed. However it ends, no process or file remains.
  */
-export async function sandbox({ once }: SandboxOptions, signal: AbortSignal): Promise<void> {
-  say('Stowage sandbox: a real Kubernetes control plane on this machine, with one simulated node.');
+export async function sandbox(options: SandboxOptions, signal: AbortSignal): Promise<void> {
+  const simulated = options.demo ? 'simulated nodes, workloads and usage' : 'one simulated node';
+  say(`Stowage sandbox: a real Kubernetes control plane on this machine, with ${simulated}.`);
+  const run = <N extends Nodes>(scene: Scene<N>, handover: Handover): Promise<void> => {
+    const play = async (stage: Stage, nodes: N): Promise<void> => {
+      await scene.play(stage, nodes);
+      if (!options.once) await stayUp(stage, handover);
+    };
+    return withStage({ ...scene, play }, signal);
+  };
   try {
-    await withStage(async (stage) => {
-      await runTour(stage);
-      if (!once) await stayUp(stage);
-    }, signal);
+    if (options.demo) await run(demo, { hints: demoHints, notice: DEMO_NOTICE });
+    else await run(tour, { hints: tourHints });
   } catch (error) {
     if (!signal.aborted) throw error;
-    if (once) throw new UserError('The tour was interrupted before its end; run it again.');
+    if (options.once) throw new UserError('The sandbox was interrupted early; run it again.');
   }
   say('\nThe sandbox has stopped, and its cluster and volumes are removed.');
 }
 
-/** The API server relays to no node on loopback, so the page asks the simulated kubelet itself. */
-async function stayUp(stage: Stage): Promise<void> {
-  const { client } = stage.plane;
-  const { namespace } = client.connection;
-  await stage.plane.createAccount({
-    namespace,
-    name: KUBELET_READER,
-    clusterRules: kubeletReaderRules,
+/** The API server relays to no node on loopback, so the page asks the simulated kubelets itself. */
+async function stayUp(stage: Stage, { hints, notice }: Handover): Promise<void> {
+  const { plane, kubeletCa, signal } = stage;
+  const visitor = await plane.createAccount({
+    namespace: 'default',
+    name: 'visitor',
+    clusterRules: EVERYTHING,
   });
-  const kubelet = { ca: stage.node.kubelet.ca, serviceAccount: KUBELET_READER };
-  const sourceFor: PageOptions['sourceFor'] = (runtime) => new KubeletUsageSource(runtime, kubelet);
-  const onListening = (url: string): Promise<void> => printHints(stage, url);
-  await runPage(client, { sourceFor, port: 0, intervalMs: 2000, onListening }, stage.signal);
+  const commands = await writeCommands(stage, visitor.kubeconfig);
+  const client = new Client(visitor.connection);
+  const page: PageOptions = {
+    notice,
+    sourceFor: (runtime) => new KubeletUsageSource(runtime, { ca: kubeletCa }),
+    port: 0,
+    intervalMs: PAGE_INTERVAL_MS,
+    onListening: (url) => printHints(hints(commands, stage), stage, url),
+  };
+  await runPage(client, page, signal).finally(() => client.close());
 }

@@ -2,18 +2,18 @@ import { runSupported } from '../base/runnable.js';
 import { startControlPlane, type ControlPlane } from '../testing/control-plane.js';
 import { Workspace } from '../testing/control-plane/workspace.js';
 import { startTestDriver, type TestDriver } from '../testing/csi-driver.js';
-import { startSimulatedNode, type SimulatedNode } from '../testing/simulated-node.js';
 import { DRIVER_NAME } from './objects.js';
 import { NotObservedError } from './observe.js';
 import { installOwnCrds, startOperator } from './operator.js';
 import { doing, heading, seen, showLogEnd } from './output.js';
 import { supervise, type VitalProgram } from './supervision.js';
 
-/** Everything that the tour plays on. */
+/** Everything that the tour or the demo plays on. */
 export interface Stage {
   readonly plane: ControlPlane;
   readonly driver: TestDriver;
-  readonly node: SimulatedNode;
+  /** The authorities that signed the nodes' certificates, in PEM. */
+  readonly kubeletCa: string;
   /** A private folder, removed at the end. */
   readonly directory: string;
   /** The log of `stowage run`. */
@@ -22,13 +22,31 @@ export interface Stage {
   readonly signal: AbortSignal;
 }
 
-type Play = (stage: Stage) => Promise<void>;
+/** The simulated part of a cluster. */
+export interface Nodes {
+  readonly kubelet: { readonly ca: string };
+  stop(): Promise<void>;
+}
 
-/** Sets the stage up, runs `play` on it, and takes all of it down again whatever happened. */
-export async function withStage(play: Play, signal: AbortSignal): Promise<void> {
+/** What differs between the tour and the demo. */
+export interface Scene<N extends Nodes> {
+  readonly controllerManagerArgs?: readonly string[];
+  /** The time between two readings of usage, in the operator and on the page. */
+  readonly usageIntervalMs: number;
+  startNodes(plane: ControlPlane, driver: TestDriver): Promise<N>;
+  /** Reports a step only once it has observed it. */
+  play(stage: Stage, nodes: N): Promise<void>;
+}
+
+/** Sets the stage up, plays the scene on it, and takes all of it down again whatever happened. */
+export async function withStage<N extends Nodes>(
+  scene: Scene<N>,
+  signal: AbortSignal,
+): Promise<void> {
   heading('Starting the cluster');
   const plane = await startControlPlane({
     controllerManager: true,
+    controllerManagerArgs: scene.controllerManagerArgs ?? [],
     scheduler: true,
     onProgress: doing,
     signal,
@@ -40,19 +58,19 @@ export async function withStage(play: Play, signal: AbortSignal): Promise<void> 
     const programs: VitalProgram[] = plane.processes();
     const site = { plane, workspace, programs };
     const supervisor = { run: (ended: AbortSignal) => supervise(programs, ended) };
-    await runSupported([supervisor], (stop) => playOn(site, play, stop), signal);
+    await runSupported([supervisor], (stop) => playOn(site, scene, stop), signal);
   } finally {
     await Promise.all([workspace?.close(), plane.stop()]);
   }
 }
 
-async function playOn(
+async function playOn<N extends Nodes>(
   {
     plane,
     workspace,
     programs,
   }: { plane: ControlPlane; workspace: Workspace; programs: VitalProgram[] },
-  play: Play,
+  scene: Scene<N>,
   signal: AbortSignal,
 ): Promise<void> {
   const { directory } = workspace;
@@ -62,17 +80,14 @@ async function playOn(
       name: DRIVER_NAME,
       directory,
       nodeExpansionRequired: true,
+      modify: true,
     });
     parts.push(driver);
     seen('A small CSI driver serves gRPC and keeps each volume as a sparse file');
 
-    const node = await startSimulatedNode({
-      client: plane.client,
-      drivers: [driver],
-      intervalMs: 250,
-    });
-    parts.push(node);
-    seen(`Node ${node.name} stands in for kubelet: it reports pods as running, but runs nothing`);
+    const nodes = await scene.startNodes(plane, driver);
+    parts.push(nodes);
+    const kubeletCa = nodes.kubelet.ca;
 
     heading('Starting Stowage');
     await installOwnCrds(plane, signal);
@@ -80,17 +95,17 @@ async function playOn(
     signal.throwIfAborted();
     const operator = await startOperator(plane, workspace, {
       csiAddress: driver.address,
-      kubeletCa: node.kubelet.ca,
+      kubeletCa,
+      usageIntervalMs: scene.usageIntervalMs,
     });
     programs.push(operator);
     doing('Starting `stowage run`, with only the rights that it needs');
 
-    await play({ plane, driver, node, directory, logFile: operator.logFile, signal }).catch(
-      async (error: unknown) => {
-        if (error instanceof NotObservedError) await showLogEnd(operator.name, operator.logFile);
-        throw error;
-      },
-    );
+    const stage = { plane, driver, kubeletCa, directory, logFile: operator.logFile, signal };
+    await scene.play(stage, nodes).catch(async (error: unknown) => {
+      if (error instanceof NotObservedError) await showLogEnd(operator.name, operator.logFile);
+      throw error;
+    });
   } finally {
     await Promise.all(parts.map((part) => part.stop()));
   }

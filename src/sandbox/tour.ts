@@ -10,23 +10,32 @@ import {
   storageClasses,
 } from '../kube/resources.js';
 import type { CsiMethod } from '../testing/csi-driver/script.js';
+import { startSimulatedNode, type SimulatedNode } from '../testing/simulated-node.js';
 import { growByPolicy } from './growth-tour.js';
 import * as objects from './objects.js';
 import { observeCapacity, observeField, runPod } from './observe-cluster.js';
 import { observe } from './observe.js';
 import { doing, heading, seen } from './output.js';
-import type { Stage } from './stage.js';
+import type { Scene, Stage } from './stage.js';
 
 const { claim, DRIVER_NAME, FIRST_SIZE, GROWN_SIZE, pod, storageDriver, volume, VOLUME_ID } =
   objects;
 
-/** Installs a driver and grows volumes. It reports a step only once it has observed it. */
-export async function runTour(stage: Stage): Promise<void> {
-  await installDriver(stage);
-  await useVolume(stage);
-  await growVolume(stage);
-  await growByPolicy(stage);
-}
+/** Installs a driver and grows volumes, on one node. */
+export const tour: Scene<SimulatedNode> = {
+  usageIntervalMs: 500,
+  async startNodes({ client }, driver) {
+    const node = await startSimulatedNode({ client, drivers: [driver], intervalMs: 250 });
+    seen(`Node ${node.name} stands in for kubelet: it reports pods as running, but runs nothing`);
+    return node;
+  },
+  async play(stage, node) {
+    await installDriver(stage);
+    await useVolume(stage);
+    await growVolume(stage);
+    await growByPolicy(stage, node);
+  },
+};
 
 async function installDriver(stage: Stage): Promise<void> {
   const { plane, signal } = stage;

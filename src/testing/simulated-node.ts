@@ -4,10 +4,11 @@ import type { Client } from '../kube/client.js';
 import type { ObjectRef } from '../kube/object.js';
 import { claimNameOf, hasEnded } from '../claims/pods.js';
 import { objectPath } from '../kube/resource.js';
-import { nodes, persistentVolumeClaims, pods, type Pod } from '../kube/resources.js';
+import { nodes, pods, type Pod } from '../kube/resources.js';
 import { diskOf } from './simulated-node/disk.js';
 import { NodeExpander, type DriverSocket } from './simulated-node/expansion.js';
 import { serveKubelet, type KubeletEndpoint } from './simulated-node/kubelet.js';
+import { apiPodSource, type PodSource } from './simulated-node/pod-source.js';
 import {
   SimulatedVolumes,
   type SimulatedFileSystem,
@@ -15,7 +16,7 @@ import {
 } from './simulated-node/volumes.js';
 
 /** The label that marks the Node as simulated. */
-const SIMULATED_LABEL = 'stowage.dev/simulated';
+export const SIMULATED_LABEL = 'stowage.dev/simulated';
 
 const HEARTBEAT_INTERVAL_MS = 10_000;
 
@@ -48,7 +49,15 @@ export interface SimulatedNode {
  * to it as running, finishes their deletion, does kubelet's part in expanding their claims, and
  * serves those claims' simulated usage. Resolves once pods can be scheduled on it.
  */
-export async function startSimulatedNode(options: SimulatedNodeOptions): Promise<SimulatedNode> {
+export function startSimulatedNode(options: SimulatedNodeOptions): Promise<SimulatedNode> {
+  return startNodeWith(apiPodSource(options.client), options);
+}
+
+/** A simulated node that runs the pods that `source` gives it. */
+export async function startNodeWith(
+  source: PodSource,
+  options: SimulatedNodeOptions,
+): Promise<SimulatedNode> {
   const { client, name = 'simulated-node', drivers = [], intervalMs = 100, onError } = options;
   const stopping = new AbortController();
   const { signal } = stopping;
@@ -72,11 +81,11 @@ export async function startSimulatedNode(options: SimulatedNodeOptions): Promise
     throw error;
   });
   const expander = new NodeExpander({ client, nodeName: name, drivers, signal, onError: report });
-  const parts = { client, drivers, expander, volumes, signal };
+  const parts = { client, source, drivers, expander, volumes, signal };
   const loops = [
     repeat(HEARTBEAT_INTERVAL_MS, () => reportReady(client, self, signal)),
     repeat(intervalMs, async () => {
-      const { items } = await client.list(pods, { fieldSelector: `spec.nodeName=${name}`, signal });
+      const items = await source.podsOn(name, signal);
       volumes.unmountAllBut(
         items.filter((pod) => !pod.metadata.deletionTimestamp && !hasEnded(pod)),
       );
@@ -144,6 +153,7 @@ async function reportReady(
 
 interface NodeParts {
   readonly client: Client;
+  readonly source: PodSource;
   readonly drivers: readonly DriverSocket[];
   readonly expander: NodeExpander;
   readonly volumes: SimulatedVolumes;
@@ -151,7 +161,7 @@ interface NodeParts {
 }
 
 async function syncPod(pod: Pod, parts: NodeParts): Promise<void> {
-  const { client, expander, volumes, signal } = parts;
+  const { client, source, expander, volumes, signal } = parts;
   const { namespace, uid, resourceVersion, deletionTimestamp } = pod.metadata;
   if (deletionTimestamp) {
     if (pod.metadata.deletionGracePeriodSeconds === 0) return; // Only finalizers hold it now.
@@ -169,8 +179,8 @@ async function syncPod(pod: Pod, parts: NodeParts): Promise<void> {
     (pod.spec?.volumes ?? []).flatMap((volume) => {
       const claimName = claimNameOf(pod, volume);
       if (claimName === undefined) return [];
-      return client
-        .get(persistentVolumeClaims, { name: claimName, namespace }, { signal })
+      return source
+        .claim({ name: claimName, namespace }, signal)
         .then((claim) => ({ name: volume.name, claim }));
     }),
   );

@@ -27,7 +27,8 @@ interface KubeletOptions {
 export async function serveKubelet(
   options: KubeletOptions,
 ): Promise<KubeletEndpoint & { close(): void }> {
-  const authority = await createAuthority('simulated-kubelet-ca');
+  // Authorities of one name could not share a bundle.
+  const authority = await createAuthority(`simulated-kubelet-ca-${options.nodeName}`);
   const identity = await authority.issue({ name: options.nodeName, server: true });
   const server = createServer(identity, (request, response) => {
     void answerTo(request, options)

@@ -1,0 +1,45 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { shellWord } from '../base/text.js';
+import { KUBELET_CA_FILE, stowageScript } from './operator.js';
+import type { Stage } from './stage.js';
+
+/** The paths of scripts that are tied to the sandbox's cluster. */
+export interface Commands {
+  readonly kubectl: string;
+  readonly stowage: string;
+}
+
+/**
+ * The scripts go when the sandbox does, so a line from the shell's history can never reach another
+ * cluster.
+ *
+ * @param kubeconfig For `stowage`. It has a token, since the simulated kubelet takes nothing else.
+ */
+export async function writeCommands(
+  { plane, directory }: Stage,
+  kubeconfig: string,
+): Promise<Commands> {
+  const folder = join(directory, 'bin');
+  await mkdir(folder);
+  const write = async (name: string, ...lines: string[]): Promise<string> => {
+    const path = join(folder, name);
+    await writeFile(path, ['#!/bin/sh', ...lines, ''].join('\n'), { mode: 0o700 });
+    return path;
+  };
+  const usageFlags = `--usage-source=kubelet --kubelet-ca=${shellWord(join(directory, KUBELET_CA_FILE))}`;
+  return {
+    kubectl: await write(
+      'kubectl',
+      `export KUBECONFIG=${shellWord(plane.kubeconfig)}`,
+      `export KUBECACHEDIR=${shellWord(join(directory, 'kubectl-cache'))}`,
+      `exec ${shellWord(plane.programs.kubectl)} "$@"`,
+    ),
+    stowage: await write(
+      'stowage',
+      `export KUBECONFIG=${shellWord(kubeconfig)}`,
+      `case "$1" in status|explain|waste|diff|ui) set -- "$@" ${usageFlags} ;; esac`,
+      `exec ${shellWord(process.execPath)} ${shellWord(stowageScript)} "$@"`,
+    ),
+  };
+}
