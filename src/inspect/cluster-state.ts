@@ -13,6 +13,7 @@ import { Collection, type Following, type Gap } from './collection.js';
 import { DriverState } from './driver/state.js';
 import { Measurements, type ReportUse } from './measurements.js';
 import { PlanningInputs } from './planning/inputs.js';
+import { otherWorkloadsOf, type PodMaker } from './waste/workloads.js';
 
 export interface ClusterStateOptions {
   /** Which claims to show. Default: all. Others are read too if a plan depends on them. */
@@ -25,6 +26,8 @@ export interface ClusterStateOptions {
   };
   /** False leaves out pods, nodes and attachments. */
   readonly hasChains?: boolean;
+  /** Also reads the CronJobs, Jobs and other workloads that may use a claim. */
+  readonly hasWaste?: boolean;
   readonly sourceFor: (runtime: Runtime) => UsageSource;
   /** Default: never. */
   readonly reportUse?: ReportUse;
@@ -32,7 +35,7 @@ export interface ClusterStateOptions {
   readonly prometheus?: PrometheusOptions | undefined;
 }
 
-export type Measuring = Omit<ClusterStateOptions, 'claims' | 'hasChains'>;
+export type Measuring = Omit<ClusterStateOptions, 'claims' | 'hasChains' | 'hasWaste'>;
 
 /** What the caller's own credentials show of a cluster's storage. It only reads. */
 export class ClusterState {
@@ -52,6 +55,8 @@ export class ClusterState {
   readonly measurements: Measurements;
   readonly planning: PlanningInputs;
   readonly chain: ChainInputs;
+  /** By kind. They are read only with `hasWaste`, and without them no claim is called unused. */
+  readonly otherWorkloads: Readonly<Record<string, Collection<PodMaker>>>;
   readonly #shown: readonly Pick<Collection<never>, 'follow' | 'gap' | 'isSettled'>[];
   readonly #collections: readonly Pick<Collection<never>, 'follow' | 'isSettled'>[];
 
@@ -74,6 +79,7 @@ export class ClusterState {
     this.statefulSets = driverState.statefulSets;
     this.leases = driverState.leases;
     this.chain = new ChainInputs(this, namespace);
+    this.otherWorkloads = otherWorkloadsOf(client, namespace);
     this.#shown = [
       (this.claims = new Collection(client, kinds.persistentVolumeClaims, {
         ...{ namespace, labelSelector, fieldSelector },
@@ -85,6 +91,7 @@ export class ClusterState {
       (this.policies = new Collection(client, growthPolicies)),
       ...driverState.collections,
       ...(hasChains ? this.chain.collections : []),
+      ...(options.hasWaste ? Object.values(this.otherWorkloads) : []),
     ];
     this.planning = new PlanningInputs(this, options);
     const { quotas, capacities, claimOwners } = this.planning;

@@ -10,9 +10,13 @@ import { withFlaws } from './policy/flaws.js';
 import { replicasOf } from './replicas.js';
 import type { Overview } from './views.js';
 import { volumeViewOf } from './claim/view.js';
+import { searchForWaste, wasteOptionsOf } from './waste/find.js';
 
-/** Everything at a glance. It makes no request, and its cost is linear in the claims. */
-export function overviewOf(state: ClusterState): Overview {
+/**
+ * Everything at a glance. It makes no request, and its cost is linear in the claims. For `withWaste`,
+ * create the state with `hasWaste`.
+ */
+export function overviewOf(state: ClusterState, { withWaste = false } = {}): Overview {
   const verdict = growthVerdictOf(state);
   const { planning, policies } = state;
   const forecast = new Forecast(planning.sight());
@@ -33,12 +37,14 @@ export function overviewOf(state: ClusterState): Overview {
       .flatMap((it) => (inUse.has(it.metadata.name) && planning.headroom.gapOf(it)) || []),
   ];
   const hasPlans = volumes.some(({ limitBytes }) => limitBytes !== undefined);
+  const waste = withWaste ? searchForWaste(assessment, wasteOptionsOf(state)) : undefined;
   return {
     drivers: driverFactsOf(state.driverState).map(driverViewOf),
     replicas: replicasOf(state.leases.list(), state.client.clock.now()),
     growth: withFlaws(verdict && growthViewOf(verdict), forecast),
     volumes,
     troubles: troubleViewsOf(found),
+    ...(waste && { waste: waste.findings, uncheckedWaste: waste.unchecked }),
     gaps: distinctGaps([...state.gaps, ...(hasPlans ? ofPlans : [])]),
   };
 }

@@ -1,5 +1,6 @@
 import type { RolloutStatus } from '../drivers/rollout/schema.js';
 import type { Gap } from './collection.js';
+import type { Unchecked, WasteView } from './waste/views.js';
 
 // Plain JSON, printed by `-o json` and sent to the web page. Byte counts are only shown here, so
 // they are numbers.
@@ -133,6 +134,10 @@ export interface Overview {
   readonly volumes: readonly VolumeView[];
   /** All that needs action among pods, workloads, claims, volumes and classes, worst first. */
   readonly troubles: readonly TroubleView[];
+  /** Only if it was asked for. The largest first. */
+  readonly waste?: readonly WasteView[];
+  /** The searches for waste that could not be made, or only in part. */
+  readonly uncheckedWaste?: readonly Unchecked[];
   readonly gaps: readonly Gap[];
 }
 

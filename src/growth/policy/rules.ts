@@ -13,6 +13,9 @@ import type { GrowthPolicy } from './policy.js';
 /** The prefix of pvc-autoresizer's annotations. */
 export const AUTORESIZER = 'resize.topolvm.io/';
 
+/** For a policy that sets none. */
+export const DEFAULT_THRESHOLDS = { usedAbove: '80%', inodesUsedAbove: '90%' };
+
 const UNBOUNDED: Caps = { limitBytes: 2n ** 63n - 1n, budgets: [] };
 const TEN_PERCENT = parseShare('10%');
 const EBS = ['ebs.csi.aws.com', 'ebs.csi.eks.amazonaws.com', 'kubernetes.io/aws-ebs'];
@@ -123,8 +126,8 @@ export function policyRules(policy: GrowthPolicy): GrowthRules {
   if (known) return known;
   const { limit, mode, lookahead, budget, minIncrease, totalLimit, groupBy, owners } = policy.spec;
   const {
-    usedAbove = '80%',
-    inodesUsedAbove = '90%',
+    usedAbove = DEFAULT_THRESHOLDS.usedAbove,
+    inodesUsedAbove = DEFAULT_THRESHOLDS.inodesUsedAbove,
     increase = '20%',
     roundTo = '1Gi',
   } = policy.spec;

@@ -1,0 +1,72 @@
+import { keyOf } from '../../kube/object.js';
+import type { PersistentVolume } from '../../kube/resources.js';
+import type { StorageSnapshot } from '../chain/snapshot.js';
+import { subjectOf } from '../chain/trouble.js';
+import { step, type Step } from '../claim/finding.js';
+import { freedBy, handleOf, twinEvidence, twinsOf } from './disks.js';
+import type { WasteView } from './views.js';
+
+const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
+const TO_DELETE = JSON.stringify({ spec: { persistentVolumeReclaimPolicy: 'Delete' } });
+
+/** A volume that no claim is bound to. `Failed` is a Released one that could not be reclaimed. */
+export function idleVolume(
+  volume: PersistentVolume,
+  snapshot: StorageSnapshot,
+): WasteView | undefined {
+  const { metadata, spec = {}, status = {} } = volume;
+  const { phase = '', lastPhaseTransitionTime: since, message } = status;
+  if (!['Released', 'Failed', 'Available'].includes(phase)) return undefined;
+  const { namespace, name: claimName } = spec.claimRef ?? {};
+  const claim = claimName && keyOf({ namespace, name: claimName });
+  const isAvailable = phase === 'Available';
+  return {
+    ...subjectOf('PersistentVolume', volume),
+    reason: isAvailable ? 'AvailableVolume' : 'ReleasedVolume',
+    storageClass: spec.storageClassName,
+    bytes: freedBy(volume, snapshot),
+    summary: isAvailable
+      ? `No claim is bound to the volume ${metadata.name}${claim ? `, which is reserved for ${claim}` : ''}.`
+      : `The volume ${metadata.name} has outlived its claim${claim ? ` ${claim}` : ''}.`,
+    evidence: [
+      `Its phase ${since ? `has been ${phase} since ${since}` : `is ${phase}`}, and its reclaim policy is ${policyOf(volume)}.`,
+      ...(message ? [`Its status says: ${message}`] : []),
+      ...(isAvailable && !claim ? ['It may be kept in stock for claims to come.'] : []),
+      ...twinEvidence(volume, snapshot),
+    ],
+    since,
+    next: stepsFor(volume, snapshot),
+  };
+}
+
+function policyOf({ spec }: PersistentVolume): string {
+  return spec?.persistentVolumeReclaimPolicy ?? 'Retain';
+}
+
+function stepsFor(volume: PersistentVolume, snapshot: StorageSnapshot): Step[] {
+  const { name, annotations, deletionTimestamp } = volume.metadata;
+  const kubectl = (why: string, verb: string, ...flags: string[]): Step =>
+    step(why, 'kubectl', verb, 'pv', name, ...flags);
+  const policy = policyOf(volume);
+  const isAvailable = volume.status?.phase === 'Available';
+  // Deleting the object as well would only lose track of the disk.
+  if (deletionTimestamp ?? (policy !== 'Retain' && !isAvailable))
+    return [kubectl('It is due to be reclaimed. Its Events say what holds that up.', 'describe')];
+
+  const look = kubectl('See which disk it stands for', 'describe');
+  const hasTwins = twinsOf(volume, snapshot).length > 0;
+  const provisioner = annotations?.[PROVISIONED_BY];
+  if (provisioner && !isAvailable && !hasTwins) {
+    const why = `Only if its data is unwanted or backed up: change its reclaim policy from Retain to Delete. ${provisioner} then destroys the disk and the data for good. Deleting only the PersistentVolume would leave the disk and its bill.`;
+    return [look, kubectl(why, 'patch', '-p', TO_DELETE)];
+  }
+  const disk = handleOf(volume) ?? 'it';
+  const afterwards = hasTwins
+    ? 'Keep the disk, which other volumes stand for too.'
+    : `To free the disk, delete ${disk} in the backend, which destroys the data.`;
+  const why =
+    policy === 'Retain'
+      ? `Only if no claim is meant to get it: delete it. Under the reclaim policy Retain, the disk, its data and its bill stay. ${afterwards}`
+      : `Only if no claim is meant to get it, and the data on its disk is unwanted or backed up: delete it. Under the reclaim policy ${policy}, a provisioner may destroy the data. See in the backend whether the disk has gone.`;
+  return [look, kubectl(why, 'delete')];
+}
