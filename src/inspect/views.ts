@@ -97,6 +97,9 @@ export interface VolumeView {
   /** Of the file system. Both are there, or neither. */
   readonly usedBytes?: number | undefined;
   readonly sizeBytes?: number | undefined;
+  /** Both are there, or neither, as for a file system without a fixed number of inodes. */
+  readonly inodes?: number | undefined;
+  readonly inodesUsed?: number | undefined;
   readonly secondsToFull?: number | undefined;
   readonly state: 'Ok' | 'Pending' | 'Resizing' | 'Stuck' | 'Blocked';
   /** The explanation's reason. */

@@ -58,8 +58,15 @@ function trimState(state: ContainerState | undefined): ContainerState | undefine
 }
 
 /** A termination message may be the end of the log, whose last line has the cause. */
-function lastLineOf(message: string): string {
-  return truncate(message.trim().split('\n').at(-1) ?? '', 256);
+export function lastLineOf(message: string): string {
+  return truncate(
+    message
+      .trim()
+      .split(/[\r\n]/)
+      .at(-1)
+      ?.trim() ?? '',
+    256,
+  );
 }
 
 /** Until it is scheduled, a DaemonSet's pod names its node only in its affinity. */
@@ -92,9 +99,10 @@ export function podTroubleOf(pod: Pod): PodTrouble | undefined {
     if (!stop?.reason || STARTING.includes(stop.reason)) continue;
     const logs = ['logs', name, '-c', container, '-n', namespace];
     const waiting = stop.reason === 'CrashLoopBackOff' ? [...logs, '--previous'] : describe;
+    const cause = stop === state?.terminated ? lastLineOf(stop.message ?? '') : stop.message;
     return {
       reason: stop.reason,
-      message: [`Pod ${name}, container ${container}`, stop.reason, stop.message]
+      message: [`Pod ${name}, container ${container}`, stop.reason, cause]
         .filter(Boolean)
         .join(': '),
       kubectl: state?.terminated ? logs : waiting,

@@ -1,9 +1,11 @@
+import { unlessMalformed } from '../../base/errors.js';
 import { hasEnded, isOnNode } from '../../claims/pods.js';
 import { keyOf } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
 import { diagnoseClaim } from '../claim/diagnosis.js';
 import type { ClaimFacts } from '../claim/facts.js';
 import type { Finding } from '../claim/finding.js';
+import { shortageOf } from '../claim/fullness.js';
 import type { Subject } from '../views.js';
 import { attachmentProblem } from './rules/attachment.js';
 import { attributesClassProblem } from './rules/attributes-class.js';
@@ -157,7 +159,7 @@ export class Assessment {
           () => ofAll(registrationProblem(pod, snapshot)),
           () => ofEach(attachmentProblem),
           () => ofAll(mountProblem(pod, snapshot)),
-          () => ofAll(permissionsProblem(pod, snapshot)),
+          () => ofAll(this.#unlessFull(permissionsProblem(pod, snapshot), claims)),
         ]
       : [
           () => ofAll(missingClaimProblem(pod, snapshot)),
@@ -168,6 +170,13 @@ export class Assessment {
       if (troubles.length > 0) return troubles;
     }
     return [];
+  }
+
+  /** A full volume is the surer cause of a container's failures. */
+  #unlessFull(problem: Problem | undefined, claims: readonly Claim[]): Problem | undefined {
+    const isFull = (claim: Claim): unknown =>
+      unlessMalformed(() => shortageOf(this.factsOf(claim)));
+    return problem && !claims.some(isFull) ? problem : undefined;
   }
 
   #ownOfVolume(volume: kinds.PersistentVolume, claims: readonly string[]): Trouble[] {

@@ -1,4 +1,5 @@
 import type { Container, ContainerStatus } from 'kubernetes-types/core/v1.js';
+import { member } from '../../base/json.js';
 import { asksForMore } from '../../claims/phase.js';
 import { trimClaim, trimVolume } from '../../claims/trim.js';
 import { controllerOf } from '../../kube/object.js';
@@ -89,7 +90,8 @@ function trimContainer({
 
 function trimContainerStatus(status: ContainerStatus): ContainerStatus {
   const { name, ready, restartCount, state, lastState } = status;
-  return { name, ready, restartCount, state, lastState, image: '', imageID: '' };
+  const newer = { user: member(status, 'user') };
+  return { name, ready, restartCount, state, lastState, ...newer, image: '', imageID: '' };
 }
 
 export function trimAttachment(attachment: kinds.VolumeAttachment): kinds.VolumeAttachment {

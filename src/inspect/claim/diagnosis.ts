@@ -5,6 +5,7 @@ import { rulesFor } from '../../growth/policy/rules.js';
 import { capacityOf, classNameOf } from '../../claims/claim.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, someOf, type Finding } from './finding.js';
+import { withFullness } from './fullness.js';
 import { diagnoseGrowth, percentUsed } from './growth.js';
 import { quotaNote } from './obstacles.js';
 import { withOperatorFault } from './operator-fault.js';
@@ -65,9 +66,10 @@ function findingFor(facts: ClaimFacts): Finding {
   if (claim.status?.phase === 'Lost') return volumeLost(facts);
   if (claim.status?.phase !== 'Bound') return unbound(facts);
   try {
-    return asksForMore(claim)
+    const finding = asksForMore(claim)
       ? diagnoseResize(facts)
       : withOperatorFault(facts, diagnoseGrowth(facts));
+    return withFullness(facts, finding);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const summary = `A size cannot be read: ${error.message}.`;

@@ -14,6 +14,7 @@ import { curesFor } from './cures.js';
 import type { ClaimFacts } from './facts.js';
 import { describeStep, growStep, ownerFlags, someOf, step, timeOf } from './finding.js';
 import type { Finding } from './finding.js';
+import { inodesOf, ownUsageOf } from './fullness.js';
 import { classObstacle, quotaObstacle } from './obstacles.js';
 
 const NEARLY_FULL_PERCENT = 90;
@@ -70,12 +71,15 @@ function atRest(facts: ClaimFacts, note: string): Finding {
   const isQuotaFull = tightestRoom(facts.claim, facts.quotas)?.freeBytes === 0n;
   const obstacle = forbidden ?? (isQuotaFull ? quotaObstacle(facts) : undefined);
   const details = [note, ...(obstacle?.details ?? [])];
-  const { usage } = facts;
-  // A much larger file system is shared with others, and growing the claim would not help.
-  const isOwn = usage && !usage.conflict && !isFarLarger(usage, statedBytes(facts));
-  if (isOwn && percentUsed(usage) >= NEARLY_FULL_PERCENT) {
+  const usage = ownUsageOf(facts);
+  const inodes = usage && inodesOf(facts);
+  const lacksBytes = usage !== undefined && percentUsed(usage) >= NEARLY_FULL_PERCENT;
+  const lacksInodes =
+    inodes !== undefined &&
+    Number(((inodes.all - inodes.free) * 100n) / inodes.all) >= NEARLY_FULL_PERCENT;
+  if (lacksBytes || lacksInodes) {
     if (obstacle) return { ...obstacle, details };
-    const summary = 'The volume is nearly full, and no resize is requested.';
+    const summary = `The volume is nearly ${lacksBytes ? 'full' : 'out of inodes'}, and no resize is requested.`;
     const next = [growStep(facts, 'Ask for more')];
     return { state: 'Ok', reason: 'NearlyFull', needsAction: true, summary, details, next };
   }

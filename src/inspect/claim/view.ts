@@ -5,6 +5,7 @@ import { capacityOf, classNameOf, requestOf, resizeStartOf } from '../../claims/
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { diagnoseClaim, limitOf } from './diagnosis.js';
 import type { ClaimFacts } from './facts.js';
+import { inodesOf } from './fullness.js';
 import { isOnNode } from '../../claims/pods.js';
 import { requestedAtMs } from './resizer.js';
 import type { VolumeView } from '../views.js';
@@ -14,6 +15,7 @@ export function volumeViewOf(facts: ClaimFacts, finding = diagnoseClaim(facts)):
   // Figures in conflict may be those of another cluster's claim.
   const usage = facts.usage?.conflict ? undefined : facts.usage;
   const { state, reason, needsAction, severity } = finding;
+  const inodes = inodesOf(facts);
   const limitBytes = limitOf(facts);
   return {
     namespace: claim.metadata.namespace ?? '',
@@ -25,6 +27,8 @@ export function volumeViewOf(facts: ClaimFacts, finding = diagnoseClaim(facts)):
     limitBytes: limitBytes === undefined ? undefined : Number(limitBytes),
     usedBytes: usage && Number(usage.capacityBytes - usage.availableBytes),
     sizeBytes: usage && Number(usage.capacityBytes),
+    inodes: inodes && Number(inodes.all),
+    inodesUsed: inodes && Number(inodes.all - inodes.free),
     secondsToFull:
       usage && bytesPerSecond > 0
         ? Math.round(Number(usage.availableBytes) / bytesPerSecond)
