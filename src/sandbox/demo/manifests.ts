@@ -1,6 +1,6 @@
 import type { PodSpec } from 'kubernetes-types/core/v1.js';
 import type { KubeObject } from '../../kube/object.js';
-import type { Resource } from '../../kube/resource.js';
+import { defineResource, type Resource } from '../../kube/resource.js';
 import * as kinds from '../../kube/resources.js';
 import { SIMULATED_LABEL } from '../../testing/simulated-node.js';
 import { DRIVER_NAME } from '../objects.js';
@@ -9,12 +9,13 @@ import { claimNamesOf, type App } from './apps.js';
 export const SIMULATED = { [SIMULATED_LABEL]: 'true' };
 export const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
 
-export const cronJobs: Resource = {
-  apiVersion: 'batch/v1',
+export const cronJobs = defineResource({
+  group: 'batch',
+  version: 'v1',
   kind: 'CronJob',
   plural: 'cronjobs',
   namespaced: true,
-};
+});
 
 export type Manifest = readonly [Resource, KubeObject & { spec?: unknown }];
 
