@@ -7,7 +7,7 @@ import type { ClaimFacts } from '../claim/facts.js';
 import type { Finding } from '../claim/finding.js';
 import { shortageOf } from '../claim/fullness.js';
 import type { Subject } from '../views.js';
-import { attachmentProblem } from './rules/attachment.js';
+import { attachmentProblem, detachProblem } from './rules/attachment.js';
 import { attributesClassProblem } from './rules/attributes-class.js';
 import { claimProblem, missingClaimProblem } from './rules/claim.js';
 import { heldElsewhereProblem } from './rules/held-elsewhere.js';
@@ -181,7 +181,9 @@ export class Assessment {
 
   #ownOfVolume(volume: kinds.PersistentVolume, claims: readonly string[]): Trouble[] {
     const subject = subjectOf('PersistentVolume', volume);
-    return troubleOf(subject, volumeProblem(volume, this.snapshot), claims);
+    return [detachProblem, volumeProblem]
+      .flatMap((rule) => troubleOf(subject, rule(volume, this.snapshot), claims))
+      .sort(worstFirst);
   }
 
   #ownOfSet(statefulSet: kinds.StatefulSet): Trouble[] {

@@ -97,7 +97,7 @@ function trimContainerStatus(status: ContainerStatus): ContainerStatus {
 export function trimAttachment(attachment: kinds.VolumeAttachment): kinds.VolumeAttachment {
   const { metadata, spec, status } = attachment;
   const { name, uid, resourceVersion, creationTimestamp, deletionTimestamp } = metadata;
-  const finalizers = deletionTimestamp ? metadata.finalizers : undefined;
+  const finalizers = status?.attached && !deletionTimestamp ? undefined : metadata.finalizers;
   return {
     metadata: { name, uid, resourceVersion, creationTimestamp, deletionTimestamp, finalizers },
     spec,

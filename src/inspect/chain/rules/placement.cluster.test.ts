@@ -1,0 +1,210 @@
+import { describe, expect, test } from 'vitest';
+import { eventually, useCluster } from '../../../../test/support/cluster.js';
+import { createSite } from '../../../../test/support/placement.js';
+import { runStowage } from '../../../../test/support/programs.js';
+import * as kinds from '../../../kube/resources.js';
+
+const cluster = useCluster({
+  controllerManager: true,
+  scheduler: true,
+  // No kubelet sends heartbeats.
+  controllerManagerArgs: ['--node-monitor-grace-period=1h', '--kube-api-qps=200'],
+});
+
+/** The node `a` runs a pod with the claim `data`, and the node `b` is free. */
+async function runningSite(namespace, create, claim = {}) {
+  const site = await createSite(cluster, namespace);
+  await Promise.all([site.addNode('a'), site.addClaim('data', claim)]);
+  await create(site);
+  const old = await site.start('a');
+  await site.addNode('b');
+  return { ...site, old };
+}
+const aDeployment = (site) => site.addWorkload(kinds.deployments, 'web', ['data']);
+const aPod = (site) => site.addPod('old', ['data']);
+
+describe.concurrent('a volume that another node or pod holds', () => {
+  test('the program explains Multi-Attach in a rolling update from each end, and its cure works', async () => {
+    const site = await runningSite('roll', aDeployment);
+    await site.kubectl('rollout', 'restart', 'deployment/web');
+    const pod = await site.podOn('b');
+    const explainAll = () =>
+      Promise.all(
+        [`pod/${pod}`, 'deploy/web', 'pvc/data', 'pv/roll-data'].map((target) =>
+          runStowage(['explain', target, '-n', 'roll'], {
+            env: { KUBECONFIG: cluster.controlPlane.kubeconfig },
+          }),
+        ),
+      );
+    const chainOf = (stdout) =>
+      stdout
+        .split('\n\n')
+        .find((block) => block.startsWith('Chain:'))
+        .split('\n')
+        .slice(1)
+        .map((line) =>
+          line
+            .trim()
+            .replace(/csi-\w+…/, 'HASH')
+            .replace(/ +/g, ' '),
+        );
+
+    await eventually(async () => {
+      const { items } = await cluster.client.list(kinds.events, { namespace: 'roll' });
+      return items.some(({ message }) => message?.includes('Multi-Attach error'));
+    });
+    for (const { code, stdout } of await explainAll()) {
+      expect(stdout).toContain('MultiAttach (needs action)');
+      expect(stdout).toContain(`attached to roll-a, where the pod ${site.old} uses it.`);
+      expect(stdout).toContain('Event FailedAttachVolume');
+      expect(chainOf(stdout)).toEqual([
+        `waits pod/${pod} Pending on roll-b`,
+        'ok pvc/data Bound, 1Gi, ReadWriteOnce',
+        'ok pv/roll-data Bound',
+        'BROKEN attachment/HASH attached to roll-a',
+        'ok node/roll-a Ready, in roll-a',
+        'ok node/roll-b Ready, in roll-b',
+        'ok driver/roll.example.com registered on roll-b',
+      ]);
+      expect(code).toBe(2);
+    }
+    const { next } = await site.now.expectReason('deploy/web', 'MultiAttach');
+    expect(await site.now.explain(`pod/${site.old}`)).toMatchObject({ reason: 'Sound' });
+
+    await site.follow(next[0]);
+    await site.now.expectQuiet(`pod/${pod}`, 'WaitingForOldPod');
+    await site.later.expectReason(`pod/${pod}`, 'OldPodStuck');
+    await site.remove(site.old);
+    await site.now.expectQuiet(`pod/${pod}`, 'Detaching');
+    const unreleased = await site.later.expectReason(`pod/${pod}`, 'NotReleased');
+    expect(unreleased.details[0]).toContain('volumesInUse');
+    await site.unmount('a');
+    await site.detach('a');
+    await site.start('b');
+    for (const { code, stdout } of await explainAll()) {
+      expect(chainOf(stdout)).toContain('ok attachment/HASH attached to roll-b');
+      expect(stdout).not.toContain('BROKEN');
+      expect(code).toBe(0);
+    }
+  });
+
+  test.for([
+    ['ReadWriteOnce', 'MultiAttach'],
+    ['ReadWriteMany', 'Sound'],
+  ])('two replicas on one %s claim are %s', async ([mode, reason]) => {
+    const site = await runningSite(mode.toLowerCase(), aDeployment, { mode });
+    await site.kubectl('scale', 'deployment/web', '--replicas=2');
+    await (reason === 'Sound' ? site.start('b') : site.podOn('b'));
+    const needsAction = reason !== 'Sound';
+    const { next } = await site.later.expectReason('deploy/web', reason, { needsAction });
+    expect(next.map(({ command }) => command)).toEqual(
+      needsAction ? ['kubectl scale deployment/web --replicas=1 -n readwriteonce'] : [],
+    );
+  });
+
+  test('an unrelated pod is named, and a third on its node shares the volume', async () => {
+    const site = await runningSite('pair', aPod);
+    await site.addPod('far', ['data']);
+    await site.addPod('near', ['data'], { cpu: '0', nodeName: 'pair-a' });
+    const { summary, details } = await site.now.expectReason('pod/far', 'MultiAttach');
+    expect(summary).toMatch(/far on pair-b .* pair-a, where the pod (old|near) uses it/);
+    expect(details.join(' ')).toContain('pod affinity');
+    expect(await site.now.explain('pod/near')).toMatchObject({ needsAction: false });
+  });
+});
+
+describe.concurrent('a dead node', () => {
+  test('it keeps a volume through its pod and its volumesInUse, until it is out of service', async () => {
+    const site = await runningSite('dead', aDeployment);
+    await site.setReady('a', 'Unknown');
+    await site.terminate(site.old);
+    const pod = await site.podOn('b');
+    const stuck = await site.now.expectReason('deploy/web', 'AttachedToDeadNode');
+    expect(stuck.summary).toContain(`dead-a, which is NotReady, and where the pod ${site.old} is`);
+    expect(stuck.broken).toContain('Node dead-a');
+
+    await site.remove(site.old);
+    const { next } = await site.now.expectReason(`pod/${pod}`, 'AttachedToDeadNode');
+    expect(next[1]?.why).toMatch(/^Only once the machine is surely powered off, since .*corrupt/);
+    await site.follow(next[1]);
+    await site.detach('a');
+    await site.start('b');
+    await site.later.expectQuiet('deploy/web');
+  });
+
+  test('a node that is gone keeps it too', async () => {
+    const site = await runningSite('gone', aPod);
+    await site.addPod('new', ['data']);
+    await site.podOn('b');
+    await site.kubectl('delete', 'node', 'gone-a');
+    const { summary, next } = await site.now.expectReason('pod/new', 'AttachedToDeadNode');
+    expect(summary).toContain('gone-a, which is gone');
+    expect(JSON.stringify(next)).not.toContain('taint');
+  });
+
+  test('a StatefulSet’s pod that terminates there has no successor', async () => {
+    const site = await runningSite('set', (it) =>
+      it.addWorkload(kinds.statefulSets, 'db', ['data']),
+    );
+    await site.terminate('db-0');
+    await site.now.expectQuiet('sts/db');
+    await site.setReady('a', 'Unknown');
+    for (const target of ['pod/db-0', 'sts/db']) {
+      expect(await site.now.expectReason(target, 'StuckOnDeadNode')).toMatchObject({
+        summary: expect.stringMatching(/db-0 .* set-a, .* the StatefulSet db makes no successor/),
+        broken: ['Node set-a'],
+      });
+    }
+  });
+});
+
+describe.concurrent('attaching and detaching', () => {
+  test('an attachment that nobody serves, then fails, and then succeeds', async () => {
+    const site = await createSite(cluster, 'attach');
+    await Promise.all([site.addNode('a'), site.addClaim('data')]);
+    await site.addPod('app', ['data']);
+    await site.attachmentTo('a');
+    await site.now.expectQuiet('pod/app', 'Attaching');
+    const { broken } = await site.later.expectReason('pod/app', 'NoAttacher');
+    expect(broken).toEqual(['Driver attach.example.com']);
+
+    const message = 'rpc error: code = Unauthenticated desc = the token has expired';
+    await site.answer('a', { attachError: { message } });
+    const { details } = await site.now.expectReason('pod/app', 'AttachFailed');
+    expect(details.join(' ')).toMatch(/the token has expired.*points to credentials/);
+    await site.start('a');
+    await site.later.expectQuiet('pod/app');
+  });
+
+  test('no attachment is made for a node that the controller does not manage', async () => {
+    const sites = await Promise.all([
+      createSite(cluster, 'unmanaged'),
+      createSite(cluster, 'unneeded', { attachRequired: false }),
+    ]);
+    for (const site of sites) {
+      await Promise.all([site.addNode('a', { isManaged: false }), site.addClaim('data')]);
+      await site.addPod('app', ['data']);
+      await site.podOn('a');
+    }
+    await sites[0].now.expectQuiet('pod/app', 'Attaching');
+    await sites[0].later.expectReason('pod/app', 'AttachmentNotMade');
+    expect((await sites[1].later.explain('pod/app')).reason).not.toContain('Attach');
+  });
+
+  test('a detach that fails shows for the claim and the volume, and then for a pod that waits', async () => {
+    const site = await runningSite('detach', aPod);
+    await site.remove('old');
+    await site.unmount('a');
+    await site.detachAsked('a');
+    await site.now.expectQuiet('pv/detach-data');
+    await site.later.expectReason('pv/detach-data', 'DetachStuck');
+
+    await site.answer('a', { detachError: { message: 'dial tcp: connection refused' } });
+    await site.now.expectReason('pv/detach-data', 'DetachFailed');
+    const alone = await site.now.expectReason('pvc/data', 'DetachFailed');
+    expect(alone.troubles).toMatchObject([{ kind: 'PersistentVolume', severity: 'Warning' }]);
+    await site.addPod('new', ['data'], { nodeName: 'detach-b' });
+    const waiting = await site.now.expectReason('pod/new', 'DetachFailed');
+    expect(waiting.troubles).toMatchObject([{ kind: 'Pod', severity: 'Critical' }]);
+  });
+});
