@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { systemClock } from '../../src/base/clock.js';
 import { seen, StorageSnapshot } from '../../src/inspect/chain/snapshot.js';
 import { subjectKinds } from '../../src/inspect/chain/subjects.js';
@@ -41,10 +41,15 @@ export function diagnosisOf({ connection }, namespace, { afterMs = 0 } = {}) {
 
   /** Once `explain` gives this reason, `status` must list the same, and the Events may go. */
   async function expectReason(target, reason, { needsAction = true } = {}) {
-    await expect
-      .poll(() => explain(target), { interval: 200 })
-      .toMatchObject({ reason, needsAction });
-    const explanation = await explain(target);
+    // Not `expect.poll`, which loses track of its test among concurrent ones.
+    const explanation = await vi.waitFor(
+      async () => {
+        const latest = await explain(target);
+        expect(latest).toMatchObject({ reason, needsAction });
+        return latest;
+      },
+      { timeout: 45_000, interval: 200 },
+    );
     const overviews = await Promise.all([status({}), status({ namespace })]);
     for (const trouble of explanation.troubles) {
       for (const { troubles } of overviews.slice(0, trouble.namespace ? 2 : 1)) {

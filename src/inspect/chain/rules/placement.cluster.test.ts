@@ -23,71 +23,71 @@ async function runningSite(namespace, create, claim = {}) {
 const aDeployment = (site) => site.addWorkload(kinds.deployments, 'web', ['data']);
 const aPod = (site) => site.addPod('old', ['data']);
 
-describe.concurrent('a volume that another node or pod holds', () => {
-  test('the program explains Multi-Attach in a rolling update from each end, and its cure works', async () => {
-    const site = await runningSite('roll', aDeployment);
-    await site.kubectl('rollout', 'restart', 'deployment/web');
-    const pod = await site.podOn('b');
-    const explainAll = () =>
-      Promise.all(
-        [`pod/${pod}`, 'deploy/web', 'pvc/data', 'pv/roll-data'].map((target) =>
-          runStowage(['explain', target, '-n', 'roll'], {
-            env: { KUBECONFIG: cluster.controlPlane.kubeconfig },
-          }),
-        ),
+test('the program explains Multi-Attach in a rolling update from each end, and its cure works', async () => {
+  const site = await runningSite('roll', aDeployment);
+  await site.kubectl('rollout', 'restart', 'deployment/web');
+  const pod = await site.podOn('b');
+  const explainAll = () =>
+    Promise.all(
+      [`pod/${pod}`, 'deploy/web', 'pvc/data', 'pv/roll-data'].map((target) =>
+        runStowage(['explain', target, '-n', 'roll'], {
+          env: { KUBECONFIG: cluster.controlPlane.kubeconfig },
+        }),
+      ),
+    );
+  const chainOf = (stdout) =>
+    stdout
+      .split('\n\n')
+      .find((block) => block.startsWith('Chain:'))
+      .split('\n')
+      .slice(1)
+      .map((line) =>
+        line
+          .trim()
+          .replace(/csi-\w+…/, 'HASH')
+          .replace(/ +/g, ' '),
       );
-    const chainOf = (stdout) =>
-      stdout
-        .split('\n\n')
-        .find((block) => block.startsWith('Chain:'))
-        .split('\n')
-        .slice(1)
-        .map((line) =>
-          line
-            .trim()
-            .replace(/csi-\w+…/, 'HASH')
-            .replace(/ +/g, ' '),
-        );
 
-    await eventually(async () => {
-      const { items } = await cluster.client.list(kinds.events, { namespace: 'roll' });
-      return items.some(({ message }) => message?.includes('Multi-Attach error'));
-    });
-    for (const { code, stdout } of await explainAll()) {
-      expect(stdout).toContain('MultiAttach (needs action)');
-      expect(stdout).toContain(`attached to roll-a, where the pod ${site.old} uses it.`);
-      expect(stdout).toContain('Event FailedAttachVolume');
-      expect(chainOf(stdout)).toEqual([
-        `waits pod/${pod} Pending on roll-b`,
-        'ok pvc/data Bound, 1Gi, ReadWriteOnce',
-        'ok pv/roll-data Bound',
-        'BROKEN attachment/HASH attached to roll-a',
-        'ok node/roll-a Ready, in roll-a',
-        'ok node/roll-b Ready, in roll-b',
-        'ok driver/roll.example.com registered on roll-b',
-      ]);
-      expect(code).toBe(2);
-    }
-    const { next } = await site.now.expectReason('deploy/web', 'MultiAttach');
-    expect(await site.now.explain(`pod/${site.old}`)).toMatchObject({ reason: 'Sound' });
-
-    await site.follow(next[0]);
-    await site.now.expectQuiet(`pod/${pod}`, 'WaitingForOldPod');
-    await site.later.expectReason(`pod/${pod}`, 'OldPodStuck');
-    await site.remove(site.old);
-    await site.now.expectQuiet(`pod/${pod}`, 'Detaching');
-    const unreleased = await site.later.expectReason(`pod/${pod}`, 'NotReleased');
-    expect(unreleased.details[0]).toContain('volumesInUse');
-    await site.unmount('a');
-    await site.detach('a');
-    await site.start('b');
-    for (const { code, stdout } of await explainAll()) {
-      expect(chainOf(stdout)).toContain('ok attachment/HASH attached to roll-b');
-      expect(stdout).not.toContain('BROKEN');
-      expect(code).toBe(0);
-    }
+  await eventually(async () => {
+    const { items } = await cluster.client.list(kinds.events, { namespace: 'roll' });
+    return items.some(({ message }) => message?.includes('Multi-Attach error'));
   });
+  for (const { code, stdout } of await explainAll()) {
+    expect(stdout).toContain('MultiAttach (needs action)');
+    expect(stdout).toContain(`attached to roll-a, where the pod ${site.old} uses it.`);
+    expect(stdout).toContain('Event FailedAttachVolume');
+    expect(chainOf(stdout)).toEqual([
+      `waits pod/${pod} Pending on roll-b`,
+      'ok pvc/data Bound, 1Gi, ReadWriteOnce',
+      'ok pv/roll-data Bound',
+      'BROKEN attachment/HASH attached to roll-a',
+      'ok node/roll-a Ready, in roll-a',
+      'ok node/roll-b Ready, in roll-b',
+      'ok driver/roll.example.com registered on roll-b',
+    ]);
+    expect(code).toBe(2);
+  }
+  const { next } = await site.now.expectReason('deploy/web', 'MultiAttach');
+  expect(await site.now.explain(`pod/${site.old}`)).toMatchObject({ reason: 'Sound' });
 
+  await site.follow(next[0]);
+  await site.now.expectQuiet(`pod/${pod}`, 'WaitingForOldPod');
+  await site.later.expectReason(`pod/${pod}`, 'OldPodStuck');
+  await site.remove(site.old);
+  await site.now.expectQuiet(`pod/${pod}`, 'Detaching');
+  const unreleased = await site.later.expectReason(`pod/${pod}`, 'NotReleased');
+  expect(unreleased.details[0]).toContain('volumesInUse');
+  await site.unmount('a');
+  await site.detach('a');
+  await site.start('b');
+  for (const { code, stdout } of await explainAll()) {
+    expect(chainOf(stdout)).toContain('ok attachment/HASH attached to roll-b');
+    expect(stdout).not.toContain('BROKEN');
+    expect(code).toBe(0);
+  }
+});
+
+describe.concurrent('a volume that another node or pod holds', () => {
   test.for([
     ['ReadWriteOnce', 'MultiAttach'],
     ['ReadWriteMany', 'Sound'],
