@@ -20,10 +20,12 @@ export default defineConfig({
     expect: { poll: { timeout: 45_000, interval: 25 } },
     // One more than the cores of a small machine, since a test spends much of its time waiting.
     maxWorkers: 3,
+    tags: [{ name: 'long', description: 'Scale and endurance, for `npm run test:long`.' }],
     projects: [
       {
         extends: true,
-        test: { name: 'unit', exclude: [...exclude, '**/*.cluster.test.ts'] },
+        // Loading the same modules for each file would take longer than its tests.
+        test: { name: 'unit', isolate: false, exclude: [...exclude, '**/*.cluster.test.ts'] },
       },
       {
         extends: true,

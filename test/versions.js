@@ -9,6 +9,7 @@ import { KUBERNETES_VERSIONS, kubernetesVersion } from '../dist/testing/programs
 const SUITES = {
   tour: ['start', '--', '--once'],
   cluster: ['test', '--', '--project=cluster'],
+  long: ['run', 'test:long'],
   browser: ['run', 'test:browser'],
   package: ['run', 'test:package'],
   chaos: ['run', 'chaos', '--', '--short', '--seed=3'],

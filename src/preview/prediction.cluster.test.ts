@@ -18,7 +18,7 @@ import { keyOf } from '../kube/object.js';
 import { persistentVolumes, storageClasses } from '../kube/resources.js';
 import { APPLIED_HASH } from '../runtime/apply.js';
 
-const { STOWAGE_SYNC_SEED: seed = '1', STOWAGE_SYNC_RUNS: runs = '25' } = process.env;
+const { STOWAGE_SYNC_SEED: seed = '1', STOWAGE_SYNC_RUNS: runs = '10' } = process.env;
 const { cluster, informers, newDriver, writes } = useDrivers();
 
 const resourceOf = (kind) => driverKinds.find((it) => it.resource.kind === kind).resource;
@@ -279,8 +279,16 @@ test.each([
   );
 });
 
-test('diff predicts exactly the writes that the operator then makes', { timeout: 0 }, async () => {
+async function expectPredictions(seed, numRuns) {
   const property = fc.asyncProperty(scenarios, async (scenario) => void (await play(scenario)));
   // Shrinking would take minutes, and the difference names the object.
-  await fc.assert(property, { seed: Number(seed), numRuns: Number(runs), endOnFailure: true });
-});
+  await fc.assert(property, { seed, numRuns, endOnFailure: true });
+}
+
+test('diff predicts exactly the writes that the operator then makes', { timeout: 0 }, () =>
+  expectPredictions(Number(seed), Number(runs)),
+);
+
+test('it does so in fifty other scenarios', { timeout: 0, tags: ['long'] }, () =>
+  expectPredictions(Number(seed) + 1, 50),
+);

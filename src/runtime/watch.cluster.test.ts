@@ -249,44 +249,49 @@ describe('a watch', () => {
     expect(logs.map(({ key }) => key)).toEqual([`${namespace}/listed`, `${namespace}/watched`]);
   });
 
-  test('keeps sockets, listeners, timers and memory flat over 1,000 reconnects', async () => {
-    setFlagsFromString('--expose-gc');
-    const collectGarbage = runInNewContext('gc');
-    const { namespace, proxy } = await setUp();
-    const clock = new ManualClock();
-    const { signal } = new AbortController();
-    const client = testClient(proxy.connection, { clock });
-    // Neither back-off nor probation takes real time.
-    const after = clock.after.bind(clock);
-    clock.after = (delayMs, callback) => {
-      if (delayMs > 500) return after(delayMs, callback);
-      const immediate = setImmediate(callback);
-      return () => clearImmediate(immediate);
-    };
-    const samples = [];
-    let connections = 0;
-    for await (const { type } of watch(client, configMaps, { namespace, signal })) {
-      if (type !== 'connected') continue;
-      if ([200, 1000].includes(++connections)) {
-        await expect.poll(() => [proxy.openConnections, proxy.openWatches]).toEqual([1, 1]);
-        proxy.requests.length = 0;
-        collectGarbage();
-        const listeners = [signal, client.closed].flatMap((it) => getEventListeners(it, 'abort'));
-        // Compiled code grows by up to half the limit, as the compiler pleases.
-        const heapUsed = getHeapSpaceStatistics()
-          .filter(({ space_name }) => !space_name.startsWith('code'))
-          .reduce((sum, space) => sum + space.space_used_size, 0);
-        samples.push({ heapUsed, sockets: handles(), listeners, timers: clock.pendingTimers });
+  test(
+    'keeps sockets, listeners, timers and memory flat over 1,000 reconnects',
+    { tags: ['long'] },
+    async () => {
+      setFlagsFromString('--expose-gc');
+      const collectGarbage = runInNewContext('gc');
+      const { namespace, proxy } = await setUp();
+      const clock = new ManualClock();
+      const { signal } = new AbortController();
+      const client = testClient(proxy.connection, { clock });
+      // Neither back-off nor probation takes real time.
+      const after = clock.after.bind(clock);
+      clock.after = (delayMs, callback) => {
+        if (delayMs > 500) return after(delayMs, callback);
+        const immediate = setImmediate(callback);
+        return () => clearImmediate(immediate);
+      };
+      const samples = [];
+      let connections = 0;
+      for await (const { type } of watch(client, configMaps, { namespace, signal })) {
+        if (type !== 'connected') continue;
+        if ([200, 1000].includes(++connections)) {
+          await expect.poll(() => [proxy.openConnections, proxy.openWatches]).toEqual([1, 1]);
+          proxy.requests.length = 0;
+          collectGarbage();
+          const listeners = [signal, client.closed].flatMap((it) => getEventListeners(it, 'abort'));
+          // Compiled code grows by up to half the limit, as the compiler pleases.
+          const heapUsed = getHeapSpaceStatistics()
+            .filter(({ space_name }) => !space_name.startsWith('code'))
+            .reduce((sum, space) => sum + space.space_used_size, 0);
+          samples.push({ heapUsed, sockets: handles(), listeners, timers: clock.pendingTimers });
+        }
+        if (connections === 1000) break;
+        proxy.cut();
       }
-      if (connections === 1000) break;
-      proxy.cut();
-    }
-    const [early, late] = samples;
-    expect([late.listeners, late.timers]).toEqual([early.listeners, early.timers]);
-    expect(late.sockets).toBeLessThanOrEqual(early.sockets + 2);
-    expect(late.heapUsed - early.heapUsed).toBeLessThan(2 ** 20);
-    expect(clock.pendingTimers).toBe(0);
-  }, 300_000);
+      const [early, late] = samples;
+      expect([late.listeners, late.timers]).toEqual([early.listeners, early.timers]);
+      expect(late.sockets).toBeLessThanOrEqual(early.sockets + 2);
+      expect(late.heapUsed - early.heapUsed).toBeLessThan(2 ** 20);
+      expect(clock.pendingTimers).toBe(0);
+    },
+    300_000,
+  );
 });
 
 describe('the client', () => {

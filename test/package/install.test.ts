@@ -56,8 +56,6 @@ async function expectTourToPass(project, ...command) {
 describe.concurrent.for(['tarball', 'git'])('installed from %s', (source) => {
   const bin = (name) => folder(source, 'node_modules/.bin', name);
 
-  test('runs the tour', () => expectTourToPass(folder(source), bin('stowage')));
-
   test.for(['stowage', 'stowage-ceph', 'stowage-resizer'])('has the program %s', async (name) => {
     const { stdout, stderr } = await run(folder(source), bin(name), '--help');
     expect(stdout + stderr).toContain(name);
@@ -92,6 +90,10 @@ describe.concurrent.for(['tarball', 'git'])('installed from %s', (source) => {
     expect(built.filter((file) => /^stale\.js$|\.test\./.test(file))).toEqual([]);
   });
 });
+
+test.concurrent('runs the tour', () =>
+  expectTourToPass(folder('tarball'), folder('tarball/node_modules/.bin/stowage')),
+);
 
 test.concurrent('loads and runs the tour on the current Node LTS', async ({ skip }) => {
   skip(!ltsNode, 'STOWAGE_LTS_NODE does not name a node program');

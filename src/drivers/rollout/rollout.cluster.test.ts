@@ -632,7 +632,7 @@ test("a Ceph Driver is staged by its annotation, on ceph-csi-operator's CRDs, an
 
 test(
   "on 500 nodes, a rollout's requests grow no faster than the nodes",
-  { timeout: 300_000 },
+  { timeout: 300_000, tags: ['long'] },
   async () => {
     const count = 500;
     const names = Array.from({ length: count }, (_, n) => `node-${n}`);
