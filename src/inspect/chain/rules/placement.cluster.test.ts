@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { eventually, useCluster } from '../../../../test/support/cluster.js';
-import { createSite } from '../../../../test/support/placement.js';
+import { createSite, ZONE } from '../../../../test/support/placement.js';
 import { runStowage } from '../../../../test/support/programs.js';
+import { SELECTED_NODE } from '../../../claims/claim.js';
+import { csiStorageCapacities } from '../../../growth/backend/resources.js';
 import * as kinds from '../../../kube/resources.js';
 
 const cluster = useCluster({
@@ -206,5 +208,137 @@ describe.concurrent('attaching and detaching', () => {
     await site.addPod('new', ['data'], { nodeName: 'detach-b' });
     const waiting = await site.now.expectReason('pod/new', 'DetachFailed');
     expect(waiting.troubles).toMatchObject([{ kind: 'Pod', severity: 'Critical' }]);
+  });
+});
+
+describe.concurrent('a pod that the scheduler turns down', () => {
+  /** A class that binds on first use, with a claim `data` of 5Gi and a pod `app`. */
+  async function addUnboundPod(site, more = {}) {
+    await cluster.client.create(kinds.storageClasses, {
+      metadata: { name: site.namespace },
+      provisioner: site.driver,
+      volumeBindingMode: 'WaitForFirstConsumer',
+      ...more,
+    });
+    const resources = { requests: { storage: '5Gi' } };
+    await site.createClaim('data', { storageClassName: site.namespace, resources });
+    await site.addPod('app', ['data']);
+  }
+  const selectedNode = ({ namespace }) =>
+    eventually(async () => {
+      const ref = { namespace, name: 'data' };
+      const { metadata } = await cluster.client.get(kinds.persistentVolumeClaims, ref);
+      return metadata.annotations?.[SELECTED_NODE];
+    });
+
+  test('another pod has its ReadWriteOncePod claim', async () => {
+    const site = await runningSite('single', aPod, { mode: 'ReadWriteOncePod' });
+    await site.addPod('new', ['data']);
+    const { summary } = await site.now.expectReason('pod/new', 'ClaimHeldByPod');
+    expect(summary).toContain('the pod old has it on the node single-a');
+    expect(await site.later.explain('pod/old')).toMatchObject({ reason: 'Sound' });
+  });
+
+  test('no usable node is in its volume’s zone', async () => {
+    const site = await createSite(cluster, 'zone');
+    await Promise.all([
+      ...['a', 'b', 'c', 'd'].map((node) => site.addNode(node)),
+      ...['a', 'b', 'c', 'd', 'z'].map((zone) => site.addClaim(zone, { zone })),
+      site.addClaim('labelled', { labels: { [ZONE]: 'zone-y__zone-z' } }),
+    ]);
+    await Promise.all([
+      site.kubectl('cordon', 'zone-b'),
+      site.kubectl('taint', 'node', 'zone-c', 'gpu=yes:NoSchedule'),
+      site.setReady('d', 'False'),
+    ]);
+    await eventually(
+      async () => (await cluster.client.get(kinds.nodes, { name: 'zone-d' })).spec?.taints,
+    );
+    const cases = [
+      ['z', /in the zone zone-z, and there is no such node/],
+      ['labelled', /in the zones zone-y, zone-z, and/],
+      ['b', /in the zone zone-b.*zone-b is cordoned/],
+      ['c', /zone-c has the taint gpu/],
+      ['d', /zone-d is NotReady/],
+      ['a', /zone-a does not match the pod’s nodeSelector/, { nodeSelector: { [ZONE]: 'zone-c' } }],
+    ] as const;
+    for (const [name, , more] of cases) await site.addPod(name, [name], more);
+    await site.addPod('both', ['a', 'z']);
+    for (const [name, words] of cases) {
+      await site.refused(name);
+      const { reason, summary, details } = await site.now.explain(`pod/${name}`);
+      expect([reason, summary, ...details].join(' ')).toMatch(words);
+      expect(reason).toBe('NoNodeForVolume');
+    }
+    const { summary } = await site.now.expectReason('pod/both', 'VolumesInDifferentPlaces');
+    expect(summary).toMatch(/claim a is in the zone zone-a, but .* claim z is in the zone zone-z/);
+
+    const { next, broken } = await site.now.expectReason('pvc/b', 'NoNodeForVolume');
+    expect(broken).toEqual(['PersistentVolume zone-b']);
+    await site.follow(next[0]);
+    await site.start('b');
+    await site.later.expectQuiet('pod/b');
+  });
+
+  test('a lack of CPU is no storage trouble, unless the volume pins the pod to it', async () => {
+    const site = await runningSite('cpu', aPod, { zone: 'a' });
+    await site.addPod('huge', ['data'], { cpu: '100' });
+    await site.addPod('gated', ['data'], { schedulingGates: [{ name: 'example.com/wait' }] });
+    await site.addPod('unseen', ['data'], { schedulerName: 'absent' });
+    const { details } = await site.later.expectQuiet('pod/huge', 'UnschedulableNotStorage');
+    expect(details[0]).toMatch(/^The scheduler says: .*Insufficient cpu/);
+    expect((await site.later.status({ namespace: 'cpu' })).troubles).toEqual([]);
+
+    await site.addPod('pinned', ['data']);
+    await site.now.expectQuiet('pod/pinned', 'PinnedByVolume');
+    const { summary } = await site.later.expectReason('pod/pinned', 'PinnedByVolume');
+    expect(summary).toContain('in the zone cpu-a');
+  });
+
+  test('its class allows no zone that has a node', async () => {
+    const site = await createSite(cluster, 'allowed');
+    await site.addNode('a');
+    const matchLabelExpressions = [{ key: ZONE, values: ['allowed-b'] }];
+    await addUnboundPod(site, { allowedTopologies: [{ matchLabelExpressions }] });
+    expect(await site.now.expectReason('pod/app', 'NoNodeInAllowedTopology')).toMatchObject({
+      summary: expect.stringContaining('only in the zone allowed-b'),
+      broken: ['StorageClass allowed'],
+    });
+    await site.addNode('b');
+    expect(await selectedNode(site)).toBe('allowed-b');
+    expect(await site.now.explain('pod/app')).toMatchObject({ needsAction: false });
+  });
+
+  test('its node takes no more volumes', async () => {
+    const site = await createSite(cluster, 'count');
+    const allocatable = { count: 1 };
+    await Promise.all([
+      site.addNode('a', { allocatable }),
+      ...['data', 'more'].map((it) => site.addClaim(it)),
+    ]);
+    await site.addPod('first', ['data'], { cpu: '0' });
+    await site.start('a');
+    await site.addPod('second', ['more'], { cpu: '0' });
+    const { details } = await site.now.expectReason('pod/second', 'VolumeLimitReached');
+    expect(details[0]).toContain('count-a takes 1 volume of that driver and has 1 attached');
+    await site.later.expectQuiet('pod/first');
+  });
+
+  test('the driver reports too little free storage', async () => {
+    const site = await createSite(cluster, 'space', { storageCapacity: true });
+    await site.addNode('a');
+    const { metadata } = await cluster.client.create(csiStorageCapacities, {
+      metadata: { namespace: 'space', name: 'a' },
+      storageClassName: 'space',
+      nodeTopology: { matchLabels: { [ZONE]: 'space-a' } },
+      capacity: '2Gi',
+    });
+    await addUnboundPod(site);
+    const { details, next } = await site.now.expectReason('pvc/data', 'NoStorageCapacity');
+    expect(details[0]).toBe('The node space-a has room for 2Gi at most.');
+    await site.follow(next[0]);
+    await cluster.client.patch(csiStorageCapacities, metadata, { capacity: '5Gi' });
+    expect(await selectedNode(site)).toBe('space-a');
+    expect(await site.now.explain('pod/app')).toMatchObject({ needsAction: false });
   });
 });
