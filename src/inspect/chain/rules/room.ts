@@ -20,8 +20,8 @@ interface Need {
   readonly key: string;
   /** How the scheduler says that a node does not meet it. */
   readonly complaint: RegExp;
-  /** Whether the objects would show a node that does not meet it. */
-  readonly isVisible: boolean;
+  /** How surely the objects would show a node that does not meet it. */
+  readonly sight: 'full' | 'partial' | 'none';
   /** Follows the node's name. `undefined` if the node meets it. */
   lackAt(node: kinds.Node): string | undefined;
   readonly problem: Omit<Problem, 'severity'> & { readonly details: readonly string[] };
@@ -49,8 +49,9 @@ export function roomProblem(
   const need =
     needs.find(({ lacking }) => lacking.length === nodes?.length) ??
     named.find(({ lacking }) => lacking.length > 0) ??
+    named.find(({ sight }) => !nodes || sight === 'none') ??
     // The complaint may be about other nodes, while these lack CPU or memory.
-    named.find(({ isVisible }) => !nodes || !isVisible || !refusal.includes('Insufficient'));
+    (refusal.includes('Insufficient') ? undefined : named.find(({ sight }) => sight === 'partial'));
   if (!need) return undefined;
   const lacks = need.lacking
     .slice(0, NODES_SHOWN)
@@ -64,7 +65,7 @@ function slotNeeds(pod: kinds.Pod, claims: readonly Claim[], snapshot: StorageSn
     const driver = volume ? csiDriverOf(volume) : provisionerOf(claim, snapshot);
     return driver ? [driver] : [];
   });
-  const { csiNodes } = snapshot.seen;
+  const { csiNodes, csiDrivers, attachments } = snapshot.seen;
   const limited = [...byDriver].filter(
     ([driver]) => !csiNodes.covers() || snapshot.index(driversWithLimits).has(driver),
   );
@@ -76,7 +77,12 @@ function slotNeeds(pod: kinds.Pod, claims: readonly Claim[], snapshot: StorageSn
     return {
       key: [driver, own.length, ...attachedTo].join(' '),
       complaint: /max volume count/,
-      isVisible: csiNodes.covers() && snapshot.seen.attachments.covers(),
+      sight:
+        csiNodes.covers() &&
+        attachments.covers() &&
+        csiDrivers.get(driver)?.spec.attachRequired !== false
+          ? 'partial'
+          : 'none',
       lackAt({ metadata: { name } }) {
         const entry = csiNodes.get(name)?.spec.drivers?.find((it) => it.name === driver);
         const limit = entry?.allocatable?.count ?? Infinity;
@@ -112,7 +118,7 @@ function spaceNeed(pod: kinds.Pod, claim: Claim, snapshot: StorageSnapshot): Nee
   return {
     key: `${className}/${request.text}`,
     complaint: /enough free storage/,
-    isVisible: capacities.covers(),
+    sight: capacities.covers() ? 'full' : 'none',
     lackAt(node) {
       if (!capacities.covers()) return undefined;
       const [largest] = (topology?.reachedFrom(node) ?? [])

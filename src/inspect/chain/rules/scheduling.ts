@@ -1,4 +1,4 @@
-import { classNameOf } from '../../../claims/claim.js';
+import { classNameOf, SELECTED_NODE } from '../../../claims/claim.js';
 import type * as kinds from '../../../kube/resources.js';
 import { step, type Step } from '../../claim/finding.js';
 import { podConditionOf } from '../pod-stage.js';
@@ -35,7 +35,7 @@ export function schedulingProblem(pod: kinds.Pod, snapshot: StorageSnapshot): Pr
   return problem && { ...problem, details: [...(problem.details ?? []), ...quote] };
 }
 
-/** Otherwise the scheduler looks at no node, and the claim's own rule speaks. */
+/** Otherwise the pod waits for the claim, whose own rule speaks. */
 function isReadyToSchedule(claim: Claim, { seen }: StorageSnapshot): boolean {
   const { metadata, spec, status } = claim;
   if (metadata.deletionTimestamp) return false;
@@ -43,6 +43,8 @@ function isReadyToSchedule(claim: Claim, { seen }: StorageSnapshot): boolean {
     const isLost = seen.volumes.covers() && !seen.volumes.get(spec.volumeName);
     return status?.phase === 'Bound' && !isLost;
   }
+  // While a volume is made for the chosen node, the pod keeps the condition of an earlier attempt.
+  if (metadata.annotations?.[SELECTED_NODE]) return false;
   return seen.classes.get(classNameOf(claim))?.volumeBindingMode === 'WaitForFirstConsumer';
 }
 
@@ -106,7 +108,7 @@ function nodesProblem(
       next,
     };
   }
-  if (ABOUT_CLAIM.test(refusal) || /max volume count|free storage/.test(refusal)) return undefined;
+  if (ABOUT_CLAIM.test(refusal)) return undefined;
   const summary = `The pod ${name} cannot be scheduled, for a cause that is not its storage.`;
   return { reason: 'UnschedulableNotStorage', severity: 'Info', link: 'Pod', summary, next };
 }
