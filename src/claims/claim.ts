@@ -44,7 +44,10 @@ export function allocatedOf(claim: PersistentVolumeClaim): Size | undefined {
   return text === undefined ? undefined : sizeOf(text);
 }
 
-export function classNameOf({ metadata, spec }: PersistentVolumeClaim): string | undefined {
+export function classNameOf({
+  metadata,
+  spec,
+}: PersistentVolumeClaim | PersistentVolume): string | undefined {
   return (
     metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec?.storageClassName
   );

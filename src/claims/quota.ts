@@ -1,9 +1,10 @@
-import { parseQuantity } from '../kube/quantity.js';
+import { formatQuantity, parseQuantity } from '../kube/quantity.js';
 import type { PersistentVolumeClaim, ResourceQuota } from '../kube/resources.js';
 import { allocatedOf, classNameOf, requestOf } from './claim.js';
 import type { Raise } from './raise.js';
 
 const STORAGE = 'requests.storage';
+const COUNT = 'persistentvolumeclaims';
 
 /** What one ResourceQuota leaves of one resource. */
 export interface QuotaRoom {
@@ -49,11 +50,46 @@ export function quotaShortfall(
     .find(({ neededBytes, freeBytes }) => neededBytes > freeBytes);
 }
 
+/** The quota that has no room for a new claim, what that needs of it, and a limit that would do. */
+export function quotaRefusing(
+  claim: PersistentVolumeClaim,
+  quotas: readonly ResourceQuota[],
+):
+  | (Omit<QuotaRoom, 'freeBytes'> & { readonly needed: string; readonly enough: string })
+  | undefined {
+  const { bytes } = requestOf(claim);
+  const charges = new Map([
+    ...[STORAGE, ofClass(claim, STORAGE)].map((it) => [it, bytes] as const),
+    ...[COUNT, `count/${COUNT}`, ofClass(claim, COUNT)].map((it) => [it, 1n] as const),
+  ]);
+  for (const { freeBytes: free, ...room } of roomsIn(quotas, trimQuotaWithCounts)) {
+    const charge = charges.get(room.resource) ?? 0n;
+    if (charge <= free) continue;
+    const format = room.resource.endsWith(COUNT) ? String : formatQuantity;
+    return { ...room, needed: format(charge), enough: format(parseQuantity(room.used) + charge) };
+  }
+  return undefined;
+}
+
 /** Keeps a quota's identity, its scopes, and what its status says about storage. */
-export function trimQuota({ metadata, spec, status }: ResourceQuota): ResourceQuota {
+export function trimQuota(quota: ResourceQuota): ResourceQuota {
+  return trimQuotaTo([STORAGE], quota);
+}
+
+/** Like `trimQuota`, but also keeps what it says about the number of claims. */
+export function trimQuotaWithCounts(quota: ResourceQuota): ResourceQuota {
+  return trimQuotaTo([STORAGE, COUNT], quota);
+}
+
+function trimQuotaTo(
+  endings: readonly string[],
+  { metadata, spec, status }: ResourceQuota,
+): ResourceQuota {
   const { name, namespace, uid, resourceVersion } = metadata;
   const storage = (amounts: Record<string, string> = {}): Record<string, string> =>
-    Object.fromEntries(Object.entries(amounts).filter(([resource]) => resource.endsWith(STORAGE)));
+    Object.fromEntries(
+      Object.entries(amounts).filter(([resource]) => endings.some((it) => resource.endsWith(it))),
+    );
   return {
     metadata: { name, namespace, uid, resourceVersion },
     ...((spec?.scopes ?? spec?.scopeSelector) && {
@@ -64,10 +100,10 @@ export function trimQuota({ metadata, spec, status }: ResourceQuota): ResourceQu
 }
 
 /** Tightest first. A scoped quota may not count a given claim, so it is left to the API server. */
-function roomsIn(quotas: readonly ResourceQuota[]): QuotaRoom[] {
+function roomsIn(quotas: readonly ResourceQuota[], trim = trimQuota): QuotaRoom[] {
   return quotas
     .filter(({ spec }) => !spec?.scopeSelector && !spec?.scopes)
-    .map(trimQuota)
+    .map(trim)
     .flatMap(({ metadata, status }) =>
       Object.entries(status?.hard ?? {}).flatMap(([resource, hard]) => {
         const used = status?.used?.[resource];
@@ -80,8 +116,11 @@ function roomsIn(quotas: readonly ResourceQuota[]): QuotaRoom[] {
 }
 
 function isChargedTo(claim: PersistentVolumeClaim, { resource }: QuotaRoom): boolean {
-  const ofClass = `${classNameOf(claim) ?? ''}.storageclass.storage.k8s.io/${STORAGE}`;
-  return resource === STORAGE || resource === ofClass;
+  return resource === STORAGE || resource === ofClass(claim, STORAGE);
+}
+
+function ofClass(claim: PersistentVolumeClaim, resource: string): string {
+  return `${classNameOf(claim) ?? ''}.storageclass.storage.k8s.io/${resource}`;
 }
 
 /** Quota charges a claim the larger of its request and its allocation. */

@@ -88,7 +88,7 @@ function summaryOf({ subject, summary }: Trouble, asked: Subject): string {
 
 function chainsOf({ strands, troubles }: Account, { snapshot }: Assessment): { links: Link[] }[] {
   const isOn = ({ pod, claim }: Strand, { subject, claims }: Trouble): boolean =>
-    subject.kind !== 'StatefulSet' &&
+    (subject.kind !== 'StatefulSet' || !pod) &&
     (subject.kind !== 'Pod' || subject.name === pod?.metadata.name) &&
     (claim ? claims.includes(claim.name) : !pod || claims.length === 0);
   const isBroken = ({ links }: { links: Link[] }): number =>

@@ -87,7 +87,12 @@ function workloadKind(resource: Resource, word: string, seenAs: keyof SeenKinds)
               summary: `No fault shows in the storage of its ${counted(pods.length, 'pod')}.`,
             }
           : { reason: 'NoStorage', summary: 'It has no pod that uses a claim.' };
-      return { troubles: assessment.ofWorkload(subject), calm, strands };
+      const troubles = assessment.ofWorkload(subject);
+      // These claims have no pod yet.
+      const podless = troubles
+        .filter((it) => it.subject.kind === resource.kind)
+        .flatMap(({ claims }) => claims.map((name) => ({ claim: { ...subject, name } })));
+      return { troubles, calm, strands: [...podless, ...strands] };
     },
   };
 }

@@ -17,8 +17,9 @@ export function trimChainClaim(claim: kinds.PersistentVolumeClaim): kinds.Persis
       ...trimmed.metadata,
       ownerReferences,
       finalizers: deletionTimestamp ? finalizers : undefined,
-      // They date the request.
-      managedFields: asksForMore(claim) ? managedFields : undefined,
+      // They date the request, for a size or for a volume.
+      managedFields:
+        asksForMore(claim) || claim.status?.phase === 'Pending' ? managedFields : undefined,
     },
     spec: { ...trimmed.spec, accessModes, selector, dataSourceRef },
   };

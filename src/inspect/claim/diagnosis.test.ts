@@ -73,7 +73,6 @@ function factsOf(scene) {
     leases: [lease(0)],
     pods: [pod()],
     nowMs: NOW,
-    isVolumeKnown: true,
     isClassKnown: true,
     isPolicyKnown: true,
     isUsageKnown: true,
@@ -126,7 +125,7 @@ const spent = {
 };
 const blind = {
   ...{ volume: undefined, storageClass: undefined, leases: undefined, pods: undefined },
-  ...{ isVolumeKnown: false, isClassKnown: false, isPolicyKnown: false, isUsageKnown: false },
+  ...{ isClassKnown: false, isPolicyKnown: false, isUsageKnown: false },
 };
 const ofClass = 'fast.storageclass.storage.k8s.io/requests.storage';
 const resizeFailed = (text, minutes = 1) => ({
@@ -201,9 +200,7 @@ test.each([
   ['NodeFailed', true, 'xfs', { ...oldHandOver, events: [event('FileSystemResizeFailed', 'xfs', 1)] }],
   ['UnknownState', true, 'Upgrade', { ...marked, state: 'Novel' }],
   ['BadSize', true, 'cannot be read', { request: '1e999' }],
-  ['VolumeLost', true, 'describe pv pv', { ...asked, volume: undefined }],
-  ['NotBound', true, 'no space', { phase: 'Pending', events: [event('ProvisioningFailed', 'no space', 1)] }],
-  ['Deleting', false, 'used by db-0', { metadata: { deletionTimestamp: ago(1) } }],
+  ['VolumeLost', true, 'describe pv pv', { ...asked, volume: { ...withSecret, spec: { ...withSecret.spec, claimRef: undefined } } }],
 ])('%s, needing action: %s, says "%s"', (reason, needsAction, text, scene) => {
   const diagnosis = diagnoseClaim(factsOf(scene));
   expect(diagnosis).toMatchObject({ reason, needsAction });

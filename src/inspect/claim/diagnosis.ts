@@ -4,15 +4,15 @@ import { readableBytes, readableSize } from '../../claims/readable-size.js';
 import { rulesFor } from '../../growth/policy/rules.js';
 import { capacityOf, classNameOf } from '../../claims/claim.js';
 import type { ClaimFacts } from './facts.js';
-import { describeStep, someOf, type Finding } from './finding.js';
+import { describeStep, type Finding } from './finding.js';
 import { withFullness } from './fullness.js';
 import { diagnoseGrowth, percentUsed } from './growth.js';
 import { quotaNote } from './obstacles.js';
 import { withOperatorFault } from './operator-fault.js';
 import { relationsOf } from './relations.js';
-import { diagnoseResize, volumeLost } from './resize.js';
+import { diagnoseResize } from './resize.js';
 
-/** What is happening to a claim. It is pure, and takes its decisions from the operator's plans. */
+/** What is happening to a bound claim's size. It is pure, and takes its decisions from the operator's plans. */
 export function diagnoseClaim(facts: ClaimFacts): Required<Finding> {
   const finding = findingFor(facts);
   const { state, reason, summary, details = [], next = [] } = finding;
@@ -52,21 +52,8 @@ export function limitOf(facts: ClaimFacts): bigint | undefined {
 }
 
 function findingFor(facts: ClaimFacts): Finding {
-  const { claim, pods = [] } = facts;
-  if (claim.metadata.deletionTimestamp) {
-    const users = someOf(pods.map(({ metadata }) => metadata.name));
-    return {
-      state: 'Pending',
-      reason: 'Deleting',
-      summary: 'The claim is being deleted, and goes once no pod uses it.',
-      details: users ? [`It is used by ${users}.`] : [],
-      next: [describeStep(facts)],
-    };
-  }
-  if (claim.status?.phase === 'Lost') return volumeLost(facts);
-  if (claim.status?.phase !== 'Bound') return unbound(facts);
   try {
-    const finding = asksForMore(claim)
+    const finding = asksForMore(facts.claim)
       ? diagnoseResize(facts)
       : withOperatorFault(facts, diagnoseGrowth(facts));
     return withFullness(facts, finding);
@@ -75,22 +62,4 @@ function findingFor(facts: ClaimFacts): Finding {
     const summary = `A size cannot be read: ${error.message}.`;
     return { state: 'Stuck', reason: 'BadSize', summary, next: [describeStep(facts)] };
   }
-}
-
-function unbound(facts: ClaimFacts): Finding {
-  const { storageClass, pods, events } = facts;
-  const warning = events?.find(({ type }) => type === 'Warning');
-  const details = [];
-  if (warning) details.push(`${warning.reason ?? 'Warning'}: ${warning.message ?? ''}`);
-  if (storageClass?.volumeBindingMode === 'WaitForFirstConsumer' && !pods?.length) {
-    details.push('Its class makes the volume only once a pod that uses the claim is scheduled.');
-  }
-  return {
-    state: 'Pending',
-    reason: 'NotBound',
-    needsAction: warning !== undefined,
-    summary: 'The claim has no volume yet, so there is nothing to grow.',
-    details,
-    next: [describeStep(facts)],
-  };
 }

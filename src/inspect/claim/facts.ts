@@ -18,8 +18,6 @@ export interface ClaimFacts extends GrowthFacts {
   readonly forecast: Forecast;
   /** The operator's resource that the claim takes its size from. */
   readonly owner?: Owner | undefined;
-  /** Whether a missing `volume` does not exist. */
-  readonly isVolumeKnown: boolean;
   /** Whether a missing `storageClass` does not exist. */
   readonly isClassKnown: boolean;
   /** Whether `policy` is the one that the operator follows. */
@@ -75,7 +73,6 @@ export function claimFactsIn(
       whyUnmeasured: measurements.whyUnmeasured(claim),
       faults,
       nowMs,
-      isVolumeKnown: volumes.isRead,
       isClassKnown: classes.isRead || !classNameOf(claim),
       isPolicyKnown: matched !== undefined,
       isUsageKnown: measurements.gaps.length === 0,

@@ -14,7 +14,6 @@ const PATIENCE_MS = 3_600_000;
 /** For a bound claim that asks for more than it has. */
 export function diagnoseResize(facts: ClaimFacts): Finding {
   const { claim, volume, pods } = facts;
-  if (!volume && facts.isVolumeKnown) return volumeLost(facts);
   const change = `from ${readableSize(capacityOf(claim))} to ${readableSize(requestOf(claim))}`;
   const nodeEvent = eventDuring(facts, 'FileSystemResizePending', 'FileSystemResizeFailed');
   const { plan, phase, failure } = predictResize(claim, {
@@ -26,7 +25,7 @@ export function diagnoseResize(facts: ClaimFacts): Finding {
   switch (plan.action) {
     case 'none':
     case 'tidy':
-      return volumeLost(facts);
+      return notPaired(facts);
     case 'warn':
       return { state: 'Stuck', ...plan, summary: plan.message, next: [describeStep(facts)] };
     case 'wait':
@@ -40,12 +39,13 @@ export function diagnoseResize(facts: ClaimFacts): Finding {
   }
 }
 
-export function volumeLost({ claim }: ClaimFacts): Finding {
+/** No resizer acts until the volume's `claimRef` has the claim's UID. */
+function notPaired({ claim }: ClaimFacts): Finding {
   const name = claim.spec?.volumeName ?? '';
   return {
     state: 'Stuck',
     reason: 'VolumeLost',
-    summary: `The claim’s volume ${name} is gone, or is bound to another claim.`,
+    summary: `The claim’s volume ${name} does not name the claim, so no resizer grows it.`,
     next: [step('See what became of the volume', 'kubectl', 'describe', 'pv', name)],
   };
 }

@@ -1,4 +1,4 @@
-import { trimQuota } from '../../claims/quota.js';
+import { trimQuotaWithCounts } from '../../claims/quota.js';
 import { trimCapacity } from '../../growth/backend/capacity.js';
 import { csiStorageCapacities, type CSIStorageCapacity } from '../../growth/backend/resources.js';
 import type { ClaimOwner } from '../../growth/owners/kind.js';
@@ -40,7 +40,7 @@ export class PlanningInputs {
     this.#state = state;
     this.#namespace = namespace;
     this.#isSelected = state.isSelected;
-    this.quotas = new Collection(client, kinds.resourceQuotas, { trim: trimQuota });
+    this.quotas = new Collection(client, kinds.resourceQuotas, { trim: trimQuotaWithCounts });
     this.capacities = new Collection(client, csiStorageCapacities, { trim: trimCapacity });
     this.claimOwners = new Collection(client, claimOwners);
     this.owners = new OwnerReader(client);
