@@ -151,9 +151,11 @@ export class ClusterState {
       while (!stop.aborted) {
         await this.measurements.measure(stop);
         await Promise.race([listed, watches]);
-        await this.readForPlans(stop).catch((error: unknown) => {
-          if (!stop.aborted) throw error;
-        });
+        await Promise.all([this.readForPlans(stop), this.driverState.inquire(stop)]).catch(
+          (error: unknown) => {
+            if (!stop.aborted) throw error;
+          },
+        );
         tell('usage');
         await sleep(this.client.clock, intervalMs, stop);
       }

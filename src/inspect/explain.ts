@@ -1,11 +1,12 @@
 import { UserError } from '../base/errors.js';
-import { nearest } from '../base/text.js';
+import { nearest, printable } from '../base/text.js';
 import type { Client } from '../kube/client.js';
 import { persistentVolumeClaims, persistentVolumes } from '../kube/resources.js';
 import { explainSubject } from './chain/explain.js';
 import type { SubjectKind } from './chain/subjects.js';
 import { ClusterState, type ClusterStateOptions, type Measuring } from './cluster-state.js';
 import { explainDriver } from './driver/explain.js';
+import { explainForeignDriver, readForeignDrivers } from './driver/explain-foreign.js';
 import { DriverState, type DriverQuery } from './driver/state.js';
 import { GapReader } from './reader.js';
 import type { Explanation } from './views.js';
@@ -73,5 +74,15 @@ export async function aboutDriver(
 ): Promise<Explanation> {
   const state = await DriverState.create(client);
   await state.read(signal);
-  return explainDriver(state, state.require(query), signal);
+  if (query.kind ?? state.has(query)) return explainDriver(state, state.require(query), signal);
+  const { drivers, gaps } = await readForeignDrivers(state, signal);
+  const driver = drivers.find(({ name }) => name === query.name);
+  if (driver) return explainForeignDriver(client, driver, gaps, signal);
+  const [gap] = gaps;
+  if (gap) {
+    const why = `${gap.what}: ${gap.why}`;
+    throw new UserError(printable(`cannot tell whether ${query.name} exists: ${why}`));
+  }
+  const names = drivers.map(({ name }) => name);
+  return explainDriver(state, state.require(query, names), signal);
 }

@@ -2,8 +2,7 @@ import { assess } from './chain/assess.js';
 import { needsAction, troubleViewsOf } from './chain/trouble.js';
 import type { ClusterState } from './cluster-state.js';
 import { distinctGaps } from './collection.js';
-import { driverFactsOf } from './driver/facts.js';
-import { driverViewOf } from './driver/view.js';
+import { driverViewsOf } from './driver/view.js';
 import { growthVerdictOf, growthViewOf } from './growth.js';
 import { Forecast } from './planning/forecast.js';
 import { withFlaws } from './policy/flaws.js';
@@ -39,12 +38,16 @@ export function overviewOf(state: ClusterState, { withWaste = false } = {}): Ove
   const hasPlans = volumes.some(({ limitBytes }) => limitBytes !== undefined);
   const waste = withWaste ? searchForWaste(assessment, wasteOptionsOf(state)) : undefined;
   return {
-    drivers: driverFactsOf(state.driverState).map(driverViewOf),
+    drivers: driverViewsOf(state.driverState, assessment.snapshot.seen),
     replicas: replicasOf(state.leases.list(), state.client.clock.now()),
     growth: withFlaws(verdict && growthViewOf(verdict), forecast),
     volumes,
     troubles: troubleViewsOf(found),
     ...(waste && { waste: waste.findings, uncheckedWaste: waste.unchecked }),
-    gaps: distinctGaps([...state.gaps, ...(hasPlans ? ofPlans : [])]),
+    gaps: distinctGaps([
+      ...state.gaps,
+      ...state.driverState.inquiry.gaps,
+      ...(hasPlans ? ofPlans : []),
+    ]),
   };
 }

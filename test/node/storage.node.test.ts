@@ -1,8 +1,12 @@
+import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
 import { beforeAll, beforeEach, expect, inject, test } from 'vitest';
 import { leases, namespaces, nodes, pods, volumeAttachments } from '../../src/kube/resources.js';
 import { kubeIsAtLeast } from '../support/cluster.js';
-import { runStowage } from '../support/programs.js';
+import { diagnosisOf } from '../support/diagnosis.js';
+import { runStowage, startStowage } from '../support/programs.js';
 import { useRealCluster } from './cluster.js';
+import { ABSENT, createFailures, FAILURES } from './failures.js';
 import { run } from './processes.js';
 import { IMAGE_NODE, importStowageImages, installStowage } from './stowage.js';
 import { createClaim, createPod, startPod } from './workloads.js';
@@ -24,6 +28,8 @@ beforeAll(async () => {
   await cluster.kubectl(['taint', 'node', 'n2', 'dedicated=databases:NoSchedule']);
   await installStowage(cluster, [CONTROLLERS, '--usage-source=agent']);
   disks = await installDriver(cluster);
+  // Now, so that kubelet's back-offs and its first measurements pass during the other tests.
+  await createFailures(cluster, disks);
 });
 
 beforeEach(({ onTestFailed }) =>
@@ -257,6 +263,60 @@ test.concurrent(
   },
 );
 
+const diagnosis = (afterMs = 0) => diagnosisOf(cluster.plane, FAILURES, { afterMs });
+const PAST_GRACE_MS = 600_000;
+
+/** Until kubelet has said this of the pod. */
+const untilEvent = (pod, text) =>
+  expect
+    .poll(() => cluster.kubectl(['events', '-n', FAILURES, `--for=pod/${pod}`]))
+    .toContain(text);
+
+test('a mount that fails is told from one that works, with the driver’s words', async () => {
+  await untilEvent('damaged', 'mkfs.xfs');
+  const { expectReason, expectQuiet } = diagnosis(PAST_GRACE_MS);
+  const { details, broken } = await expectReason('pod/damaged', 'MountOverdue');
+  expect(broken).toEqual(['PersistentVolume damaged']);
+  expect(details).toContainEqual(expect.stringContaining('kubelet has begun to mount it'));
+  expect(details).toContainEqual(expect.stringMatching(/^Event FailedMount.*mkfs\.xfs/));
+  await expectQuiet('pod/sound');
+});
+
+test('a driver that is not registered is followed to its DaemonSet, which Helm installed', async () => {
+  const { expectReason } = diagnosis(PAST_GRACE_MS);
+  const shunned = await expectReason('pod/inline-n2', 'DriverNotRegistered');
+  expect(shunned.summary).toContain('does not tolerate the taint dedicated=databases:NoSchedule');
+  expect(shunned.broken).toEqual([`Driver ${ABSENT}`]);
+
+  const { details, next } = await expectReason('pod/inline-n1', 'DriverNotRegistered');
+  expect(details).toContainEqual(expect.stringContaining('kubelet directory'));
+  expect(await cluster.kubectl(next[0].command.split(' ').slice(1))).toMatch(/^absent-node-/m);
+
+  const { explainDriver, status } = diagnosis(PAST_GRACE_MS);
+  const verdict = { reason: 'PodsNotStarting', needsAction: true };
+  await expect.poll(() => explainDriver(ABSENT)).toMatchObject(verdict);
+  const explanation = await explainDriver(ABSENT);
+  expect(explanation.summary).toMatch(/container registrar: \w+: no socket to register$/);
+  expect(explanation.details).toContain(`Helm installed it, as the release ${FAILURES}/absent.`);
+  expect((await status({ namespace: 'default' })).drivers).toMatchObject([
+    { kind: 'StorageDriver' },
+    { kind: 'CSIDriver', name: ABSENT, ...verdict },
+  ]);
+  await cluster.kubectl(['delete', '-n', FAILURES, 'daemonset/absent-node', '--wait=false']);
+});
+
+test('a pod that may not write to its volume runs after the suggested command', async () => {
+  const { expectReason, expectQuiet } = diagnosis();
+  const skipped = await expectReason('deploy/skipped', 'FsGroupSkipped');
+  expect(skipped.summary).toContain('the volume has no fsType');
+
+  const { next } = await expectReason('deploy/denied', 'NoFsGroup');
+  const follow = ({ command }) => cluster.kubectl(command.replaceAll("'", '').split(' ').slice(1));
+  await follow(next[1]);
+  await cluster.kubectl(['rollout', 'status', '-n', FAILURES, 'deploy/denied', '--timeout=60s']);
+  await expectQuiet('deploy/denied');
+});
+
 test('stowage status shows figures to someone without nodes/proxy', async () => {
   // A resource's wildcard would include its subresources.
   const resources = [
@@ -321,4 +381,34 @@ test('the default installation says that it does not trust these kubelets, which
     const used = async () => (await status(flags)).used.created;
     await expect.poll(used).toBeGreaterThan(0);
   }
+});
+
+test('status and the page show a full volume through the proxy, in bytes and in inodes', async () => {
+  const flags = ['--usage-source=proxy', '-n', FAILURES];
+  const env = { KUBECONFIG: cluster.plane.kubeconfig };
+  const critical = { needsAction: true, severity: 'Critical' };
+  const expected = expect.arrayContaining(
+    [
+      { name: 'full', reason: 'VolumeFull', ...critical },
+      { name: 'crowded', reason: 'OutOfInodes', ...critical },
+      { name: 'sound', reason: 'AtRest', sizeBytes: (FIRST_MIB - 64) * MiB, needsAction: false },
+    ].map((it) => expect.objectContaining(it)),
+  );
+
+  const page = startStowage(['ui', '--usage-interval=1s', ...flags], { env });
+  await expect.poll(() => page.stdout).toContain('http://');
+  const { body } = await fetch(`${/http:\S+/.exec(page.stdout)[0]}events`);
+  const shown = new Map();
+  const lines = createInterface(Readable.fromWeb(body)).on('error', () => undefined);
+  lines.on('line', (line) => {
+    const { changed = [] } = line.startsWith('data: {') ? JSON.parse(line.slice(6)) : {};
+    for (const volume of changed) shown.set(volume.name, volume);
+  });
+  // Kubelet measures every one or two minutes.
+  await expect.poll(() => [...shown.values()], { timeout: 200_000 }).toEqual(expected);
+
+  const { code, stdout } = await runStowage(['status', '-o=json', ...flags], { env });
+  expect({ code, ...JSON.parse(stdout) }).toMatchObject({ code: 2, volumes: expected });
+  const explained = await runStowage(['explain', 'deploy/full', '-o=json', ...flags], { env });
+  expect(JSON.parse(explained.stdout).troubles).toMatchObject([{ reason: 'VolumeFull' }]);
 });

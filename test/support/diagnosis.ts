@@ -3,7 +3,7 @@ import { systemClock } from '../../src/base/clock.js';
 import { seen, StorageSnapshot } from '../../src/inspect/chain/snapshot.js';
 import { subjectKinds } from '../../src/inspect/chain/subjects.js';
 import { ClusterState } from '../../src/inspect/cluster-state.js';
-import { aboutSubject } from '../../src/inspect/explain.js';
+import { aboutDriver, aboutSubject } from '../../src/inspect/explain.js';
 import { overviewOf } from '../../src/inspect/overview.js';
 import { Client } from '../../src/kube/client.js';
 
@@ -32,10 +32,12 @@ export function diagnosisOf({ connection }, namespace, { afterMs = 0 } = {}) {
     const kind = subjectKinds.find((it) => it.word === word);
     return withClient((client) => aboutSubject(client, kind, name, NO_USAGE, signal));
   };
+  const explainDriver = (name) => withClient((client) => aboutDriver(client, { name }, signal));
   const status = (scope) =>
     withClient(async (client) => {
       const state = await ClusterState.create(client, { ...NO_USAGE, claims: scope });
       await state.read(signal);
+      await state.driverState.inquire(signal);
       return overviewOf(state);
     });
 
@@ -82,5 +84,5 @@ export function diagnosisOf({ connection }, namespace, { afterMs = 0 } = {}) {
     return explanation;
   }
 
-  return { explain, status, expectReason, expectQuiet };
+  return { explain, explainDriver, status, expectReason, expectQuiet };
 }

@@ -31,7 +31,7 @@ export async function showStatus(
   if (flags.watch) return watchStatus(state, flags, scope, signal);
 
   await state.read(signal);
-  await state.readForPlans(signal);
+  await Promise.all([state.readForPlans(signal), state.driverState.inquire(signal)]);
   signal.throwIfAborted();
   const overview = overviewOf(state);
   const { drivers, volumes } = overview;

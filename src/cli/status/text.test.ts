@@ -63,7 +63,7 @@ it('calls for action on a nearly full claim that no policy grows, as explain doe
   const facts = {
     ...boundPair({ capacity: '10Gi' }),
     storageClass: { metadata: { name: 'fast' }, allowVolumeExpansion: true },
-    usage: usageOf('10Gi', '100Mi'),
+    usage: usageOf('10Gi', '500Mi'),
     isPolicyKnown: true,
     forecast: new Forecast(sightOf()),
     nowMs: NOW,

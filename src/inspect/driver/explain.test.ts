@@ -27,8 +27,14 @@ const calm = (reason) => having({ type: 'Degraded', status: 'False', reason });
 describe('a driver’s verdict', () => {
   it.each([
     ['Healthy', 'Available', false, {}],
-    ['NoOperator', 'Available', true, { lacksOperator: true }],
-    ['Healthy', 'Available', false, { lacksOperator: true, explainer: cephExplainer }],
+    ['NoOperator', 'Unknown', true, { lacksOperator: true }],
+    ['NoOperator', 'Unknown', true, { lacksOperator: true, explainer: cephExplainer }],
+    [
+      'Healthy',
+      'Available',
+      false,
+      { lacksOperator: true, explainer: cephExplainer, workloads: [{ kind: 'DaemonSet' }] },
+    ],
     ['NotHandled', 'Unknown', true, { status: {} }],
     ['ChangePending', 'Progressing', false, behind],
     ['NoOperator', 'Unknown', true, { ...behind, lacksOperator: true }],
@@ -75,6 +81,13 @@ describe('a driver’s explanation', () => {
     expect(next[1]?.command).toBe(
       `kubectl annotate storagedriver ${name} stowage.dev/force-removal=true`,
     );
+  });
+
+  it('gives only the last line of a termination message that is a log', () => {
+    const message = `${'I0101 connecting\r\n'.repeat(120)}F0101 no such socket\r\n`;
+    const state = { terminated: { reason: 'Error', exitCode: 1, message } };
+    const pod = { metadata: { name: 'p' }, status: { containerStatuses: [{ name: 'c', state }] } };
+    expect(podTroubleOf(pod)?.message).toBe('Pod p, container c: Error: F0101 no such socket');
   });
 
   it('quotes words for a shell', () => {

@@ -1,17 +1,14 @@
 import type { PodTrouble } from '../../drivers/workloads/pods.js';
-import { keyOf } from '../../kube/object.js';
 import { GapReader } from '../reader.js';
 import { rolloutViewOf, stageLine, warningsIn } from '../rollout/view.js';
 import type { DriverFindings } from './explainer.js';
 import type { DriverFacts } from './facts.js';
-import { readPodTroubles } from './pods.js';
+import { readPodTroubles, troubleLines } from './pods.js';
 import { titleOf, type DriverState } from './state.js';
 import { kubectlStep, stepsFor } from './steps.js';
-import { isJudgedFromWorkloads, verdictOf } from './verdict.js';
-import { workloadViewOf } from './view.js';
+import { isJudgedFromWorkloads, summaryOf, verdictOf, verdictWith } from './verdict.js';
+import { workloadLine } from './workload-view.js';
 import type { Explanation } from '../views.js';
-
-const PODS_SHOWN = 5;
 
 /** What is happening to a driver. It may read its pods and their Events, and what its kind depends on. */
 export async function explainDriver(
@@ -21,7 +18,8 @@ export async function explainDriver(
 ): Promise<Explanation> {
   const reader = new GapReader(state.client, signal);
   const findings = await facts.explainer.read?.(reader, facts.object);
-  const pods = await Promise.all(facts.workloads.map((it) => readPodTroubles(reader, it)));
+  const nowMs = state.client.clock.now();
+  const pods = await Promise.all(facts.workloads.map((it) => readPodTroubles(reader, it, nowMs)));
   const gaps = [...state.gaps, ...reader.gaps];
   return { ...driverExplanationOf(facts, pods.flat(), findings), gaps };
 }
@@ -37,12 +35,8 @@ export function driverExplanationOf(
   const general = verdictOf(facts);
   const troubles = isInferred ? (findings?.troubles ?? []) : [];
   const [pod] = pods;
-  let verdict = general;
-  if (troubles[0]) verdict = { ...troubles[0], health: 'Degraded', needsAction: true };
-  else if (pod && ['Healthy', 'RollingOut', 'Unavailable'].includes(general.reason)) {
-    verdict = { ...general, reason: 'PodsNotStarting', needsAction: true, message: pod.message };
-  }
-  const { health, reason, needsAction, message } = verdict;
+  const verdict = verdictWith(facts, pods, findings);
+  const { reason, needsAction, message } = verdict;
 
   const labelled = (label: string, items: readonly string[] = []): string[] =>
     items.map((item) => `${label}: ${item}`);
@@ -58,14 +52,8 @@ export function driverExplanationOf(
           status === 'True' && /^(Progressing|Degraded|RemovalBlocked)$/.test(type),
       )
       .map((condition) => condition.message),
-    ...workloads
-      .map(workloadViewOf)
-      .map(
-        (it) =>
-          `${it.kind} ${keyOf(it)}: ${it.available} of ${it.desired} available, ${it.updated} updated`,
-      ),
-    ...pods.slice(0, PODS_SHOWN).map((trouble) => trouble.message),
-    pods.length > PODS_SHOWN ? `${pods.length - PODS_SHOWN} more pods do not run.` : '',
+    ...workloads.map(workloadLine),
+    ...troubleLines(pods),
     ...(explainer.detailsOf?.(object, workloads) ?? []),
     ...labelled('Missing', status.missing),
     ...labelled('Skipped until the cluster has the kind', status.skippedKinds),
@@ -85,7 +73,7 @@ export function driverExplanationOf(
   return {
     reason,
     needsAction,
-    summary: `${titleOf(facts)} is ${health === 'Unknown' ? 'in an unknown state' : health.toLowerCase()}.${message && ` ${message}`}`,
+    summary: summaryOf(titleOf(facts), verdict),
     details: [...new Set(details)].filter((line) => line && line !== message),
     next: [...new Map(next.map((step) => [step.command, step])).values()],
   };

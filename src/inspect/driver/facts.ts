@@ -4,6 +4,7 @@ import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import { keyOf } from '../../kube/object.js';
 import { replicasOf } from '../replicas.js';
 import type { ReplicaView } from '../views.js';
+import { workloadsIn } from './census.js';
 import type { DriverExplainer, DriverResource } from './explainer.js';
 import type { DriverState } from './state.js';
 
@@ -25,11 +26,7 @@ export interface DriverFacts {
 export function driverFactsOf(state: DriverState): DriverFacts[] {
   const replicas = replicasOf(state.leases.list(), state.client.clock.now());
   const areWorkloadsRead = state.daemonSets.isRead && state.deployments.isRead;
-  const all = [
-    ...state.deployments.list().map((it) => ({ ...it, kind: 'Deployment' as const })),
-    ...state.statefulSets.list().map((it) => ({ ...it, kind: 'StatefulSet' as const })),
-    ...state.daemonSets.list().map((it) => ({ ...it, kind: 'DaemonSet' as const })),
-  ].map((workload) => ({ workload, owner: ownerOf(workload) }));
+  const all = workloadsIn(state).map((workload) => ({ workload, owner: ownerOf(workload) }));
 
   return [...state.drivers].flatMap(([explainer, drivers]) =>
     drivers
@@ -50,4 +47,10 @@ export function driverFactsOf(state: DriverState): DriverFacts[] {
         return { explainer, object, status, workloads, areWorkloadsRead, replicas, lacksOperator };
       }),
   );
+}
+
+/** The names that its volumes carry. */
+export function driverNamesOf({ explainer, object, status }: DriverFacts): [string, ...string[]] {
+  const reported = status.driverNames ?? [];
+  return [explainer.driverName ?? reported[0] ?? object.metadata.name, ...reported];
 }

@@ -6,8 +6,8 @@ import { keyOf } from '../../kube/object.js';
 import * as kinds from '../../kube/resources.js';
 import { Collection, type Following, type Gap } from '../collection.js';
 import type { DriverExplainer, DriverResource } from './explainer.js';
-import { driverFactsOf, type DriverFacts } from './facts.js';
-import { driverViewOf } from './view.js';
+import { driverFactsOf, driverNamesOf, type DriverFacts } from './facts.js';
+import { inquire, NO_INQUIRY, type Inquiry } from './inquiry.js';
 
 export interface DriverQuery {
   /** Default: any. */
@@ -28,6 +28,7 @@ export class DriverState {
   /** All but the nodes' heartbeats. */
   readonly leases: Collection<kinds.Lease>;
   readonly collections: readonly Pick<Collection<never>, 'follow' | 'gap' | 'isSettled'>[];
+  #inquiry = NO_INQUIRY;
 
   /** It reads nothing until `read` or `follow` is called. */
   static async create(client: Client): Promise<DriverState> {
@@ -66,8 +67,26 @@ export class DriverState {
     await Promise.all(this.collections.map((it) => it.follow(following)));
   }
 
-  /** The one driver that the query fits. Otherwise it throws a hint at what was meant. */
-  require(query: DriverQuery): DriverFacts {
+  /** As of the last `inquire`. */
+  get inquiry(): Inquiry {
+    return this.#inquiry;
+  }
+
+  /** Call it once the lists are in, for verdicts that agree with `explain`. */
+  async inquire(signal: AbortSignal): Promise<void> {
+    this.#inquiry = await inquire(this, signal);
+  }
+
+  has(query: DriverQuery): boolean {
+    return matches(driverFactsOf(this), query).length > 0;
+  }
+
+  /**
+   * The one driver resource that the query fits. Otherwise it throws a hint at what was meant.
+   *
+   * @param otherNames Of the other drivers that the caller would have taken.
+   */
+  require(query: DriverQuery, otherNames?: readonly string[]): DriverFacts {
     const { kind, name, namespace } = query;
     const all = driverFactsOf(this);
     const [found, ...others] = matches(all, query);
@@ -82,12 +101,13 @@ export class DriverState {
       throw new UserError(printable(`cannot tell whether ${name} exists: ${gap.what}: ${gap.why}`));
     }
     const names = all.map(({ object }) => object.metadata.name);
-    const near = nearest(name, names);
+    const near = nearest(name, [...names, ...(otherNames ?? [])]);
     const hint =
       near && near !== name ? `did you mean driver/${near}?` : 'stowage status lists them';
     const where =
       namespace && asked.every(([{ resource }]) => resource.namespaced) ? ` in ${namespace}` : '';
-    throw new UserError(`there is no ${kind ?? 'driver resource'} ${name}${where}; ${hint}`);
+    const noun = kind ?? (otherNames ? 'driver' : 'driver resource');
+    throw new UserError(`there is no ${noun} ${name}${where}; ${hint}`);
   }
 }
 
@@ -96,7 +116,7 @@ function matches(all: DriverFacts[], { kind, name, namespace }: DriverQuery): Dr
     .filter(({ explainer }) => !kind || explainer.resource.kind === kind)
     .filter(({ object }) => !namespace || (object.metadata.namespace ?? namespace) === namespace);
   const named = candidates.filter(({ object }) => object.metadata.name === name);
-  return named.length > 0 ? named : candidates.filter((it) => driverViewOf(it).driverName === name);
+  return named.length > 0 ? named : candidates.filter((it) => driverNamesOf(it).includes(name));
 }
 
 export function titleOf({ explainer, object }: DriverFacts): string {

@@ -4,7 +4,7 @@ import { referenceTitled } from '../../drivers/workloads/references.js';
 import { step, type Step } from '../claim/finding.js';
 import { rolloutStep, rolloutSteps, stagingOf } from '../rollout/staging.js';
 import type { DriverFacts } from './facts.js';
-import { workloadViewOf } from './view.js';
+import { workloadViewOf } from './workload-view.js';
 
 const OPERATOR_PODS = ['-l', 'app.kubernetes.io/name=stowage'];
 

@@ -1,5 +1,7 @@
 import { REMOVAL_BLOCKED } from '../../drivers/conditions.js';
+import type { PodTrouble } from '../../drivers/workloads/pods.js';
 import { findCondition, type Condition } from '../../runtime/conditions.js';
+import type { DriverFindings } from './explainer.js';
 import type { DriverFacts } from './facts.js';
 import type { DriverView } from '../views.js';
 
@@ -38,9 +40,32 @@ export function verdictOf(facts: DriverFacts): Verdict {
   if (verdict.needsAction) return verdict;
   if (isBehind) return calm('Progressing', 'ChangePending', 'Its last change is not handled yet');
   const isKept = verdict.health === 'Available' || verdict.health === 'Progressing';
-  return lacksOperator && isKept && !explainer.hasOtherOperators
-    ? alarm(verdict.health, 'NoOperator', 'No operator is running, so this may be out of date')
-    : verdict;
+  if (!lacksOperator || !isKept) return verdict;
+  // Another operator would have put the DaemonSet back.
+  const hasDaemonSet = facts.workloads.some(({ kind }) => kind === 'DaemonSet');
+  return explainer.hasOtherOperators && (hasDaemonSet || !facts.areWorkloadsRead)
+    ? verdict
+    : alarm('Unknown', 'NoOperator', 'No operator is running, so its status may be out of date');
+}
+
+/** `verdictOf`, corrected by what its pods and the objects that it depends on show. Pure. */
+export function verdictWith(
+  facts: DriverFacts,
+  [pod]: readonly PodTrouble[],
+  findings: DriverFindings | undefined,
+): Verdict {
+  const general = verdictOf(facts);
+  const trouble = isJudgedFromWorkloads(facts) ? findings?.troubles[0] : undefined;
+  if (trouble) return alarm('Degraded', trouble.reason, trouble.message);
+  if (!pod || !['Healthy', 'RollingOut', 'Unavailable'].includes(general.reason)) return general;
+  const health = general.health === 'Available' ? 'Degraded' : general.health;
+  return alarm(health, 'PodsNotStarting', pod.message);
+}
+
+/** The first line of an explanation. */
+export function summaryOf(title: string, { health, message }: Verdict): string {
+  const state = health === 'Unknown' ? 'in an unknown state' : health.toLowerCase();
+  return `${title} is ${state}.${message && ` ${message}`}`;
 }
 
 function verdictOfConditions(
@@ -78,10 +103,10 @@ function verdictOfConditions(
     : calm(health, 'Healthy', remark);
 }
 
-function calm(health: Verdict['health'], reason: string, message = ''): Verdict {
+export function calm(health: Verdict['health'], reason: string, message = ''): Verdict {
   return { health, reason, needsAction: false, message };
 }
 
-function alarm(health: Verdict['health'], reason = 'Unknown', message = ''): Verdict {
+export function alarm(health: Verdict['health'], reason = 'Unknown', message = ''): Verdict {
   return { health, reason, needsAction: true, message };
 }

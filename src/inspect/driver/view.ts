@@ -1,42 +1,35 @@
-import type { Workload } from '../../drivers/workloads/pod-changes.js';
-import type { Deployment } from '../../kube/resources.js';
 import { rolloutViewOf } from '../rollout/view.js';
-import type { DriverFacts } from './facts.js';
-import { verdictOf } from './verdict.js';
-import type { DriverView, WorkloadView } from '../views.js';
+import type { DriverView } from '../views.js';
+import type { DriverSigns } from './census.js';
+import { driverFactsOf, driverNamesOf, type DriverFacts } from './facts.js';
+import { foreignDriversIn, foreignViewOf } from './foreign.js';
+import { troublesOf, type Inquiry } from './inquiry.js';
+import type { DriverState } from './state.js';
+import { verdictWith } from './verdict.js';
+import { workloadViewOf } from './workload-view.js';
 
-export function driverViewOf(facts: DriverFacts): DriverView {
+/** Those that a driver resource describes, and then those that anyone else installed. */
+export function driverViewsOf(state: DriverState, signs: DriverSigns): DriverView[] {
+  const { inquiry, client } = state;
+  const own = driverFactsOf(state);
+  const others = foreignDriversIn(signs, own, client.clock.now());
+  return [
+    ...own.map((facts) => ownViewOf(facts, inquiry)),
+    ...others.map((it) => foreignViewOf(it, troublesOf(inquiry, it.workloads))),
+  ];
+}
+
+function ownViewOf(facts: DriverFacts, inquiry: Inquiry): DriverView {
   const { explainer, object, status, workloads } = facts;
-  const { namespace, name } = object.metadata;
+  const { namespace, name, uid } = object.metadata;
   return {
     kind: explainer.resource.kind,
     namespace,
     name,
-    driverName: explainer.driverName ?? status.driverNames?.[0] ?? name,
-    ...verdictOf(facts),
+    driverName: driverNamesOf(facts)[0],
+    ...verdictWith(facts, troublesOf(inquiry, workloads), inquiry.findings.get(uid)),
     version: explainer.versionOf?.(workloads) ?? status.driverVersion,
     workloads: workloads.map(workloadViewOf),
     rollout: rolloutViewOf(facts),
-  };
-}
-
-export function workloadViewOf(workload: Workload): WorkloadView {
-  const { namespace = '', name } = workload.metadata;
-  const identity = { kind: workload.kind ?? '', namespace, name };
-  if (workload.kind === 'DaemonSet') {
-    const { status } = workload;
-    return {
-      ...identity,
-      desired: status?.desiredNumberScheduled ?? 0,
-      updated: status?.updatedNumberScheduled ?? 0,
-      available: status?.numberAvailable ?? 0,
-    };
-  }
-  const { spec, status } = workload as Deployment;
-  return {
-    ...identity,
-    desired: spec?.replicas ?? 1,
-    updated: status?.updatedReplicas ?? 0,
-    available: status?.availableReplicas ?? 0,
   };
 }

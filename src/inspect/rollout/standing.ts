@@ -6,7 +6,7 @@ import { keyOf } from '../../kube/object.js';
 import { findCondition } from '../../runtime/conditions.js';
 import type { DriverFacts } from '../driver/facts.js';
 import { conditionsOf, isJudgedFromWorkloads, verdictOf } from '../driver/verdict.js';
-import { workloadViewOf } from '../driver/view.js';
+import { workloadViewOf } from '../driver/workload-view.js';
 import type { RolloutView } from '../views.js';
 import { stagingOf } from './staging.js';
 import { failureLine, rolloutViewOf, stageLine, warningsIn } from './view.js';
