@@ -352,3 +352,35 @@ test('figures that may be another cluster’s are not shown', () => {
 test('text from the cluster stays one word of a command', () => {
   expect(shellWord("it's $HOME")).toBe(`'it'\\''s $HOME'`);
 });
+
+const brimful = { usage: usageOf('10Gi', '1Mi') };
+const withInodes = (inodes, inodesFree) => ({
+  usage: usageOf('10Gi', '5Gi', { inodes, inodesFree }),
+});
+
+// prettier-ignore
+test.each([
+  ['VolumeFull', 'Critical', 'stowage grow', brimful],
+  ['VolumeFull', 'Critical', 'The volume is full', { ...blind, ...brimful }],
+  ['GrowthDue', 'Critical', 'The volume is full. The claim is due', { ...managed, ...brimful }],
+  ['AtLimit', 'Critical', 'The volume is full.', { ...brimful, policy: policyOf({ limit: '10Gi' }) }],
+  ['ClassForbids', 'Critical', 'The volume is full.', { ...brimful, storageClass: fast }],
+  ['Resizing', 'Critical', 'The volume is full.', { ...begun, ...brimful }],
+  ['OutOfInodes', 'Critical', 'No file can be created', withInodes(655_360n, 0n)],
+  ['NearlyFull', 'Warning', 'nearly out of inodes', withInodes(655_360n, 9000n)],
+  ['NearlyFull', 'Warning', 'nearly full', { usage: usageOf('10Gi', '200Mi') }],
+  ['AtRest', 'Info', '', withInodes(1237n, 0n)],
+  ['AtRest', 'Info', '', withInodes(655_360n, -1n)],
+  ['AtRest', 'Info', '', { usage: usageOf('1Ti', '0') }],
+  ['AtRest', 'Info', '', { usage: usageOf('10Gi', '0', { conflict: 'Two clusters report it.' }) }],
+])('a volume’s fullness gives %s, %s: %s (%#)', (reason, severity, words, scene) => {
+  const finding = diagnoseClaim(factsOf(scene));
+  expect(finding).toMatchObject({ reason, severity, needsAction: severity !== 'Info' });
+  expect(JSON.stringify(finding)).toContain(words);
+});
+
+test('a volume’s view has its inodes, unless the total only counts its files', () => {
+  const viewOf = (...figures: [bigint, bigint]) => volumeViewOf(factsOf(withInodes(...figures)));
+  expect(viewOf(1000n, 400n)).toMatchObject({ inodes: 1000, inodesUsed: 600 });
+  expect(viewOf(1237n, 0n)).toMatchObject({ inodes: undefined, inodesUsed: undefined });
+});
