@@ -108,5 +108,7 @@ export function trimAttachment(attachment: kinds.VolumeAttachment): kinds.Volume
 
 export function trimCsiNode({ metadata, spec }: kinds.CSINode): kinds.CSINode {
   const { name, uid, resourceVersion } = metadata;
-  return { metadata: { name, uid, resourceVersion }, spec };
+  // The API server sends null for a node that has no driver.
+  const drivers = spec.drivers as typeof spec.drivers | null;
+  return { metadata: { name, uid, resourceVersion }, spec: { drivers: drivers ?? [] } };
 }

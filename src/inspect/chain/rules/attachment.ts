@@ -4,8 +4,13 @@ import { step } from '../../claim/finding.js';
 import { awaitsVolumes, placedAt } from '../pod-stage.js';
 import type { StorageSnapshot } from '../snapshot.js';
 import { needsAction, type Problem } from '../trouble.js';
-import { attacherProblem } from './attacher.js';
-import { attachmentAt, isForOneNode, needsAttachment, ORDINARY_WAIT_MS } from './attachments.js';
+import { attacherProblem } from './placement/attacher.js';
+import {
+  attachmentAt,
+  isForOneNode,
+  needsAttachment,
+  ORDINARY_WAIT_MS,
+} from './placement/attachments.js';
 
 /** The claim's volume is not attached to the pod's own node. */
 export function attachmentProblem(
@@ -30,7 +35,9 @@ export function attachmentProblem(
   // A pod whose node is gone is about to be deleted.
   const isNodeGone = nodes.covers() && !nodes.get(nodeName);
   if (!isNeeded || !attachments.covers() || isNodeGone) return undefined;
-  if (snapshot.ageMs(placedAt(pod)) <= ORDINARY_WAIT_MS) {
+  // A pod that names its node may have waited there for the volume to be made.
+  const times = [placedAt(pod), volume.metadata.creationTimestamp];
+  if (times.some((it) => snapshot.ageMs(it) <= ORDINARY_WAIT_MS)) {
     const summary = `Kubernetes has yet to ask the driver to attach ${what} to the node ${nodeName}.`;
     return { reason: 'Attaching', severity: 'Info', link: 'Pod', summary };
   }

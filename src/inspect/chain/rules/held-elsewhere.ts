@@ -3,7 +3,7 @@ import { step } from '../../claim/finding.js';
 import { awaitsVolumes, placedAt } from '../pod-stage.js';
 import type { StorageSnapshot } from '../snapshot.js';
 import type { Problem } from '../trouble.js';
-import { attacherProblem } from './attacher.js';
+import { attacherProblem } from './placement/attacher.js';
 import {
   attachmentAt,
   attachmentsOfDisk,
@@ -11,9 +11,9 @@ import {
   isForOneNode,
   needsAttachment,
   ORDINARY_WAIT_MS,
-} from './attachments.js';
-import { deadNodeAdvice, outageOf, stuckOnDeadNodeProblem } from './dead-node.js';
-import { holderOf, oldPodProblem, sharingAdvice } from './holders.js';
+} from './placement/attachments.js';
+import { deadNodeAdvice, outageOf, stuckOnDeadNodeProblem } from './placement/dead-node.js';
+import { holderOf, oldPodProblem, sharingAdvice } from './placement/holders.js';
 
 const BROKEN = { severity: 'Critical', link: 'VolumeAttachment' } as const;
 

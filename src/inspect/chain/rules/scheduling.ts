@@ -1,15 +1,15 @@
 import { classNameOf, SELECTED_NODE } from '../../../claims/claim.js';
 import type * as kinds from '../../../kube/resources.js';
-import { step, type Step } from '../../claim/finding.js';
 import { podConditionOf } from '../pod-stage.js';
 import { claimNamesOf, type StorageSnapshot } from '../snapshot.js';
 import type { Problem } from '../trouble.js';
-import { deadNodeAdvice, outageOf } from './dead-node.js';
-import { holderOf, oldPodProblem, sharingAdvice } from './holders.js';
-import { NodeChoice, wishesOf } from './node-choice.js';
-import { placesOf, tieOf } from './places.js';
-import { roomProblem } from './room.js';
-import { NEW_NODE_MS, topologyProblem } from './topology.js';
+import { deadNodeAdvice, outageOf } from './placement/dead-node.js';
+import { holderOf, oldPodProblem, sharingAdvice } from './placement/holders.js';
+import { NodeChoice, wishesOf } from './placement/node-choice.js';
+import { placesOf, tieOf } from './placement/places.js';
+import { roomProblem } from './placement/room.js';
+import { NEW_NODE_MS, topologyProblem } from './placement/topology.js';
+import { podStep } from './pod-volumes.js';
 
 type Claim = kinds.PersistentVolumeClaim;
 
@@ -88,7 +88,7 @@ function nodesProblem(
     (nodes && topologyProblem(pod, places, snapshot)) ?? roomProblem(pod, nodes, refusal, snapshot);
   if (problem) return problem;
 
-  const next = [describeStep(pod)];
+  const next = [podStep(pod, 'Read what the pod asks for', 'describe')];
   // The scheduler checks a node's room before its place, so the nodes that it says this of had room.
   if (ABOUT_PLACE.test(refusal) && nodes?.length !== 0) {
     const pins = places.filter(({ source }) => source.kind === 'PersistentVolume');
@@ -111,8 +111,4 @@ function nodesProblem(
   if (ABOUT_CLAIM.test(refusal)) return undefined;
   const summary = `The pod ${name} cannot be scheduled, for a cause that is not its storage.`;
   return { reason: 'UnschedulableNotStorage', severity: 'Info', link: 'Pod', summary, next };
-}
-
-function describeStep({ metadata: { name, namespace = '' } }: kinds.Pod): Step {
-  return step('Read what the pod asks for', 'kubectl', 'describe', 'pod', name, '-n', namespace);
 }

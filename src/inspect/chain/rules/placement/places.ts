@@ -1,9 +1,9 @@
 import type { NodeSelector, NodeSelectorRequirement } from 'kubernetes-types/core/v1.js';
-import { classNameOf } from '../../../claims/claim.js';
-import type * as kinds from '../../../kube/resources.js';
-import { someOf } from '../../claim/finding.js';
-import { csiDriverOf } from '../driver-name.js';
-import type { StorageSnapshot } from '../snapshot.js';
+import { classNameOf } from '../../../../claims/claim.js';
+import type * as kinds from '../../../../kube/resources.js';
+import { someOf } from '../../../claim/finding.js';
+import { csiDriverOf } from '../../driver-name.js';
+import type { StorageSnapshot } from '../../snapshot.js';
 
 const CURRENT_KEYS = new Map([
   ['failure-domain.beta.kubernetes.io/zone', 'topology.kubernetes.io/zone'],

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { eventually, useCluster } from '../../../../test/support/cluster.js';
-import { createSite, ZONE } from '../../../../test/support/placement.js';
-import { runStowage } from '../../../../test/support/programs.js';
-import { SELECTED_NODE } from '../../../claims/claim.js';
-import { csiStorageCapacities } from '../../../growth/backend/resources.js';
-import * as kinds from '../../../kube/resources.js';
+import { eventually, useCluster } from '../../../../../test/support/cluster.js';
+import { createSite, ZONE } from '../../../../../test/support/placement.js';
+import { runStowage } from '../../../../../test/support/programs.js';
+import { SELECTED_NODE } from '../../../../claims/claim.js';
+import { csiStorageCapacities } from '../../../../growth/backend/resources.js';
+import * as kinds from '../../../../kube/resources.js';
 
 const cluster = useCluster({
   controllerManager: true,

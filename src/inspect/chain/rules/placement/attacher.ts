@@ -1,10 +1,10 @@
-import { truncate } from '../../../base/text.js';
-import { keyOf } from '../../../kube/object.js';
-import type * as kinds from '../../../kube/resources.js';
-import { isLive } from '../../../leases/liveness.js';
-import { step, type Step } from '../../claim/finding.js';
-import type { StorageSnapshot } from '../snapshot.js';
-import type { Problem } from '../trouble.js';
+import { truncate } from '../../../../base/text.js';
+import { keyOf } from '../../../../kube/object.js';
+import type * as kinds from '../../../../kube/resources.js';
+import { isLive } from '../../../../leases/liveness.js';
+import { step, type Step } from '../../../claim/finding.js';
+import type { StorageSnapshot } from '../../snapshot.js';
+import type { Problem } from '../../trouble.js';
 import { ORDINARY_WAIT_MS } from './attachments.js';
 
 type Attachment = kinds.VolumeAttachment;

@@ -1,7 +1,7 @@
-import type * as kinds from '../../../kube/resources.js';
-import { step, type Step } from '../../claim/finding.js';
-import type { StorageSnapshot } from '../snapshot.js';
-import type { Problem } from '../trouble.js';
+import type * as kinds from '../../../../kube/resources.js';
+import { step, type Step } from '../../../claim/finding.js';
+import type { StorageSnapshot } from '../../snapshot.js';
+import type { Problem } from '../../trouble.js';
 import { NodeChoice, obstacleAt, wishesOf, type Wishes } from './node-choice.js';
 import { tieOf, valuesOf, type Place } from './places.js';
 

@@ -1,7 +1,7 @@
-import { indexBy } from '../../../base/groups.js';
-import type * as kinds from '../../../kube/resources.js';
-import { csiDriverOf } from '../driver-name.js';
-import type { StorageSnapshot } from '../snapshot.js';
+import { indexBy } from '../../../../base/groups.js';
+import type * as kinds from '../../../../kube/resources.js';
+import { csiDriverOf } from '../../driver-name.js';
+import type { StorageSnapshot } from '../../snapshot.js';
 
 // What the attach-detach controller goes by.
 

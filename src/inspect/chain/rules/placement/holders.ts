@@ -1,10 +1,10 @@
-import { indexBy } from '../../../base/groups.js';
-import { claimsUsedBy } from '../../../claims/pods.js';
-import { keyOf } from '../../../kube/object.js';
-import type * as kinds from '../../../kube/resources.js';
-import { step, type Step } from '../../claim/finding.js';
-import { workloadOf, type StorageSnapshot } from '../snapshot.js';
-import type { Problem } from '../trouble.js';
+import { indexBy } from '../../../../base/groups.js';
+import { claimsUsedBy } from '../../../../claims/pods.js';
+import { keyOf } from '../../../../kube/object.js';
+import type * as kinds from '../../../../kube/resources.js';
+import { step, type Step } from '../../../claim/finding.js';
+import { workloadOf, type StorageSnapshot } from '../../snapshot.js';
+import type { Problem } from '../../trouble.js';
 import { ORDINARY_WAIT_MS } from './attachments.js';
 
 // The pods that keep a claim from another pod.

@@ -1,11 +1,11 @@
 import type { NodeSelector, PodSpec, Taint } from 'kubernetes-types/core/v1.js';
-import { NodeIndex } from '../../../growth/backend/node-affinity.js';
-import { selectsNode } from '../../../kube/node-affinity.js';
-import type { Node, Pod } from '../../../kube/resources.js';
-import { matchesSelector } from '../../../kube/selectors.js';
-import { tolerates } from '../../../kube/taints.js';
-import { timeOf } from '../../claim/finding.js';
-import type { StorageSnapshot } from '../snapshot.js';
+import { NodeIndex } from '../../../../growth/backend/node-affinity.js';
+import { selectsNode } from '../../../../kube/node-affinity.js';
+import type { Node, Pod } from '../../../../kube/resources.js';
+import { matchesSelector } from '../../../../kube/selectors.js';
+import { tolerates } from '../../../../kube/taints.js';
+import { timeOf } from '../../../claim/finding.js';
+import type { StorageSnapshot } from '../../snapshot.js';
 import type { Place } from './places.js';
 
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };

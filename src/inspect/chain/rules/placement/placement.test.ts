@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { snapshotOf } from '../../../../test/support/diagnosis.js';
-import { attachmentProblem, detachProblem } from './attachment.js';
-import { heldElsewhereProblem } from './held-elsewhere.js';
-import { schedulingProblem } from './scheduling.js';
+import { snapshotOf } from '../../../../../test/support/diagnosis.js';
+import { attachmentProblem, detachProblem } from '../attachment.js';
+import { heldElsewhereProblem } from '../held-elsewhere.js';
+import { schedulingProblem } from '../scheduling.js';
 
 const NOW = Date.parse('2026-01-01T12:00:00Z');
 const ago = (minutes) => new Date(NOW - minutes * 60_000).toISOString();

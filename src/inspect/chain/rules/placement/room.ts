@@ -1,13 +1,13 @@
-import { unlessMalformed } from '../../../base/errors.js';
-import { indexBy } from '../../../base/groups.js';
-import { counted } from '../../../base/text.js';
-import { classNameOf, requestOf, sizeOf, type Size } from '../../../claims/claim.js';
-import { TopologyIndex } from '../../../growth/backend/topology.js';
-import type * as kinds from '../../../kube/resources.js';
-import { step } from '../../claim/finding.js';
-import { csiDriverOf, provisionerOf } from '../driver-name.js';
-import type { StorageSnapshot } from '../snapshot.js';
-import type { Problem } from '../trouble.js';
+import { unlessMalformed } from '../../../../base/errors.js';
+import { indexBy } from '../../../../base/groups.js';
+import { counted } from '../../../../base/text.js';
+import { classNameOf, requestOf, sizeOf, type Size } from '../../../../claims/claim.js';
+import { TopologyIndex } from '../../../../growth/backend/topology.js';
+import type * as kinds from '../../../../kube/resources.js';
+import { step } from '../../../claim/finding.js';
+import { csiDriverOf, provisionerOf } from '../../driver-name.js';
+import type { StorageSnapshot } from '../../snapshot.js';
+import type { Problem } from '../../trouble.js';
 import { attachmentsOfDisk } from './attachments.js';
 
 type Claim = kinds.PersistentVolumeClaim;
@@ -84,7 +84,7 @@ function slotNeeds(pod: kinds.Pod, claims: readonly Claim[], snapshot: StorageSn
           ? 'partial'
           : 'none',
       lackAt({ metadata: { name } }) {
-        const entry = csiNodes.get(name)?.spec.drivers?.find((it) => it.name === driver);
+        const entry = csiNodes.get(name)?.spec.drivers.find((it) => it.name === driver);
         const limit = entry?.allocatable?.count ?? Infinity;
         const used =
           snapshot.index(attachmentsByDriverAndNode).get(`${driver} ${name}`)?.length ?? 0;
@@ -167,7 +167,7 @@ function newAnswers(): Map<readonly kinds.Node[], Map<string, kinds.Node[]>> {
 }
 
 function driversWithLimits({ seen }: StorageSnapshot): Set<string> {
-  const entries = seen.csiNodes.list().flatMap(({ spec }) => spec.drivers ?? []);
+  const entries = seen.csiNodes.list().flatMap(({ spec }) => spec.drivers);
   return new Set(entries.flatMap((it) => (it.allocatable?.count === undefined ? [] : it.name)));
 }
 

@@ -1,8 +1,8 @@
-import { selectsNode } from '../../../kube/node-affinity.js';
-import type * as kinds from '../../../kube/resources.js';
-import { step, type Step } from '../../claim/finding.js';
-import { claimNamesOf, workloadOf, type StorageSnapshot } from '../snapshot.js';
-import type { Problem } from '../trouble.js';
+import { selectsNode } from '../../../../kube/node-affinity.js';
+import type * as kinds from '../../../../kube/resources.js';
+import { step, type Step } from '../../../claim/finding.js';
+import { claimNamesOf, workloadOf, type StorageSnapshot } from '../../snapshot.js';
+import type { Problem } from '../../trouble.js';
 import { attachmentAt, isForOneNode, ORDINARY_WAIT_MS } from './attachments.js';
 
 const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
