@@ -12,6 +12,8 @@ export interface Scope {
   readonly namespace: string;
   /** The flags that make a suggested command reach the same cluster. */
   readonly clusterWords: readonly string[];
+  /** What starts this program. Default: `stowage`. */
+  readonly programWords?: readonly string[];
   readonly signal: AbortSignal;
 }
 
@@ -67,5 +69,10 @@ export function commandLine({ clusterWords }: Scope, words: readonly string[]): 
 
 /** A `stowage` command for the same namespace and cluster. */
 export function stowageCommand(scope: Scope, ...words: string[]): string {
-  return commandLine(scope, ['stowage', ...words, '-n', scope.namespace]);
+  return commandLine(scope, [
+    ...(scope.programWords ?? ['stowage']),
+    ...words,
+    '-n',
+    scope.namespace,
+  ]);
 }

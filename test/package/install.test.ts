@@ -61,6 +61,11 @@ describe.concurrent.for(['tarball', 'git'])('installed from %s', (source) => {
     expect(stdout + stderr).toContain(name);
   });
 
+  test('has the kubectl plugin', async () => {
+    const { stdout } = await run(folder(source), bin('kubectl-stowage'), '--help');
+    expect(stdout).toContain('Usage: kubectl stowage');
+  });
+
   test('loads every import path', () => expectImportsToLoad(folder(source), process.execPath));
 
   test('type-checks in a strict project, its own declarations too', async () => {

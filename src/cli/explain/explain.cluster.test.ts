@@ -1,10 +1,13 @@
+import { chmod, mkdtemp, readFile, symlink } from 'node:fs/promises';
+import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { useCluster } from '../../../test/support/cluster.js';
-import { runStowage } from '../../../test/support/programs.js';
+import { programPath, runStowage } from '../../../test/support/programs.js';
 import { createBoundClaim, createExpandableClass } from '../../../test/support/volumes.js';
 import { leases, pods, storageClasses } from '../../kube/resources.js';
 import { leaseTime } from '../../leases/record.js';
+import { runProgram } from '../../testing/run-program.js';
 
 // The cluster has none of Stowage's CRDs. The tests write what a sidecar would.
 const cluster = useCluster();
@@ -165,4 +168,36 @@ test('the command that it suggests for a class works', async () => {
   expect(reason).toBe('NotExpandable');
   await cluster.controlPlane.kubectl(next[0].command.replaceAll("'", '').split(' ').slice(1));
   expect(await dataOf('fixed')).toMatchObject({ reason: 'AtRest' });
+});
+
+test('kubectl runs it as a plugin, with its flags, exit codes and suggestions', async () => {
+  const { kubeconfig, programs, directory } = cluster.controlPlane;
+  // As npm links it. There is no `stowage` on this PATH.
+  const bin = await mkdtemp(join(directory, 'bin-'));
+  await chmod(programPath('kubectl-stowage'), 0o755);
+  await symlink(programPath('kubectl-stowage'), join(bin, 'kubectl-stowage'));
+  await symlink(programs.kubectl, join(bin, 'kubectl'));
+  await symlink(process.execPath, join(bin, 'node'));
+  const env = { PATH: bin, HOME: bin, KUBECONFIG: '/nonexistent/kubeconfig' };
+  const shell = (line) => runProgram('/bin/sh', ['-c', line], { env });
+  const context = parse(await readFile(kubeconfig, 'utf8'))['current-context'];
+  const access = `--kubeconfig ${kubeconfig} --context ${context}`;
+  await createClaim('plugged');
+  const lost = await createClaim('unplugged');
+  await lost.patchStatus({ phase: 'Lost' });
+
+  const [help, sound, status, absent] = await Promise.all([
+    shell('kubectl stowage explain --help'),
+    shell(`kubectl stowage -n=shop ${access} explain pvc/plugged`),
+    shell(`kubectl stowage status -n shop ${access}`),
+    shell(`kubectl stowage explain pvc/absent -n shop ${access}`),
+  ]);
+  expect(help.stdout).toMatch(
+    /^Usage: kubectl stowage explain .*\n {2}kubectl stowage explain pod/s,
+  );
+  expect([help, sound, status, absent].map(({ code }) => code)).toEqual([0, 0, 2, 1]);
+  expect(absent.stderr).toMatch(/^kubectl stowage: .*absent/);
+  expect(sound.stdout).toContain(`  kubectl stowage grow pvc/plugged SIZE -n shop ${access}\n`);
+  const [suggested] = /kubectl stowage explain .*/.exec(status.stdout);
+  expect(await shell(suggested)).toMatchObject({ code: 2, stderr: '' });
 });

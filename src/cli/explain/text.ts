@@ -2,6 +2,7 @@ import { printable, shellWord } from '../../base/text.js';
 import type { Step } from '../../inspect/claim/finding.js';
 import type { PolicyExplanation } from '../../inspect/policy/views.js';
 import type { Explanation } from '../../inspect/views.js';
+import { asInvoked } from '../invocation.js';
 import { paint } from '../laptop.js';
 import { clusterWordsOf, type ClusterFlags } from '../options.js';
 import { policyLines, warningLine } from '../preview/policy-text.js';
@@ -13,7 +14,7 @@ export function stepsForSameCluster(steps: readonly Step[], flags: ClusterFlags)
     .join('');
   return steps.map(({ why, command }) => ({
     why,
-    command: /^(kubectl|stowage) /.test(command) ? command + suffix : command,
+    command: /^(kubectl|stowage) /.test(command) ? asInvoked(command) + suffix : command,
   }));
 }
 

@@ -2,6 +2,7 @@ import { printable } from '../../base/text.js';
 import { parseRequest, type RequestFlags } from '../../grow/request.js';
 import { runGrow } from '../../grow/run.js';
 import type { Say } from '../../grow/narration.js';
+import { programWords } from '../invocation.js';
 import { paint, printData, withCluster, type OutputFormat } from '../laptop.js';
 import { clusterWordsOf, type ClusterFlags } from '../options.js';
 import { confirm, isAtTerminal } from './confirm.js';
@@ -24,7 +25,8 @@ export async function grow(words: readonly string[], flags: GrowFlags): Promise<
     process.exitCode = EXIT_CODES.Interrupted;
     await withCluster(flags, async (client, signal) => {
       const namespace = flags.namespace ?? client.connection.namespace;
-      const scope = { client, signal, namespace, clusterWords: clusterWordsOf(flags) };
+      const clusterWords = clusterWordsOf(flags);
+      const scope = { client, signal, namespace, clusterWords, programWords: programWords() };
       const report = await runGrow(scope, request, {
         dryRun: flags.dryRun,
         timeoutMs: flags.timeout,
