@@ -1,5 +1,6 @@
 import { conditionOf } from '../claims/claim.js';
-import { classFieldsOf, MODIFY_ERROR, MODIFYING } from '../expansion/modify/fields.js';
+import { classFieldsOf, MODIFY_ERROR } from '../expansion/modify/fields.js';
+import { modifyPhaseOf } from '../expansion/modify/phase.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 import type { Goal } from './plan.js';
 import {
@@ -29,43 +30,34 @@ export function progressTowards(
 }
 
 function classProgressOf(claim: PersistentVolumeClaim, name: string, isOverdue: boolean): Progress {
-  const { wanted, current, target, state } = classFieldsOf(claim);
+  const { wanted, current, target = name } = classFieldsOf(claim);
   if (wanted !== name) {
     return { phase: 'Abandoned', message: `someone else set the class to ${wanted ?? 'none'}` };
   }
-  // A change that was refused or never began has left the volume as it was.
-  if (current === name && state !== 'InProgress') {
-    return { phase: 'Done', message: `has the class ${name}` };
-  }
-  if (state === 'Infeasible' && target === name) {
-    const why = conditionOf(claim, MODIFY_ERROR)?.message ?? 'no reason is recorded';
-    return { phase: 'Refused', message: `the backend refused the class ${name}: ${why}` };
-  }
-  if (state === 'InProgress') {
-    const earlier = target === name ? '' : 'earlier ';
-    return progressOfAttempt(claim, `the ${earlier}change to the class ${target ?? name}`);
-  }
-  if (state === 'Pending') {
-    const message = `waits for the resizer to find a class ${name} of its driver`;
-    return { phase: 'Requested', message };
-  }
-  const waiting = waitingForResizer(isOverdue);
-  return isOverdue
-    ? { ...waiting, message: `${waiting.message}, and that the driver can modify volumes` }
-    : waiting;
-}
-
-function progressOfAttempt(claim: PersistentVolumeClaim, change: string): Progress {
   const error = conditionOf(claim, MODIFY_ERROR);
-  const message = `the backend is making ${change}`;
-  if (!error) return { phase: 'Modifying', message };
-  const { message: why = 'no reason is recorded', lastProbeTime: failedAt } = error;
-  // The condition outlasts its attempt, and is not written again if the next fails in the same way.
-  const isOlder = failedAt && failedAt < (conditionOf(claim, MODIFYING)?.lastProbeTime ?? '');
-  return isOlder
-    ? {
-        phase: 'Modifying',
-        message: `${message}; its last error, perhaps of another change: ${why}`,
-      }
-    : { phase: 'Retrying', message: `${change} failed, and is tried again: ${why}` };
+  const why = error?.message ?? 'no reason is recorded';
+  const change = `the ${target === name ? '' : 'earlier '}change to the class ${target}`;
+  // A claim that is not bound has no phase, and no class yet.
+  switch (modifyPhaseOf(claim) ?? (current === name ? 'Done' : 'Requested')) {
+    case 'Done':
+      return { phase: 'Done', message: `has the class ${name}` };
+    case 'Infeasible':
+      return { phase: 'Refused', message: `the backend refused the class ${name}: ${why}` };
+    case 'Failing':
+      return { phase: 'Retrying', message: `${change} failed, and is tried again: ${why}` };
+    case 'Modifying': {
+      const note = error ? `; its last error, perhaps of another change: ${why}` : '';
+      return { phase: 'Modifying', message: `the backend is making ${change}${note}` };
+    }
+    case 'Pending': {
+      const message = `waits for the resizer to find a class ${name} of its driver`;
+      return { phase: 'Requested', message };
+    }
+    case 'Requested': {
+      const waiting = waitingForResizer(isOverdue);
+      return isOverdue
+        ? { ...waiting, message: `${waiting.message}, and that the driver can modify volumes` }
+        : waiting;
+    }
+  }
 }

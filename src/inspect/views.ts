@@ -1,4 +1,5 @@
 import type { RolloutStatus } from '../drivers/rollout/schema.js';
+import type { ModifyPhase } from '../expansion/modify/phase.js';
 import type { Gap } from './collection.js';
 import type { Unchecked, WasteView } from './waste/views.js';
 
@@ -86,6 +87,15 @@ export interface Link extends Subject {
   readonly note: string;
 }
 
+/** A change of VolumeAttributesClass that has not ended. */
+export interface AttributesClassChangeView {
+  readonly phase: ModifyPhase;
+  /** The class that the volume has, if any. */
+  readonly from?: string | undefined;
+  readonly to: string;
+  readonly since?: string | undefined;
+}
+
 export interface VolumeView {
   readonly namespace: string;
   readonly name: string;
@@ -111,6 +121,7 @@ export interface VolumeView {
   /** Whether a pod on a node uses it. Missing if pods could not be read. */
   readonly isMounted?: boolean | undefined;
   readonly resizingSince?: string | undefined;
+  readonly attributesClassChange?: AttributesClassChangeView | undefined;
 }
 
 export interface Remark {

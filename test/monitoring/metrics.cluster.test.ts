@@ -7,7 +7,7 @@ import { growthPolicyKind } from '../../src/growth/policy/policy.js';
 import { growthPolicies } from '../../src/growth/resources.js';
 import { nodes, persistentVolumeClaims, storageClasses } from '../../src/kube/resources.js';
 import { startTestDriver } from '../../src/testing/csi-driver.js';
-import { useCluster } from '../support/cluster.js';
+import { kubeIsAtLeast, useCluster } from '../support/cluster.js';
 import { startStowage } from '../support/programs.js';
 import { createBoundClaim, createExpandableClass } from '../support/volumes.js';
 import { alerts, panelQueries } from './files.js';
@@ -18,7 +18,8 @@ const cluster = useCluster();
 const named = [...alerts.map(({ expr }) => expr), ...panelQueries]
   .map((query) => query.replace(/\{.*?\}|\[.*?\]|\w+ by \(.*?\)|\w+\(/g, ' '))
   .flatMap((query) => query.match(/[a-z_]\w+/g))
-  .filter((name) => name !== 'up');
+  .filter((name) => name !== 'up')
+  .filter((name) => kubeIsAtLeast('1.34') || !name.startsWith('stowage_modify_'));
 
 function withPrunedStatus(original) {
   const crd = structuredClone(original);
@@ -38,7 +39,7 @@ test('`stowage run` serves what the alerts and the dashboard ask for', async () 
   ];
   await Promise.all(crds.map((crd) => cluster.installCrds(crd)));
   const namespace = await cluster.createNamespace('ops');
-  const driver = await startTestDriver({ nodeExpansionRequired: true });
+  const driver = await startTestDriver({ nodeExpansionRequired: true, modify: true });
   onTestFinished(() => driver.stop());
   const { metadata } = await createExpandableClass(client);
   await client.patch(storageClasses, metadata, {

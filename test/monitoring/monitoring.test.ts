@@ -17,6 +17,7 @@ import {
 
 const driver = (type) => `stowage_driver_condition{kind="Driver",name="a/b",type="${type}"}`;
 const resize = (state) => `stowage_resize_oldest_seconds{driver="d",state="${state}"}`;
+const modify = (state) => `stowage_modify_oldest_seconds{driver="d",state="${state}"}`;
 const blocked = (reason) => `stowage_growth_blocked_claims{reason="${reason}"}`;
 const fault = (reason, source = 'kubelet') =>
   `stowage_growth_fault{reason="${reason}",source="${source}"}`;
@@ -57,6 +58,8 @@ const cases = [
   ),
   ['waiting for a pod', { [resize('node-pending')]: '9000x20', [resize('in-use')]: '9000x20' }],
   ['young resizes', { [resize('in-progress')]: '0+60x20', [growth]: '0+60x20' }],
+  ['an old change of class', { [modify('infeasible')]: '3600+60x20' }, 'StowageModifyStuck'],
+  ['a young change of class', { [modify('in-progress')]: '0+60x20', [modify('error')]: '0x20' }],
   ['old growth', { [growth]: '3600+60x20' }, 'StowageGrowthResizeStuck'],
   ...blockReasons.map((reason) => [
     `blocked: ${reason}`,

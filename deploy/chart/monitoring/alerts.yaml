@@ -17,6 +17,13 @@ groups:
         annotations:
           summary: A resize by {{ $labels.driver }} has not ended after an hour.
           description: Find the claim with stowage status -A. Then stowage explain quotes the driver, and says whether to lower the request, mend a Secret or wait.
+      - alert: StowageModifyStuck
+        expr: max by (driver) (stowage_modify_oldest_seconds) > 3600
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A change of VolumeAttributesClass by {{ $labels.driver }} has not ended after an hour.
+          description: Find the claim with stowage status -A. Then stowage explain says whether the class is missing or refused, and how to go back.
       - alert: StowageGrowthResizeStuck
         expr: max(stowage_growth_oldest_resize_seconds) > 3600
         for: 5m

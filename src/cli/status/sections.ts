@@ -4,6 +4,7 @@ import { wordFor } from '../../inspect/chain/subjects.js';
 import { batchText, phaseText, warningsIn } from '../../inspect/rollout/view.js';
 import type { DriverView, Overview, TroubleView, VolumeView } from '../../inspect/views.js';
 import { keyOf } from '../../kube/object.js';
+import { programWords } from '../invocation.js';
 import type { Row, Section } from './text.js';
 
 const HINTS_SHOWN = 5;
@@ -104,6 +105,14 @@ export function sectionsOf(
       empty: none,
     },
     {
+      title: `Changes of VolumeAttributesClass${where}`,
+      header: ['CLAIM', 'STATE', 'FROM', 'TO', 'SINCE'],
+      rows: volumes
+        .filter((it) => it.attributesClassChange)
+        .sort(byUrgency)
+        .flatMap(classChangeRow),
+    },
+    {
       title: `Fullest volumes${where}`,
       header: ['CLAIM', 'FULL', 'USED', 'SIZE', 'LIMIT', 'POLICY'],
       rows: fullest.slice(0, top).map(usageRow),
@@ -158,6 +167,13 @@ function resizeRow(volume: VolumeView): Row {
   };
 }
 
+function classChangeRow(volume: VolumeView): Row[] {
+  if (!volume.attributesClassChange) return [];
+  const { phase, from = '-', to, since = '-' } = volume.attributesClassChange;
+  const colour = isHeldUp(volume) ? 'red' : undefined;
+  return [{ cells: [keyOf(volume), phase, from, to, since], colour }];
+}
+
 function usageRow(volume: VolumeView): Row {
   const { usedBytes, sizeBytes, limitBytes, policy = '-' } = volume;
   const percent = Math.floor(fillOf(volume));
@@ -176,7 +192,7 @@ function usageRow(volume: VolumeView): Row {
 
 function hint(kind: string, { name, namespace }: Pick<DriverView, 'name' | 'namespace'>): string[] {
   return [
-    'stowage',
+    ...programWords(),
     'explain',
     `${kind.toLowerCase()}/${name}`,
     ...(namespace ? ['-n', namespace] : []),

@@ -1,5 +1,6 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { background, skipBefore, uniqueName } from '../../../test/support/cluster.js';
+import { diagnosisOf } from '../../../test/support/diagnosis.js';
 import {
   classVersion,
   needsClasses,
@@ -9,6 +10,7 @@ import {
   useExpansion,
 } from '../../../test/support/expansion.js';
 import { keepOldField } from '../../../test/support/webhook.js';
+import { sectionsOf } from '../../cli/status/sections.js';
 import { persistentVolumeClaims, persistentVolumes } from '../../kube/resources.js';
 import { failWith, holdCalls } from '../../testing/csi-driver/script.js';
 import { ExpandController, ModifyController } from '../index.js';
@@ -354,5 +356,101 @@ describe('beside expansion', () => {
         ...Array(4).fill('patch persistentvolumeclaims 200'),
         ...Array(2).fill('patch persistentvolumes 200'),
       ]);
+  });
+});
+
+describe('explain, status and the gauge', () => {
+  async function setUpWatched() {
+    const base = await setUp();
+    const { namespace } = base;
+    const diagnosis = diagnosisOf(cluster.controlPlane, namespace);
+    const twin = await base.createClaim('twin');
+    await base.ask('gold', twin);
+    const { runtime } = await base.start(QUICK);
+    await base.shows(done('gold'), twin);
+    async function gauge() {
+      const { values } = await runtime.metrics.registry
+        .getSingleMetric('stowage_modify_claims')
+        .get();
+      return values.filter(({ value }) => value).map(({ labels }) => labels.state);
+    }
+    async function expectShown(reason, phase, state, options = {}) {
+      const explanation = await diagnosis.expectReason('pvc/data', reason, options);
+      const sections = sectionsOf(await diagnosis.status({ namespace }), { namespace, top: 1 });
+      const { rows } = sections.find(({ title }) => title.includes('VolumeAttributesClass'));
+      expect(rows.map(({ cells }) => cells.slice(0, 2))).toEqual([[`${namespace}/data`, phase]]);
+      await expect.poll(gauge).toEqual([state]);
+      await diagnosis.expectQuiet('pvc/twin', 'AtRest');
+      return explanation;
+    }
+    async function expectAtRest() {
+      await diagnosis.expectQuiet('pvc/data', 'AtRest');
+      await expect.poll(gauge).toEqual([]);
+    }
+    async function goBack({ next }) {
+      const words = next.at(-1).command.replaceAll("'", '').split(' ');
+      expect(await cluster.controlPlane.kubectl(words.slice(1))).toMatchObject({ code: 0 });
+      await expectAtRest();
+    }
+    return { ...base, expectShown, expectAtRest, goBack };
+  }
+
+  test.each([
+    ['AttributesClassMissing', 'Pending', 'pending', 'late', undefined],
+    ['AttributesClassRefused', 'Infeasible', 'infeasible', 'silver', 'InvalidArgument'],
+    ['AttributesClassFailing', 'Failing', 'error', 'silver', 'Internal'],
+  ])('show %s, and the way back ends it', async (reason, phase, state, tier, code) => {
+    const { ask, shows, script, expectShown, goBack } = await setUpWatched();
+    await ask('gold');
+    await shows(done('gold'));
+    script((request, proceed) =>
+      request.mutableParameters.tier === 'gold' ? proceed() : failWith(code, 'too many iops')(),
+    );
+    await ask(tier);
+    const explanation = await expectShown(reason, phase, state);
+    expect(explanation.details.join().includes('too many iops')).toBe(code !== undefined);
+    await goBack(explanation);
+  });
+
+  test('are quiet about a refused change that was withdrawn', async (context) => {
+    skipBefore(context, '1.34', 'clearing a claim’s class');
+    const { ask, script, expectShown, goBack } = await setUpWatched();
+    script(failWith('InvalidArgument'));
+    await ask('gold');
+    await goBack(await expectShown('AttributesClassRefused', 'Infeasible', 'infeasible'));
+  });
+
+  test('show a change that is under way, which needs no action', async () => {
+    const { ask, script, expectShown, expectAtRest } = await setUpWatched();
+    const gate = holdCalls();
+    script(gate.handler);
+    await ask('gold');
+    await expectShown('AttributesClassChanging', 'Modifying', 'in-progress', {
+      needsAction: false,
+    });
+    gate.release();
+    await expectAtRest();
+  });
+
+  test('show a second class as failing when it fails just as the first did', async () => {
+    const { ask, shows, script, claim, expectShown } = await setUpWatched();
+    const lastProbeTime = '2020-01-01T00:00:00Z';
+    const error = { reason: 'Internal', message: 'broken', lastProbeTime };
+    await claim.patchStatus({
+      conditions: [{ type: 'ModifyVolumeError', status: 'True', ...error }],
+    });
+    script(failWith('Internal', 'broken'));
+    await ask('silver');
+    await shows({ state: 'InProgress' });
+    await expectShown('AttributesClassFailing', 'Failing', 'error');
+  });
+
+  test('show a change that no resizer picks up, after a while', async () => {
+    const { ask, namespace } = await setUp();
+    await ask('gold');
+    const after = (afterMs) => diagnosisOf(cluster.controlPlane, namespace, { afterMs });
+    await after(0).expectQuiet('pvc/data', 'AttributesClassRequested');
+    const { broken } = await after(360_000).expectReason('pvc/data', 'AttributesClassNotPickedUp');
+    expect(broken).toEqual(['PersistentVolumeClaim data']);
   });
 });

@@ -8,11 +8,13 @@ import type { Informer } from '../../runtime/informer.js';
 import type { Outcome } from '../../runtime/queue.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { cachesOf, type Caches } from '../caches.js';
+import { publishClaimGauges } from '../claim-gauges.js';
 import type { WriteOutcome } from '../guarded-writer.js';
 import { backoffOf, queuePacingOf, type LoopOptions } from '../pacing.js';
 import { VolumePluginError, type VolumePlugin } from '../plugin.js';
 import { Recorder } from '../recorder.js';
 import { classesAt } from './class-version.js';
+import { modifyGauges } from './gauges.js';
 import { ModifyHistory, stepOf } from './history.js';
 import { describeFailure } from './messages.js';
 import { Modifier, type ModifyingPlugin, type Subject } from './modifier.js';
@@ -59,7 +61,11 @@ export class ModifyController implements Runnable {
     this.#controller = new Controller(runtime, {
       ...queuePacingOf(options),
       name: options.name ?? ['modification', ...plugins.map(({ name }) => name)].join('/'),
-      sources: changingClaims(this.#caches, this.#classes),
+      sources: [
+        ...changingClaims(this.#caches, this.#classes),
+        // As a source, so that the gauges exist only while the caches are complete.
+        { informers: [], start: () => publishClaimGauges(runtime, this.#plugins, modifyGauges) },
+      ],
       reconcile: (request) => this.#reconcile(request),
     });
   }

@@ -3,6 +3,7 @@ import type { PersistentVolume, PersistentVolumeClaim } from '../../kube/resourc
 import { guard, type GuardedPatch } from '../patches.js';
 import type { VolumePluginError } from '../plugin.js';
 import { classFieldsOf, MODIFY_ERROR, MODIFYING } from './fields.js';
+import { hasAttemptFailed } from './phase.js';
 
 // Conditions merge by type, so these patches leave those of expansion alone.
 
@@ -32,7 +33,7 @@ export function failurePatch(
   const state = kind === 'infeasible' ? 'Infeasible' : 'InProgress';
   const shown = claim.status?.conditions?.find(({ type }) => type === MODIFY_ERROR);
   const isShown = shown?.reason === reason && (shown.message ?? '') === message;
-  if (isShown && classFieldsOf(claim).state === state) return undefined;
+  if (isShown && hasAttemptFailed(claim) && classFieldsOf(claim).state === state) return undefined;
   return {
     metadata: guard(claim),
     status: {

@@ -2,6 +2,7 @@ import type { Container, ContainerStatus } from 'kubernetes-types/core/v1.js';
 import { member } from '../../base/json.js';
 import { asksForMore } from '../../claims/phase.js';
 import { trimClaim, trimVolume } from '../../claims/trim.js';
+import { isChangingClass } from '../../expansion/modify/fields.js';
 import { controllerOf } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
 
@@ -11,15 +12,16 @@ export function trimChainClaim(claim: kinds.PersistentVolumeClaim): kinds.Persis
   const trimmed = trimClaim(claim);
   const { finalizers, ownerReferences, managedFields, deletionTimestamp } = claim.metadata;
   const { accessModes, selector, dataSourceRef } = claim.spec ?? {};
+  const isWaiting =
+    asksForMore(claim) || isChangingClass(claim) || claim.status?.phase === 'Pending';
   return {
     ...trimmed,
     metadata: {
       ...trimmed.metadata,
       ownerReferences,
       finalizers: deletionTimestamp ? finalizers : undefined,
-      // They date the request, for a size or for a volume.
-      managedFields:
-        asksForMore(claim) || claim.status?.phase === 'Pending' ? managedFields : undefined,
+      // They date the request, for a size, a class or a volume.
+      managedFields: isWaiting ? managedFields : undefined,
     },
     spec: { ...trimmed.spec, accessModes, selector, dataSourceRef },
   };

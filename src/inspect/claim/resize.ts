@@ -9,8 +9,6 @@ import { describeStep, eventDuring, roughAge, step, timeOf, type Finding } from 
 import { diagnoseNodeStep } from './node-step.js';
 import * as resizer from './resizer.js';
 
-const PATIENCE_MS = 3_600_000;
-
 /** For a bound claim that asks for more than it has. */
 export function diagnoseResize(facts: ClaimFacts): Finding {
   const { claim, volume, pods } = facts;
@@ -55,7 +53,7 @@ function underWay(facts: ClaimFacts, change: string, phase: ResizePhase, target:
   const { claim, nowMs } = facts;
   const ageMs = nowMs - (timeOf(conditionOf(claim, 'Resizing')?.lastTransitionTime) ?? nowMs);
   const details = [...targetNotes(facts, target), resizer.resizerNote(facts)];
-  if (ageMs <= PATIENCE_MS || phase === 'RequestChanged') {
+  if (ageMs <= resizer.PATIENCE_MS || phase === 'RequestChanged') {
     const summary = `The driver is growing the volume ${change}.`;
     return { state: 'Resizing', reason: 'Resizing', summary, details };
   }

@@ -10,17 +10,26 @@ import { describeStep, roughAge, step, timeOf } from './finding.js';
 import type { Finding, Step } from './finding.js';
 
 /** A resizer at work marks a claim well within this. */
-const PICK_UP_MS = 30_000;
+export const PICK_UP_MS = 30_000;
 /** Unless it has a long queue. */
-const QUEUE_MS = 300_000;
+export const QUEUE_MS = 300_000;
+/** A backend finishes well within this. */
+export const PATIENCE_MS = 3_600_000;
+
+export type ResizerFacts = Pick<ClaimFacts, 'leases' | 'nowMs'>;
+
+/** When a field was last written, if the claim says. It errs towards the present. */
+export function writtenAtMs(claim: PersistentVolumeClaim, ...path: string[]): number | undefined {
+  const times = (claim.metadata.managedFields ?? [])
+    .filter(({ fieldsV1 }) => path.reduce<unknown>((at, key) => member(at, `f:${key}`), fieldsV1))
+    .flatMap(({ time }) => timeOf(time) ?? []);
+  return times.length > 0 ? Math.max(...times) : undefined;
+}
 
 /** When the request was last raised, if the claim says. It errs towards the present. */
 export function requestedAtMs(claim: PersistentVolumeClaim): number | undefined {
-  const path = ['f:spec', 'f:resources', 'f:requests', 'f:storage'];
-  const times = (claim.metadata.managedFields ?? [])
-    .filter(({ fieldsV1 }) => path.reduce<unknown>((at, key) => member(at, key), fieldsV1))
-    .flatMap(({ time }) => timeOf(time) ?? []);
-  if (times.length > 0) return Math.max(...times);
+  const atMs = writtenAtMs(claim, 'spec', 'resources', 'requests', 'storage');
+  if (atMs !== undefined) return atMs;
   return unlessMalformed(() => {
     const last = recordOf(claim).resizes.at(-1);
     return last?.toBytes === requestOf(claim).bytes ? last.atMs : undefined;
@@ -28,7 +37,7 @@ export function requestedAtMs(claim: PersistentVolumeClaim): number | undefined 
 }
 
 /** What the Lease says about the driver's resizer. */
-export function resizerNote(facts: ClaimFacts): string {
+export function resizerNote(facts: ResizerFacts): string {
   const lease = latestLease(facts);
   if (!facts.leases) return 'The resizer’s Lease could not be read.';
   if (!lease) return 'There is no resizer’s Lease: none runs, or it runs without leader election.';
@@ -40,7 +49,7 @@ export function resizerNote(facts: ClaimFacts): string {
 }
 
 /** Where to look at the resizer and its driver. */
-export function resizerStep(facts: ClaimFacts, why: string): Step {
+export function resizerStep(facts: ResizerFacts, why: string): Step {
   const namespace = latestLease(facts)?.metadata.namespace;
   return namespace
     ? step(why, 'kubectl', 'get', 'pods', '-n', namespace)
@@ -48,7 +57,7 @@ export function resizerStep(facts: ClaimFacts, why: string): Step {
 }
 
 /** Whether a resizer once held the Lease, and none does now. */
-export function hasResizerLeft(facts: ClaimFacts): boolean {
+export function hasResizerLeft(facts: ResizerFacts): boolean {
   const lease = latestLease(facts);
   return lease !== undefined && !isLive(lease, facts.nowMs);
 }
@@ -91,7 +100,7 @@ export function diagnoseUntouched(facts: ClaimFacts, change: string): Finding {
   };
 }
 
-function latestLease({ leases = [], nowMs }: ClaimFacts): Lease | undefined {
+function latestLease({ leases = [], nowMs }: ResizerFacts): Lease | undefined {
   return (
     leases.find((lease) => isLive(lease, nowMs)) ??
     leases.toSorted((a, b) => renewedAtMs(b) - renewedAtMs(a))[0]

@@ -3,6 +3,7 @@ import { unlessMalformed } from '../../base/errors.js';
 import { asksForMore } from '../../claims/phase.js';
 import { capacityOf, classNameOf, requestOf, resizeStartOf } from '../../claims/claim.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
+import { classChangeOf } from './class-change.js';
 import { diagnoseClaim, limitOf } from './diagnosis.js';
 import type { ClaimFacts } from './facts.js';
 import { inodesOf } from './fullness.js';
@@ -40,6 +41,7 @@ export function volumeViewOf(facts: ClaimFacts, finding = diagnoseClaim(facts)):
     phase: claim.metadata.deletionTimestamp ? 'Terminating' : (claim.status?.phase ?? 'Pending'),
     isMounted: facts.pods?.some(isOnNode),
     resizingSince: asksForMore(claim) ? resizingSince(claim) : undefined,
+    attributesClassChange: classChangeOf(claim),
   };
 }
 
