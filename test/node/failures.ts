@@ -21,7 +21,14 @@ const object = (apiVersion, kind, name, rest) => ({
 const container = (name, script) => ({
   name,
   image: BUSYBOX_IMAGE,
-  command: ['sh', '-c', `set -e; ${script}; ${IDLE}`],
+  command: ['sh', '-c', `set -e; ${script}; touch /dev/shm/started; ${IDLE}`],
+  // Without a probe, one that fails at once is Ready for a moment at each restart.
+  startupProbe: {
+    exec: { command: ['test', '-e', '/dev/shm/started'] },
+    periodSeconds: 1,
+    timeoutSeconds: 10,
+    failureThreshold: 120,
+  },
 });
 
 /** With the claim of its own name at /data, unless it is given another `source`. */
@@ -83,11 +90,10 @@ export async function createFailures(cluster, disks) {
     ];
   }
   const claims = await Promise.all([
-    ...['sound', 'denied'].map((name) => claim(name)),
+    ...['sound', 'denied', 'full', 'restarting'].map((name) => claim(name)),
     claim('skipped', { fsType: '' }),
     // Too small for mkfs.xfs.
     claim('damaged', { sizeMiB: 1 }),
-    claim('full'),
     claim('crowded', { mkfs: ['-i', 'maxpct=1'] }),
   ]);
   const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: FAILURES } };
@@ -97,14 +103,16 @@ export async function createFailures(cluster, disks) {
 
   const source = { csi: { driver: ABSENT } };
   const write = 'touch /data/file';
-  const fill = `fallocate -l $(($(df -Pm /data | awk 'NR == 2 {print $4}') - 1))M /data/most || true`;
+  // It allocates nearly all, so that little has to be written.
+  const fill = 'test -e /data/most || fallocate -l 230M /data/most; cat /dev/zero >>/data/rest';
   await cluster.apply(
     pod('sound', { script: write, securityContext: { ...USER, fsGroup: 1000 } }),
     pod('damaged'),
     ...['n1', 'n2'].map((nodeName) => pod(`inline-${nodeName}`, { source, nodeName })),
     deployment('denied', { script: write, securityContext: USER }),
     deployment('skipped', { script: write, securityContext: { ...USER, fsGroup: 1000 } }),
-    deployment('full', { script: `${fill}; cat /dev/zero >>/data/rest` }),
+    pod('full', { script: `${fill} || true` }),
+    pod('restarting', { script: `${fill} 2>/dev/termination-log` }),
     pod('crowded', { script: 'cd /data; seq 20000 | xargs touch 2>/dev/null || true' }),
   );
 }

@@ -294,14 +294,16 @@ test('a driver that is not registered is followed to its DaemonSet, which Helm i
 
   const { explainDriver, status } = diagnosis(PAST_GRACE_MS);
   const verdict = { reason: 'PodsNotStarting', needsAction: true };
-  await expect.poll(() => explainDriver(ABSENT)).toMatchObject(verdict);
-  const explanation = await explainDriver(ABSENT);
-  expect(explanation.summary).toMatch(/container registrar: \w+: no socket to register$/);
-  expect(explanation.details).toContain(`Helm installed it, as the release ${FAILURES}/absent.`);
-  expect((await status({ namespace: 'default' })).drivers).toMatchObject([
-    { kind: 'StorageDriver' },
-    { kind: 'CSIDriver', name: ABSENT, ...verdict },
-  ]);
+  await expect
+    .poll(() => explainDriver(ABSENT))
+    .toMatchObject({
+      ...verdict,
+      summary: expect.stringMatching(/container registrar: \w+: no socket to register$/),
+      details: expect.arrayContaining([`Helm installed it, as the release ${FAILURES}/absent.`]),
+    });
+  await expect
+    .poll(async () => (await status({ namespace: 'default' })).drivers)
+    .toMatchObject([{ kind: 'StorageDriver' }, { kind: 'CSIDriver', name: ABSENT, ...verdict }]);
   await cluster.kubectl(['delete', '-n', FAILURES, 'daemonset/absent-node', '--wait=false']);
 });
 
@@ -313,8 +315,26 @@ test('a pod that may not write to its volume runs after the suggested command', 
   const { next } = await expectReason('deploy/denied', 'NoFsGroup');
   const follow = ({ command }) => cluster.kubectl(command.replaceAll("'", '').split(' ').slice(1));
   await follow(next[1]);
-  await cluster.kubectl(['rollout', 'status', '-n', FAILURES, 'deploy/denied', '--timeout=60s']);
+  const list = ['get', 'pods', '-n', FAILURES, '-l', 'app=denied', '--no-headers'];
+  await expect.poll(() => cluster.kubectl(list)).toMatch(/^denied-\S+ +1\/1 +Running.*\n$/);
   await expectQuiet('deploy/denied');
+});
+
+// Kubelet leaves out of its statistics a pod in which no container runs.
+test.for([
+  ['proxy', 'NoSpaceLeft'],
+  ['agent', 'VolumeFull'],
+])('by the source %s, a pod that restarts on a full volume has %s', async ([source, reason]) => {
+  const args = ['explain', 'pod/restarting', '-n', FAILURES, `--usage-source=${source}`, '-o=json'];
+  const explain = async () => {
+    const { code, stdout } = await runStowage(args, {
+      env: { KUBECONFIG: cluster.plane.kubeconfig },
+    });
+    return { code, ...JSON.parse(stdout) };
+  };
+  await expect
+    .poll(explain)
+    .toMatchObject({ code: 2, troubles: [{ reason, severity: 'Critical' }] });
 });
 
 test('stowage status shows figures to someone without nodes/proxy', async () => {
@@ -409,6 +429,4 @@ test('status and the page show a full volume through the proxy, in bytes and in 
 
   const { code, stdout } = await runStowage(['status', '-o=json', ...flags], { env });
   expect({ code, ...JSON.parse(stdout) }).toMatchObject({ code: 2, volumes: expected });
-  const explained = await runStowage(['explain', 'deploy/full', '-o=json', ...flags], { env });
-  expect(JSON.parse(explained.stdout).troubles).toMatchObject([{ reason: 'VolumeFull' }]);
 });

@@ -1,18 +1,16 @@
-import { unlessMalformed } from '../../base/errors.js';
 import { hasEnded, isOnNode } from '../../claims/pods.js';
 import { keyOf } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
 import { diagnoseClaim } from '../claim/diagnosis.js';
 import type { ClaimFacts } from '../claim/facts.js';
 import type { Finding } from '../claim/finding.js';
-import { shortageOf } from '../claim/fullness.js';
 import type { Subject } from '../views.js';
 import { attachmentProblem, detachProblem } from './rules/attachment.js';
 import { attributesClassProblem } from './rules/attributes-class.js';
 import { claimProblem, missingClaimProblem } from './rules/claim.js';
+import { containerProblem } from './rules/container.js';
 import { heldElsewhereProblem } from './rules/held-elsewhere.js';
 import { mountProblem } from './rules/mount.js';
-import { permissionsProblem } from './rules/permissions.js';
 import { registrationProblem } from './rules/registration.js';
 import { schedulingProblem } from './rules/scheduling.js';
 import { statefulSetProblem } from './rules/stateful-set.js';
@@ -159,7 +157,7 @@ export class Assessment {
           () => ofAll(registrationProblem(pod, snapshot)),
           () => ofEach(attachmentProblem),
           () => ofAll(mountProblem(pod, snapshot)),
-          () => ofAll(this.#unlessFull(permissionsProblem(pod, snapshot), claims)),
+          () => ofAll(containerProblem(pod, snapshot, this.factsOf)),
         ]
       : [
           () => ofAll(missingClaimProblem(pod, snapshot)),
@@ -170,13 +168,6 @@ export class Assessment {
       if (troubles.length > 0) return troubles;
     }
     return [];
-  }
-
-  /** A full volume is the surer cause of a container's failures. */
-  #unlessFull(problem: Problem | undefined, claims: readonly Claim[]): Problem | undefined {
-    const isFull = (claim: Claim): unknown =>
-      unlessMalformed(() => shortageOf(this.factsOf(claim)));
-    return problem && !claims.some(isFull) ? problem : undefined;
   }
 
   #ownOfVolume(volume: kinds.PersistentVolume, claims: readonly string[]): Trouble[] {

@@ -1,5 +1,6 @@
 import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import type { SeenKinds } from '../chain/snapshot.js';
+import { driversOn } from './node-plugin.js';
 import { pluginOf, pluginsByDriver, type Plugin } from './plugins.js';
 
 export type SeenWorkloads = Pick<SeenKinds, 'daemonSets' | 'deployments' | 'statefulSets'>;
@@ -20,7 +21,7 @@ export function workloadsIn(seen: SeenWorkloads): Workload[] {
 export function csiDriversIn({ seen }: { readonly seen: DriverSigns }): Map<string, Plugin[]> {
   const names = new Set([
     ...seen.csiDrivers.list().map(({ metadata }) => metadata.name),
-    ...seen.csiNodes.list().flatMap(({ spec }) => (spec.drivers ?? []).map(({ name }) => name)),
+    ...seen.csiNodes.list().flatMap(driversOn),
     ...seen.volumes.list().flatMap(({ spec }) => spec?.csi?.driver ?? []),
   ]);
   // A class may also name a provisioner that is no CSI driver. A driver's name has no slash.

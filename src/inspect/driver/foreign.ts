@@ -10,7 +10,7 @@ import { someOf } from '../claim/finding.js';
 import type { DriverView } from '../views.js';
 import { csiDriversIn, type DriverSigns } from './census.js';
 import { driverNamesOf, type DriverFacts } from './facts.js';
-import { daemonSetsOf, readySince } from './node-plugin.js';
+import { daemonSetsOf, driversOn, readySince } from './node-plugin.js';
 import type { Plugin } from './plugins.js';
 import type { WorkloadTrouble } from './pods.js';
 import { alarm, calm, type Verdict } from './verdict.js';
@@ -35,9 +35,7 @@ export function foreignDriversIn(
 ): ForeignDriver[] {
   const taken = new Set(own.flatMap(driverNamesOf));
   const owned = new Set(own.flatMap(({ workloads }) => workloads.map(keyOf)));
-  const csiNodesOf = indexBy(signs.csiNodes.list(), ({ spec }) =>
-    (spec.drivers ?? []).map(({ name }) => name),
-  );
+  const csiNodesOf = indexBy(signs.csiNodes.list(), driversOn);
   return [...csiDriversIn({ seen: signs })]
     .filter(([name]) => !taken.has(name))
     .map(([name, found]) => {

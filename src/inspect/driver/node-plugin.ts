@@ -10,8 +10,9 @@ import type { Plugin } from './plugins.js';
 
 // Where a driver's node plugin runs, and why not.
 
-export function isRegistered(csiNode: CSINode | undefined, driver: string): boolean {
-  return csiNode?.spec.drivers?.some(({ name }) => name === driver) ?? false;
+export function driversOn(csiNode: CSINode | undefined): string[] {
+  // The server sends null for a node without drivers.
+  return (csiNode?.spec.drivers ?? []).map(({ name }) => name);
 }
 
 /** `undefined` for a node that is not Ready. */

@@ -233,14 +233,26 @@ describe('permissions', () => {
     expect.hasAssertions();
     check(permissionsProblem, ...row);
   });
+});
 
+describe('a container that keeps failing', () => {
+  const noSpace = { status: crashing({ message: 'write: No space left on device' }) };
+  const nonRoot = { spec: { securityContext: { runAsUser: 70 } }, status: crashing() };
   test.each([
-    ['5Gi', 'NoFsGroup'],
-    ['0', 'VolumeFull'],
-  ])('with %s free, the only trouble is %s', (free, reason) => {
-    const { pod, snapshot } = sceneOf(as(user, denied));
-    const facts = { usage: usageOf('10Gi', free), forecast: new Forecast(sightOf()), nowMs: NOW };
+    ['Warning NoFsGroup', '5Gi', nonRoot],
+    ['Warning NoFsGroup', undefined, nonRoot],
+    ['Critical VolumeFull', '0', nonRoot],
+    ['Critical VolumeFull', '0', noSpace],
+    ['Critical NoSpaceLeft', undefined, { ...nonRoot, ...noSpace }],
+    ['Info UsageUnknown', undefined, { status: crashing() }],
+    ['', '5Gi', noSpace],
+    ['', undefined, { status: crashing({ message: 'no such host' }) }],
+  ])('has only the trouble "%s" with %s free (%#)', (expected, free, scene) => {
+    const { pod, snapshot } = sceneOf(scene);
+    const usage = free && usageOf('10Gi', free);
+    const facts = { usage, forecast: new Forecast(sightOf()), nowMs: NOW };
     const troubles = new Assessment(snapshot, (claim) => ({ claim, ...facts })).ofPod(pod);
-    expect(troubles.filter((it) => it.severity !== 'Info')).toMatchObject([{ reason }]);
+    const marked = troubles.filter(({ link }) => link);
+    expect(marked.map(({ severity, reason }) => `${severity} ${reason}`).join()).toBe(expected);
   });
 });

@@ -1,36 +1,28 @@
-import type { Container, ContainerStateTerminated } from 'kubernetes-types/core/v1.js';
-import type { ContainerStatus } from 'kubernetes-types/core/v1.js';
+import type { Container, ContainerStatus } from 'kubernetes-types/core/v1.js';
 import { member } from '../../../base/json.js';
 import { lastLineOf } from '../../../drivers/workloads/pods.js';
 import type * as kinds from '../../../kube/resources.js';
 import { someOf, step } from '../../claim/finding.js';
 import type { StorageSnapshot } from '../snapshot.js';
 import type { Problem } from '../trouble.js';
+import { failuresOf, logStep, writtenBy } from './failures.js';
 import { whyFsGroupIsSkipped } from './fs-group.js';
-import { claimNamesIn, podStep, titleOf, unreadyContainersOf, volumesOf } from './pod-volumes.js';
-import type { PodVolume } from './pod-volumes.js';
+import { claimNamesIn, titleOf, type PodVolume } from './pod-volumes.js';
 import { securityContextStep } from './security-context.js';
 
 const DENIED =
   /permission denied|operation not permitted|EACCES|AccessDenied(Exception)?: \/|not writable/i;
-/** A program that may not write to its data finds that out as it starts. */
-const START_MS = 2 * 60_000;
-/** From here on, an exit code means a program that could not be run, or a signal. */
-const FIRST_ABNORMAL_EXIT = 126;
 
 /**
  * Whether a container that keeps failing may not write to its volume. The error is usually only in
  * its log, so without a termination message this is a suspicion, and a `Warning`.
  */
 export function permissionsProblem(pod: kinds.Pod, snapshot: StorageSnapshot): Problem | undefined {
-  if (pod.metadata.deletionTimestamp) return undefined;
-  for (const { container, status } of unreadyContainersOf(pod)) {
-    const run = repeatedFailureOf(status, snapshot);
-    if (!run) continue;
+  for (const failure of failuresOf(pod, snapshot)) {
+    const { container, status, run, volumes } = failure;
     const denial = run.message?.split('\n').findLast((line) => DENIED.test(line));
     // It has named another cause.
     if (run.message?.trim() && !denial) continue;
-    const volumes = writtenBy(container, volumesOf(pod, snapshot));
     const isNamed = container.volumeMounts?.some(
       ({ name, mountPath }) =>
         volumes.some((it) => it.name === name) && denial?.includes(mountPath),
@@ -44,7 +36,6 @@ export function permissionsProblem(pod: kinds.Pod, snapshot: StorageSnapshot): P
     const [first] = suspects;
     if (!first) continue;
     const skip = whyFsGroupIsSkipped(first, snapshot);
-    const previous = status.state?.terminated ? [] : ['--previous'];
     const look = 'Look for “Permission denied” in its log';
     const cause = skip ? `fsGroup has no effect, since ${skip}` : 'the pod has no fsGroup';
     return {
@@ -58,35 +49,10 @@ export function permissionsProblem(pod: kinds.Pod, snapshot: StorageSnapshot): P
       ],
       link: 'Pod',
       claims: claimNamesIn(suspects),
-      next: [
-        podStep(pod, look, 'logs', '-c', container.name, ...previous),
-        ...curesFor(pod, container, first, skip !== undefined),
-      ],
+      next: [logStep(pod, failure, look), ...curesFor(pod, container, first, skip !== undefined)],
     };
   }
   return undefined;
-}
-
-/** The last run of a container that has ended twice or more, soon after its start and by itself. */
-function repeatedFailureOf(
-  { state, lastState, restartCount }: ContainerStatus,
-  snapshot: StorageSnapshot,
-): ContainerStateTerminated | undefined {
-  const run = state?.terminated ?? lastState?.terminated;
-  if (!run || restartCount < (state?.running ? 2 : 1)) return undefined;
-  if (state?.running && snapshot.ageMs(state.running.startedAt) > START_MS) return undefined;
-  if (state?.waiting && state.waiting.reason !== 'CrashLoopBackOff') return undefined;
-  const tookMs = Date.parse(run.finishedAt ?? '') - Date.parse(run.startedAt ?? '');
-  const isOwnExit =
-    run.reason !== 'OOMKilled' && run.exitCode > 0 && run.exitCode < FIRST_ABNORMAL_EXIT;
-  return isOwnExit && !(tookMs > START_MS) ? run : undefined;
-}
-
-function writtenBy({ volumeMounts = [] }: Container, volumes: readonly PodVolume[]): PodVolume[] {
-  return volumes.filter(
-    ({ name, isReadOnly }) =>
-      !isReadOnly && volumeMounts.some((it) => it.name === name && !it.readOnly),
-  );
 }
 
 /** `undefined` if its image decides, and kubelet does not report the user. */

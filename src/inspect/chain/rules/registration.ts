@@ -3,7 +3,7 @@ import { keyOf } from '../../../kube/object.js';
 import type * as kinds from '../../../kube/resources.js';
 import { step } from '../../claim/finding.js';
 import { csiDriversIn } from '../../driver/census.js';
-import { daemonSetFor, doubtAboutKubeletDir, isRegistered } from '../../driver/node-plugin.js';
+import { daemonSetFor, doubtAboutKubeletDir, driversOn } from '../../driver/node-plugin.js';
 import { nodePodStep, whyLeftOut } from '../../driver/node-plugin.js';
 import type { StorageSnapshot } from '../snapshot.js';
 import { worstFirst, type Problem } from '../trouble.js';
@@ -18,9 +18,9 @@ export function registrationProblem(
   const wait = nodeWaitOf(pod, snapshot);
   if (!wait || !snapshot.seen.csiNodes.covers()) return undefined;
   const volumes = volumesOf(pod, snapshot);
-  const csiNode = snapshot.seen.csiNodes.get(wait.nodeName);
+  const registered = driversOn(snapshot.seen.csiNodes.get(wait.nodeName));
   const problems = [...new Set(volumes.flatMap(({ driver }) => driver ?? []))].flatMap((driver) => {
-    const rule = isRegistered(csiNode, driver) ? pluginDown : unregistered;
+    const rule = registered.includes(driver) ? pluginDown : unregistered;
     const problem = rule(pod.metadata.name, driver, wait, snapshot);
     const claims = claimNamesIn(volumes.filter((it) => it.driver === driver));
     return problem ? [{ ...problem, claims, link: 'Driver' as const }] : [];
@@ -80,9 +80,7 @@ function whyUnregistered(
       : ['Whether a DaemonSet runs its node plugin there could not be read.'];
   }
   const { numberReady = 0, desiredNumberScheduled = 0 } = daemonSet.status ?? {};
-  const working = (csiNodes.get(nodeName)?.spec.drivers ?? []).flatMap(
-    ({ name }) => drivers.get(name) ?? [],
-  );
+  const working = driversOn(csiNodes.get(nodeName)).flatMap((name) => drivers.get(name) ?? []);
   const [directory] = plugin.kubeletDirs;
   const hint =
     directory && `If its pod there is ready, check that kubelet’s directory is ${directory}.`;
