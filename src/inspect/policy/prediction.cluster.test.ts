@@ -12,7 +12,7 @@ import { claimOwnerKind } from '../../growth/owners/kind.js';
 import { ownerWriteRules } from '../../growth/owners/rbac.js';
 import { growthRules } from '../../growth/rbac.js';
 import { growthPolicies } from '../../growth/resources.js';
-import { persistentVolumeClaims } from '../../kube/resources.js';
+import { persistentVolumeClaims, persistentVolumes } from '../../kube/resources.js';
 import { usageReportKind } from '../../reports/kind.js';
 import { usageReports } from '../../reports/resources.js';
 
@@ -39,6 +39,15 @@ async function measuredWorld() {
     const claim = await world.claim(name, metadata);
     claims.set(name, claim);
     const volumeName = `${namespace}-${name}`;
+    await cluster.client.create(persistentVolumes, {
+      metadata: { name: volumeName },
+      spec: {
+        accessModes: ['ReadWriteOnce'],
+        capacity: { storage: '10Gi' },
+        csi: { driver: 'disk.example.com', volumeHandle: volumeName },
+        claimRef: { namespace, name },
+      },
+    });
     await cluster.client.patch(
       persistentVolumeClaims,
       { namespace, name },

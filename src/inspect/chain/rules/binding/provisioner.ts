@@ -108,7 +108,7 @@ function leasesByName({ seen }: StorageSnapshot): Map<string, kinds.Lease[]> {
 function traces({ seen }: StorageSnapshot): Set<string | undefined> {
   return new Set([
     ...seen.csiDrivers.list().map(({ metadata }) => metadata.name),
-    ...seen.csiNodes.list().flatMap(({ spec }) => spec.drivers?.map((it) => it.name) ?? []),
+    ...seen.csiNodes.list().flatMap(({ spec }) => spec.drivers.map((it) => it.name)),
     ...seen.volumes.list().map(makerOf),
   ]);
 }
