@@ -152,6 +152,18 @@ describe.concurrent('as the controller manager and the scheduler leave it', () =
     }
   });
 
+  test('a pod finds no volume in a class without a provisioner, until one is made', async () => {
+    const { now, storageClass, claim, claimIs, pod, volume } = await scene('local');
+    await storageClass('kubernetes.io/no-provisioner', {
+      volumeBindingMode: 'WaitForFirstConsumer',
+    });
+    await claim('data');
+    await pod('app', 'data');
+    await now.expectReason('pod/app', 'NoMatchingVolume');
+    await volume();
+    await claimIs('data', 'Bound');
+  });
+
   test('a finished pod holds a claim, and the claim its volume', async () => {
     const { now, bound, pod, remove, until } = await scene('held');
     await bound('data', { ...csi('held'), persistentVolumeReclaimPolicy: 'Delete' });
@@ -266,6 +278,19 @@ describe.concurrent('as the controller manager and the scheduler leave it', () =
       return cluster.client.find(kinds.pods, { namespace: name, name: 'db-3' });
     });
     await claimIs('data-db-3', 'Pending');
+  });
+
+  test('a LimitRange refuses a StatefulSet’s claim', async () => {
+    const { now, later, create } = await scene('limited');
+    const limitRanges = { ...kinds.resourceQuotas, kind: 'LimitRange', plural: 'limitranges' };
+    const limits = [{ type: 'PersistentVolumeClaim', max: { storage: '1Mi' } }];
+    await create(limitRanges, 'small', { spec: { limits } });
+    await create(kinds.statefulSets, 'db', statefulSet('limited'));
+    await later.expectReason('sts/db', 'ClaimNotCreated');
+    expect(await now.explain('sts/db')).toMatchObject({
+      reason: 'WaitingForClaim',
+      needsAction: false,
+    });
   });
 
   test('a quota on pods is no storage trouble, and one on claims stops an ephemeral volume', async () => {

@@ -40,6 +40,13 @@ const pod = (nodeName?: string, metadata = {}, phase = 'Pending', source = {}) =
   },
   status: { phase },
 });
+const refused = (message) => {
+  const conditions = [
+    { type: 'PodScheduled', reason: 'Unschedulable', message, lastTransitionTime: ago(9) },
+  ];
+  return { pods: [{ ...pod(), status: { conditions } }] };
+};
+const NONE_THERE = "1 node(s) didn't find available persistent volumes to bind";
 const fast = (provisioner = DRIVER, more = {}) => ({
   metadata: { name: 'fast' },
   provisioner,
@@ -119,12 +126,16 @@ test.each([
   ['Info NotBound', 'Nothing shows', claim(), { classes: [fast('gone', late)], pods: [pod('node-a', {}, 'Succeeded')] }],
   ['Info NotBound', 'pod app to be scheduled', claim(), { ...byHand(late), pods: [pod()] }],
   ['Info NotBound', 'pod other to be scheduled', claim(), { ...byHand(late), pods: [pod('node-a'), pod(undefined, { name: 'other' })] }],
+  ['Critical NoMatchingVolume', 'No node that could take', claim(), { ...byHand(late), ...refused(NONE_THERE), volumes: [volume()] }],
+  ['Info NotBound', 'to be scheduled', claim(), { ...byHand(late), ...refused(NONE_THERE), volumes: [volume({}, young)] }],
+  ['Info NotBound', 'to be scheduled', claim(), { ...byHand(late), ...refused('1 Insufficient cpu'), volumes: [volume()] }],
+  ['Info NotBound', 'to be scheduled', claim(), { classes: [fast(DRIVER, late)], ...refused(NONE_THERE) }],
   ['Critical SchedulerBypassed', 'node-a', claim(), { ...byHand(late), pods: [pod('node-a')], volumes: [volume()] }],
   ['Info NotBound', 'to the volume pv', claim({}, young), { ...byHand(late), pods: [pod('node-a')], volumes: [volume({ ...ref(), storageClassName: '' })] }],
   ['Warning VolumeMissing', 'pv', claim({ volumeName: 'pv' }), {}],
   ['Warning BindingStalled', 'could not be read', claim({ volumeName: 'pv' }), { volumes: null }],
   ['Warning VolumeReleased', 'first set the volume’s reclaim policy', claim({ volumeName: 'pv' }), { volumes: [volume({ ...ref('old'), ...underDelete }, {}, released)] }],
-  ['Critical VolumeReleased', 'hands the volume’s old data', claim(), { ...byHand(late), pods: [pod()], volumes: [volume(ref('data', 'old'), {}, released)] }],
+  ['Critical VolumeReleased', 'hands the volume’s old data', claim(), { ...byHand(late), ...refused(NONE_THERE), volumes: [volume(ref('data', 'old'), {}, released)] }],
   ['Info NotBound', 'to make its volume', claim({}, young), { volumes: [volume(ref('data', 'old'), {}, released)] }],
   ['Warning VolumeMismatch', 'volume mode is Block', claim(), { ...byHand(), volumes: [volume({ ...ref(), volumeMode: 'Block' })] }],
   ['none', '', bound(), { volumes: [volume(ref())] }],
@@ -221,7 +232,7 @@ test.each([
   ['none', '', set(), { claims: null, ...noRoom }],
   ['Critical ClaimOverQuota', 'data-db-1', set({ podManagementPolicy: 'Parallel', replicas: 2 ** 31 - 1 }), { claims: first.claims, ...noRoom }],
   ['Info WaitingForClaim', '', set({}, 0, young), { quotas: [quota('requests.storage', '2Gi', '1Gi')] }],
-  ['Info WaitingForClaim', '', set({}, 0, { managedFields: [{ time: ago(0) }] }), { quotas: [quota('requests.storage', '0', '0', { scopes: ['VolumeAttributesClass'] })] }],
+  ['Info WaitingForClaim', '', set({}, 0, { generation: 2 }), { quotas: [quota('requests.storage', '0', '0', { scopes: ['VolumeAttributesClass'] })] }],
   ['Critical ClaimNotCreated', 'describe sts db', set(), {}],
   ['Critical FinalizerPending', 'data-db-0 is Terminating', set(), { claims: [bound({ name: 'data-db-0', ...deleting(9, 'a.io/b') })] }],
 ])('StatefulSet %#: %s, says "%s"', (verdict, text, subject, objects) => {

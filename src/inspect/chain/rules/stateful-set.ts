@@ -70,9 +70,10 @@ function notCreated(
   statefulSet: kinds.StatefulSet,
   snapshot: StorageSnapshot,
 ): Problem {
-  const { creationTimestamp, managedFields = [] } = statefulSet.metadata;
-  const changes = [creationTimestamp, ...managedFields.map(({ time }) => time)];
-  return changes.some((time) => snapshot.ageMs(time) <= GRACE_MS)
+  const { creationTimestamp, generation = 0 } = statefulSet.metadata;
+  // The controller records a generation only after it has tried to make the claims.
+  const isUntried = (statefulSet.status?.observedGeneration ?? 0) < generation;
+  return isUntried || snapshot.ageMs(creationTimestamp) <= GRACE_MS
     ? waitingForClaim(name, podName)
     : claimNotCreated(name, podName, eventsStep('sts', statefulSet));
 }

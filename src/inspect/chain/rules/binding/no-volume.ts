@@ -1,11 +1,12 @@
 import { nearest } from '../../../../base/text.js';
 import { classNameOf } from '../../../../claims/claim.js';
-import type { PersistentVolumeClaim as Claim } from '../../../../kube/resources.js';
+import type { PersistentVolumeClaim as Claim, Pod } from '../../../../kube/resources.js';
 import { step } from '../../../claim/finding.js';
+import { podConditionOf } from '../../pod-stage.js';
 import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
 import { defaultClassesOf, defaultStep } from './default-classes.js';
-import { freeVolumesOf, objectionsTo, volumesNaming } from './matching.js';
+import { freeMatchOf, freeVolumesOf, objectionsTo, volumesNaming } from './matching.js';
 import { refusalBy } from './named-volume.js';
 import { isDeletedWithClaim } from './steps.js';
 import { GRACE_MS, notBound, severityOf } from './waiting.js';
@@ -90,11 +91,40 @@ export function noVolumeProblem(claim: Claim, snapshot: StorageSnapshot): Proble
   };
 }
 
-/** For a volume that has the claim's name in its `claimRef`. One that is about to be deleted does not count. */
-export function earmarkedVolumeProblem(
+/** For a claim without a provisioner that binds on first use, when that is why its pod has no node. */
+export function noVolumeForPod(
   claim: Claim,
+  pods: readonly Pod[],
   snapshot: StorageSnapshot,
 ): Problem | undefined {
+  const pod = pods.find((it) => podConditionOf(it, 'PodScheduled')?.reason === 'Unschedulable');
+  if (!pod) return undefined;
+  const free = freeMatchOf(claim, snapshot);
+  if (!free && snapshot.seen.volumes.covers()) return noVolumeProblem(claim, snapshot);
+  // Only the scheduler knows which nodes could take the pod. It may not have seen a new volume yet.
+  const { message = '', lastTransitionTime } = podConditionOf(pod, 'PodScheduled') ?? {};
+  const times = [lastTransitionTime, free?.metadata.creationTimestamp];
+  const isOverdue = times.every((it) => snapshot.ageMs(it) > GRACE_MS);
+  if (!isOverdue || !message.includes('available persistent volumes')) return undefined;
+  return {
+    reason: 'NoMatchingVolume',
+    severity: 'Critical',
+    summary: `No node that could take the pod ${pod.metadata.name} has free volumes for its claims, and none will be made for ${claim.metadata.name}.`,
+    details: [`The scheduler says: ${message}`],
+    link: 'PersistentVolumeClaim',
+    next: [
+      step(
+        'See where the free volumes are, and create one where the pod can run',
+        'kubectl',
+        'describe',
+        'pv',
+      ),
+    ],
+  };
+}
+
+/** For a volume that has the claim's name in its `claimRef`. One that is about to be deleted does not count. */
+function earmarkedVolumeProblem(claim: Claim, snapshot: StorageSnapshot): Problem | undefined {
   const volume = volumesNaming(claim, snapshot).find(
     (it) => it.status?.phase !== 'Released' || !isDeletedWithClaim(it),
   );

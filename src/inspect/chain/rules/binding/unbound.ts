@@ -7,7 +7,7 @@ import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
 import { freeMatchOf, mismatchesOf, refersTo, volumesNaming } from './matching.js';
 import { awaitsBinding, namedVolumeProblem } from './named-volume.js';
-import { earmarkedVolumeProblem, noVolumeProblem } from './no-volume.js';
+import { noVolumeForPod, noVolumeProblem } from './no-volume.js';
 import { isCsiName, NO_PROVISIONER, provisionerNamed } from './provisioner.js';
 import { provisioningProblem } from './provisioning.js';
 import { objectStep } from './steps.js';
@@ -65,9 +65,8 @@ function consumerProblem(
   const unscheduled = pods.filter((it) => !isOnNode(it));
   const [first] = pods;
   if (first && unscheduled.length === 0) return bypassed(claim, first, provisionerName);
-  const needsVolume = first && !provisionerName && !freeMatchOf(claim, snapshot);
-  const earmarked = needsVolume && earmarkedVolumeProblem(claim, snapshot);
-  if (earmarked) return earmarked;
+  const lack = provisionerName ? undefined : noVolumeForPod(claim, unscheduled, snapshot);
+  if (lack) return lack;
 
   const provisioner = provisionerName ? provisionerNamed(provisionerName, snapshot) : undefined;
   const details = ['Its class binds a volume only once a pod that uses the claim is scheduled.'];
