@@ -132,6 +132,20 @@ export async function createSite(cluster, namespace, driverSpec = {}) {
     return name;
   }
 
+  /** `isCalm` and `isBroken` ask only `explain`, at a fifth of the cost, for the steps of a story. */
+  function diagnosisAfter(afterMs) {
+    const diagnosis = diagnosisOf(controlPlane, namespace, { afterMs });
+    const reaches =
+      (needsAction) =>
+      (target, reason = 'Sound') =>
+        eventually(async () => {
+          const explanation = await diagnosis.explain(target);
+          expect(explanation).toMatchObject({ reason, needsAction });
+          return explanation;
+        });
+    return { ...diagnosis, isCalm: reaches(false), isBroken: reaches(true) };
+  }
+
   async function kubectl(...args) {
     expect(await controlPlane.kubectl([...args, '-n', namespace])).toMatchObject({ code: 0 });
   }
@@ -139,9 +153,9 @@ export async function createSite(cluster, namespace, driverSpec = {}) {
   return {
     ...{ namespace, driver, addNode, setReady, createClaim, addClaim, addPod, addWorkload },
     ...{ podOn, attachmentTo, answer, detachAsked, detach, start, kubectl },
-    now: diagnosisOf(controlPlane, namespace),
+    now: diagnosisAfter(0),
     /** After every grace period. */
-    later: diagnosisOf(controlPlane, namespace, { afterMs: 600_000 }),
+    later: diagnosisAfter(600_000),
     unmount: (node) => patchNodeStatus(node, { volumesInUse: null }),
     terminate: (name) => client.delete(kinds.pods, { namespace, name }),
     remove: (name) => kubectl('delete', 'pod', name, '--force'),

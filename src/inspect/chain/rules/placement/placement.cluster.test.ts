@@ -9,8 +9,12 @@ import * as kinds from '../../../../kube/resources.js';
 const cluster = useCluster({
   controllerManager: true,
   scheduler: true,
-  // No kubelet sends heartbeats.
-  controllerManagerArgs: ['--node-monitor-grace-period=1h', '--kube-api-qps=200'],
+  controllerManagerArgs: [
+    '--controllers=attachdetach,persistentvolume-binder,deployment,replicaset,statefulset,nodelifecycle,serviceaccount',
+    '--kube-api-qps=200',
+    // No kubelet sends heartbeats.
+    '--node-monitor-grace-period=1h',
+  ],
 });
 
 /** The node `a` runs a pod with the claim `data`, and the node `b` is free. */
@@ -73,11 +77,11 @@ test('the program explains Multi-Attach in a rolling update from each end, and i
   expect(await site.now.explain(`pod/${site.old}`)).toMatchObject({ reason: 'Sound' });
 
   await site.follow(next[0]);
-  await site.now.expectQuiet(`pod/${pod}`, 'WaitingForOldPod');
-  await site.later.expectReason(`pod/${pod}`, 'OldPodStuck');
+  await site.now.isCalm(`pod/${pod}`, 'WaitingForOldPod');
+  await site.later.isBroken(`pod/${pod}`, 'OldPodStuck');
   await site.remove(site.old);
-  await site.now.expectQuiet(`pod/${pod}`, 'Detaching');
-  const unreleased = await site.later.expectReason(`pod/${pod}`, 'NotReleased');
+  await site.now.isCalm(`pod/${pod}`, 'Detaching');
+  const unreleased = await site.later.isBroken(`pod/${pod}`, 'NotReleased');
   expect(unreleased.details[0]).toContain('volumesInUse');
   await site.unmount('a');
   await site.detach('a');
@@ -108,7 +112,7 @@ describe.concurrent('a volume that another node or pod holds', () => {
     const site = await runningSite('pair', aPod);
     await site.addPod('far', ['data']);
     await site.addPod('near', ['data'], { cpu: '0', nodeName: 'pair-a' });
-    const { summary, details } = await site.now.expectReason('pod/far', 'MultiAttach');
+    const { summary, details } = await site.now.isBroken('pod/far', 'MultiAttach');
     expect(summary).toMatch(/far on pair-b .* pair-a, where the pod (old|near) uses it/);
     expect(details.join(' ')).toContain('pod affinity');
     expect(await site.now.explain('pod/near')).toMatchObject({ needsAction: false });
@@ -126,7 +130,7 @@ describe.concurrent('a dead node', () => {
     expect(stuck.broken).toContain('Node dead-a');
 
     await site.remove(site.old);
-    const { next } = await site.now.expectReason(`pod/${pod}`, 'AttachedToDeadNode');
+    const { next } = await site.now.isBroken(`pod/${pod}`, 'AttachedToDeadNode');
     expect(next[1]?.why).toMatch(/^Only once the machine is surely powered off, since .*corrupt/);
     await site.follow(next[1]);
     await site.detach('a');
@@ -139,7 +143,7 @@ describe.concurrent('a dead node', () => {
     await site.addPod('new', ['data']);
     await site.podOn('b');
     await site.kubectl('delete', 'node', 'gone-a');
-    const { summary, next } = await site.now.expectReason('pod/new', 'AttachedToDeadNode');
+    const { summary, next } = await site.now.isBroken('pod/new', 'AttachedToDeadNode');
     expect(summary).toContain('gone-a, which is gone');
     expect(JSON.stringify(next)).not.toContain('taint');
   });
@@ -149,7 +153,7 @@ describe.concurrent('a dead node', () => {
       it.addWorkload(kinds.statefulSets, 'db', ['data']),
     );
     await site.terminate('db-0');
-    await site.now.expectQuiet('sts/db');
+    await site.now.isCalm('sts/db');
     await site.setReady('a', 'Unknown');
     for (const target of ['pod/db-0', 'sts/db']) {
       expect(await site.now.expectReason(target, 'StuckOnDeadNode')).toMatchObject({
@@ -166,7 +170,7 @@ describe.concurrent('attaching and detaching', () => {
     await Promise.all([site.addNode('a'), site.addClaim('data')]);
     await site.addPod('app', ['data']);
     await site.attachmentTo('a');
-    await site.now.expectQuiet('pod/app', 'Attaching');
+    await site.now.isCalm('pod/app', 'Attaching');
     const { broken } = await site.later.expectReason('pod/app', 'NoAttacher');
     expect(broken).toEqual(['Driver attach.example.com']);
 
@@ -175,7 +179,7 @@ describe.concurrent('attaching and detaching', () => {
     const { details } = await site.now.expectReason('pod/app', 'AttachFailed');
     expect(details.join(' ')).toMatch(/the token has expired.*points to credentials/);
     await site.start('a');
-    await site.later.expectQuiet('pod/app');
+    await site.later.isCalm('pod/app');
   });
 
   test('no attachment is made for a node that the controller does not manage', async () => {
@@ -188,7 +192,7 @@ describe.concurrent('attaching and detaching', () => {
       await site.addPod('app', ['data']);
       await site.podOn('a');
     }
-    await sites[0].now.expectQuiet('pod/app', 'Attaching');
+    await sites[0].now.isCalm('pod/app', 'Attaching');
     await sites[0].later.expectReason('pod/app', 'AttachmentNotMade');
     expect((await sites[1].later.explain('pod/app')).reason).not.toContain('Attach');
   });
@@ -198,11 +202,11 @@ describe.concurrent('attaching and detaching', () => {
     await site.remove('old');
     await site.unmount('a');
     await site.detachAsked('a');
-    await site.now.expectQuiet('pv/detach-data');
-    await site.later.expectReason('pv/detach-data', 'DetachStuck');
+    await site.now.isCalm('pv/detach-data');
+    await site.later.isBroken('pv/detach-data', 'DetachStuck');
 
     await site.answer('a', { detachError: { message: 'dial tcp: connection refused' } });
-    await site.now.expectReason('pv/detach-data', 'DetachFailed');
+    await site.now.isBroken('pv/detach-data', 'DetachFailed');
     const alone = await site.now.expectReason('pvc/data', 'DetachFailed');
     expect(alone.troubles).toMatchObject([{ kind: 'PersistentVolume', severity: 'Warning' }]);
     await site.addPod('new', ['data'], { nodeName: 'detach-b' });
@@ -277,7 +281,7 @@ describe.concurrent('a pod that the scheduler turns down', () => {
     expect(broken).toEqual(['PersistentVolume zone-b']);
     await site.follow(next[0]);
     await site.start('b');
-    await site.later.expectQuiet('pod/b');
+    await site.later.isCalm('pod/b');
   });
 
   test('a lack of CPU is no storage trouble, unless the volume pins the pod to it', async () => {
@@ -290,7 +294,7 @@ describe.concurrent('a pod that the scheduler turns down', () => {
     expect((await site.later.status({ namespace: 'cpu' })).troubles).toEqual([]);
 
     await site.addPod('pinned', ['data']);
-    await site.now.expectQuiet('pod/pinned', 'PinnedByVolume');
+    await site.now.isCalm('pod/pinned', 'PinnedByVolume');
     const { summary } = await site.later.expectReason('pod/pinned', 'PinnedByVolume');
     expect(summary).toContain('in the zone cpu-a');
   });
@@ -321,7 +325,7 @@ describe.concurrent('a pod that the scheduler turns down', () => {
     await site.addPod('second', ['more'], { cpu: '0' });
     const { details } = await site.now.expectReason('pod/second', 'VolumeLimitReached');
     expect(details[0]).toContain('count-a takes 1 volume of that driver and has 1 attached');
-    await site.later.expectQuiet('pod/first');
+    await site.later.isCalm('pod/first');
   });
 
   test('the driver reports too little free storage', async () => {
