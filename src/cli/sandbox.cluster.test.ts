@@ -71,6 +71,14 @@ test('the printed lines work, and Ctrl-C leaves nothing behind', async () => {
   expect(sandbox.leftovers()).toEqual([]);
 });
 
+test('--demo --once finds the troubles that it set up, and no others', async () => {
+  const sandbox = startSandbox('--demo', '--once');
+  const { code, stdout, stderr } = await sandbox.program.exited;
+  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect(stdout).toMatch(/simulated.*stowage status has.*MultiAttach.*stowage waste has/s);
+  expect(sandbox.leftovers()).toEqual([]);
+});
+
 test('--once fails when it is interrupted, and leaves nothing behind', async () => {
   const sandbox = startSandbox('--once');
   await sandbox.printed('Starting kube-apiserver');

@@ -13,8 +13,6 @@ export interface Commands {
 /**
  * The scripts go when the sandbox does, so a line from the shell's history can never reach another
  * cluster.
- *
- * @param kubeconfig For `stowage`. It has a token, since the simulated kubelet takes nothing else.
  */
 export async function writeCommands(
   { plane, directory }: Stage,
@@ -38,7 +36,7 @@ export async function writeCommands(
     stowage: await write(
       'stowage',
       `export KUBECONFIG=${shellWord(kubeconfig)}`,
-      `case "$1" in status|explain|waste|diff|ui) set -- "$@" ${usageFlags} ;; esac`,
+      `case "$1" in status|explain|waste|diff|ui) verb=$1; shift; set -- "$verb" ${usageFlags} "$@" ;; esac`,
       `exec ${shellWord(process.execPath)} ${shellWord(stowageScript)} "$@"`,
     ),
   };

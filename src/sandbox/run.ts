@@ -1,8 +1,10 @@
 import { UserError } from '../base/errors.js';
 import { KubeletUsageSource } from '../growth/usage/kubelet.js';
 import { Client } from '../kube/client.js';
+import type { Access } from '../testing/control-plane.js';
 import { runPage, type PageOptions } from '../ui/page.js';
 import { writeCommands, type Commands } from './commands.js';
+import { checkDemo } from './demo/check.js';
 import { demo, DEMO_NOTICE } from './demo/demo.js';
 import { demoHints } from './demo/hints.js';
 import { printHints, type Hints } from './hints.js';
@@ -11,8 +13,12 @@ import { withStage, type Nodes, type Scene, type Stage } from './stage.js';
 import { tourHints } from './tour-hints.js';
 import { tour } from './tour.js';
 
-const PAGE_INTERVAL_MS = 2000;
-const EVERYTHING = [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }];
+/** An administrator with a token, since the simulated kubelet takes no certificate. */
+const VISITOR = {
+  namespace: 'default',
+  name: 'visitor',
+  clusterRules: [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }],
+};
 
 export interface SandboxOptions {
   /** Fill the cluster with simulated workloads, in place of the tour. */
@@ -25,7 +31,19 @@ export interface SandboxOptions {
 interface Handover {
   readonly hints: (commands: Commands, stage: Stage) => Hints;
   readonly notice?: string;
+  /** The time between two measurements on the page. */
+  readonly intervalMs: number;
+  /** What `once` does in its place. */
+  readonly check?: (commands: Commands, stage: Stage) => Promise<void>;
 }
+
+const AFTER_TOUR: Handover = { hints: tourHints, intervalMs: 2000 };
+const AFTER_DEMO: Handover = {
+  hints: demoHints,
+  intervalMs: 5000,
+  notice: DEMO_NOTICE,
+  check: checkDemo,
+};
 
 /**
  * Runs a local cluster with Stowage at work in it, until `signal` aborts. With `once`, it resolves
@@ -37,13 +55,16 @@ export async function sandbox(options: SandboxOptions, signal: AbortSignal): Pro
   const run = <N extends Nodes>(scene: Scene<N>, handover: Handover): Promise<void> => {
     const play = async (stage: Stage, nodes: N): Promise<void> => {
       await scene.play(stage, nodes);
-      if (!options.once) await stayUp(stage, handover);
+      const visitor = await stage.plane.createAccount(VISITOR);
+      const commands = await writeCommands(stage, visitor.kubeconfig);
+      if (options.once) await handover.check?.(commands, stage);
+      else await stayUp(stage, visitor, handover.hints(commands, stage), handover);
     };
     return withStage({ ...scene, play }, signal);
   };
   try {
-    if (options.demo) await run(demo, { hints: demoHints, notice: DEMO_NOTICE });
-    else await run(tour, { hints: tourHints });
+    if (options.demo) await run(demo, AFTER_DEMO);
+    else await run(tour, AFTER_TOUR);
   } catch (error) {
     if (!signal.aborted) throw error;
     if (options.once) throw new UserError('The sandbox was interrupted early; run it again.');
@@ -52,21 +73,20 @@ export async function sandbox(options: SandboxOptions, signal: AbortSignal): Pro
 }
 
 /** The API server relays to no node on loopback, so the page asks the simulated kubelets itself. */
-async function stayUp(stage: Stage, { hints, notice }: Handover): Promise<void> {
-  const { plane, kubeletCa, signal } = stage;
-  const visitor = await plane.createAccount({
-    namespace: 'default',
-    name: 'visitor',
-    clusterRules: EVERYTHING,
-  });
-  const commands = await writeCommands(stage, visitor.kubeconfig);
+async function stayUp(
+  stage: Stage,
+  visitor: Access,
+  hints: Hints,
+  { notice, intervalMs }: Handover,
+): Promise<void> {
+  const { kubeletCa, signal } = stage;
   const client = new Client(visitor.connection);
   const page: PageOptions = {
     notice,
     sourceFor: (runtime) => new KubeletUsageSource(runtime, { ca: kubeletCa }),
     port: 0,
-    intervalMs: PAGE_INTERVAL_MS,
-    onListening: (url) => printHints(hints(commands, stage), stage, url),
+    intervalMs,
+    onListening: (url) => printHints(hints, stage, url),
   };
   await runPage(client, page, signal).finally(() => client.close());
 }

@@ -186,7 +186,9 @@ async function syncPod(pod: Pod, parts: NodeParts): Promise<void> {
   );
   if (mounts.some(({ claim }) => claim.status?.phase !== 'Bound')) return;
   for (const { claim } of mounts) {
-    if (volumes.isBehind(claim)) volumes.fit(claim, await diskOf(claim, parts));
+    if (!volumes.isBehind(claim)) continue;
+    volumes.fit(claim, await diskOf(claim, parts));
+    if (source.useOf) volumes.setUse(claim.metadata, source.useOf(claim));
   }
   volumes.mount(pod, mounts);
 

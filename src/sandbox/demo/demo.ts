@@ -18,9 +18,9 @@ export const DEMO_NOTICE = 'This is a demo. Its nodes, workloads, volumes and us
 
 /** Fills the cluster with workloads, and with some of the troubles that clusters have. */
 export const demo: Scene<Simulation> = {
-  // Each period costs a look at every claim.
-  controllerManagerArgs: ['--pvclaimbinder-sync-period=5s'],
-  usageIntervalMs: 3000,
+  // Kubernetes' own default. The tests' shorter period costs too much with this many claims.
+  controllerManagerArgs: ['--pvclaimbinder-sync-period=15s'],
+  usageIntervalMs: 5000,
   async startNodes({ client }, driver) {
     const simulation = await startSimulation(client, driver);
     seen(
@@ -35,6 +35,7 @@ export const demo: Scene<Simulation> = {
 
     heading('Letting things go wrong');
     await causeMishaps(stage, simulation.caches);
+    doing('A rollout, a scale-down, two deletions and requests that the backend will refuse');
     await beginRollout(stage);
     await observeCapacity(stage, { namespace: 'monitoring', name: 'data-prometheus-0' }, '120Gi');
     seen('A policy has grown monitoring/data-prometheus-0 from 100Gi to 120Gi');

@@ -6,8 +6,9 @@ import type { Caches } from './caches.js';
 import { SIMULATED } from './manifests.js';
 import type { Backend } from './sidecars.js';
 import { ZONE_LABEL, ZONES } from './topology.js';
+import { useAfter } from './writers.js';
 
-const INTERVAL_MS = 500;
+const INTERVAL_MS = 1000;
 const VOLUMES_PER_NODE = 32;
 
 /** A simulated node in its zone, with the driver registered, whose pods wait for attachments. */
@@ -47,7 +48,7 @@ export function waitingPodWrites({ client, caches }: Backend): Promise<unknown>[
     });
 }
 
-function attachedPods({ client, caches }: Backend): PodSource {
+function attachedPods({ client, caches, startedAt }: Backend): PodSource {
   const api = apiPodSource(client);
   return {
     podsOn: (name) =>
@@ -55,6 +56,7 @@ function attachedPods({ client, caches }: Backend): PodSource {
         caches.pods.list().filter((pod) => pod.spec?.nodeName === name && !waits(pod, caches)),
       ),
     claim: async (ref, signal) => caches.claims.get(ref) ?? api.claim(ref, signal),
+    useOf: (claim) => useAfter(client.clock.monotonic() - startedAt, claim),
   };
 }
 

@@ -8,17 +8,17 @@ import type { TestDriver } from '../../testing/csi-driver.js';
 import type { Caches } from './caches.js';
 import { SELECTED_NODE, SIMULATED } from './manifests.js';
 import { EMPTY_ZONE, ZONE_LABEL, ZONES } from './topology.js';
+import { TRAITS } from './writers.js';
 
 /** The claim whose volume was made in a zone that has since lost its nodes. */
 export const STRANDED_CLAIM = { namespace: 'search', name: 'data-opensearch-2' };
-
-/** As ext4 has. */
-const TRAITS = { overheadPercent: 2 };
 
 export interface Backend {
   readonly client: Client;
   readonly driver: TestDriver;
   readonly caches: Caches;
+  /** On the monotonic clock. */
+  readonly startedAt: number;
 }
 
 /** The writes that external-provisioner and external-attacher would make now. */
@@ -71,6 +71,7 @@ async function provision(
     spec: {
       capacity: { storage: formatQuantity(bytes) },
       accessModes: claim.spec?.accessModes,
+      volumeAttributesClassName: claim.spec?.volumeAttributesClassName,
       volumeMode: claim.spec?.volumeMode,
       storageClassName: storageClass.metadata.name,
       persistentVolumeReclaimPolicy: storageClass.reclaimPolicy,

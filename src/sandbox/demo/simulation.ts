@@ -8,7 +8,6 @@ import { createCaches, type Caches } from './caches.js';
 import { startKubelet, waitingPodWrites } from './kubelets.js';
 import { sidecarWrites } from './sidecars.js';
 import { NODE_NAMES } from './topology.js';
-import { reportUse } from './writers.js';
 
 const INTERVAL_MS = 500;
 
@@ -20,14 +19,12 @@ export interface Simulation extends Nodes {
 export async function startSimulation(client: Client, driver: TestDriver): Promise<Simulation> {
   const { clock } = client;
   const caches = createCaches(client);
-  const backend = { client, driver, caches };
+  const backend = { client, driver, caches, startedAt: clock.monotonic() };
   const stopping = new AbortController();
   const { signal } = stopping;
   const nodes: SimulatedNode[] = [];
-  const startedAt = clock.monotonic();
   const simulate = async (): Promise<void> => {
     while (!signal.aborted) {
-      reportUse(nodes, clock.monotonic() - startedAt);
       // A write that fails is due again in the next round.
       await Promise.allSettled([...sidecarWrites(backend), ...waitingPodWrites(backend)]);
       await sleep(clock, INTERVAL_MS, signal);

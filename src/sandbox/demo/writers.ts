@@ -1,23 +1,28 @@
+import { keyOf, type KubeObject } from '../../kube/object.js';
 import { parseQuantity } from '../../kube/quantity.js';
-import type { SimulatedNode } from '../../testing/simulated-node.js';
+import type { SimulatedUse } from '../../testing/simulated-node/volumes.js';
 import { apps, claimNamesOf } from './apps.js';
 
-const HOUR_MS = 3_600_000;
+/** As ext4 has. */
+export const TRAITS = { overheadPercent: 2 };
+
 const BYTES_PER_FILE = 2 ** 20;
 
-const writers = apps.flatMap((app) =>
-  claimNamesOf(app).map((name, at) => ({
-    claim: { namespace: app.namespace, name },
-    firstBytes: (Number(parseQuantity(app.size)) * 0.98 * (app.percentUsed[at] ?? 0)) / 100,
-    bytesPerMs: Number(parseQuantity(app.bytesPerHour ?? '0')) / HOUR_MS,
-  })),
+const writers = new Map(
+  apps.flatMap((app) => {
+    const sizeBytes = Number(parseQuantity(app.size)) * (1 - TRAITS.overheadPercent / 100);
+    const bytesPerSecond = Number(parseQuantity(app.bytesPerHour ?? '0')) / 3600;
+    return claimNamesOf(app).map((name, at) => {
+      const firstBytes = (sizeBytes * (app.percentUsed[at] ?? 0)) / 100;
+      return [keyOf({ namespace: app.namespace, name }), { firstBytes, bytesPerSecond }] as const;
+    });
+  }),
 );
 
-/** Use depends only on the time, so a volume keeps its data when its pod moves to another node. */
-export function reportUse(nodes: readonly SimulatedNode[], elapsedMs: number): void {
-  for (const { claim, firstBytes, bytesPerMs } of writers) {
-    const bytes = Math.ceil(firstBytes + bytesPerMs * elapsedMs);
-    const use = { usedBytes: BigInt(bytes), inodesUsed: BigInt(Math.ceil(bytes / BYTES_PER_FILE)) };
-    for (const node of nodes) if (node.fileSystemOf(claim)) node.setUse(claim, use);
-  }
+/** It depends only on the time, so a volume keeps its data when its pod moves to another node. */
+export function useAfter(elapsedMs: number, claim: KubeObject): SimulatedUse {
+  const { firstBytes = 0, bytesPerSecond = 0 } = writers.get(keyOf(claim)) ?? {};
+  const bytes = Math.ceil(firstBytes + (bytesPerSecond * elapsedMs) / 1000);
+  const inodesUsed = BigInt(Math.ceil(bytes / BYTES_PER_FILE));
+  return { usedBytes: BigInt(bytes), inodesUsed, bytesPerSecond };
 }

@@ -2,11 +2,14 @@ import type { Client } from '../../kube/client.js';
 import type { ObjectRef } from '../../kube/object.js';
 import { persistentVolumeClaims, pods } from '../../kube/resources.js';
 import type { PersistentVolumeClaim, Pod } from '../../kube/resources.js';
+import type { SimulatedUse } from './volumes.js';
 
 /** Where a simulated node learns what to run. */
 export interface PodSource {
   podsOn(nodeName: string, signal: AbortSignal): Promise<Pod[]>;
   claim(ref: ObjectRef, signal: AbortSignal): Promise<PersistentVolumeClaim>;
+  /** What a volume holds when it is first mounted, or has grown. Default: what it held, or nothing. */
+  useOf?(claim: PersistentVolumeClaim): SimulatedUse;
 }
 
 /** Asks the API server each time, so it is never behind. */
