@@ -29,18 +29,18 @@ export const apps: readonly App[] = [
   ...inNamespace('shop', [
     ['StatefulSet', 'postgres', 'postgres:17', 'fast-ssd', '200Gi', [71, 69, 69], '600Mi'],
     ['StatefulSet', 'redis', 'redis:7.4', 'fast-ssd', '8Gi', [42, 38, 40]],
-    ['StatefulSet', 'rabbitmq', 'rabbitmq:4.0', 'standard', '20Gi', [31, 27, 33]],
+    ['StatefulSet', 'rabbitmq', 'rabbitmq:4.0', 'standard', '20Gi', [44, 39, 47]],
     ['Deployment', 'uploads', 'uploads:2.14', 'standard', '50Gi', [100]],
     ['CronJob', 'db-backup', 'postgres:17', 'retained', '250Gi', [0]],
   ]),
   ...inNamespace('payments', [
     ['StatefulSet', 'ledger', 'mysql:8.4', 'fast-ssd', '100Gi', [64, 63, 63], '150Mi'],
-    ['StatefulSet', 'vault', 'vault:1.18', 'retained', '10Gi', [24, 24, 23]],
+    ['StatefulSet', 'vault', 'vault:1.18', 'retained', '10Gi', [41, 41, 40]],
     ['Deployment', 'audit-log', 'audit-log:1.9', 'retained', '500Gi', [77], '200Mi'],
   ]),
   ...inNamespace('streaming', [
     ['StatefulSet', 'kafka', 'kafka:3.9', 'standard', '300Gi', [83, 79.5, 74, 58, 55], '8Gi'],
-    ['StatefulSet', 'zookeeper', 'zookeeper:3.9', 'standard', '10Gi', [26, 25, 26]],
+    ['StatefulSet', 'zookeeper', 'zookeeper:3.9', 'standard', '10Gi', [37, 36, 37]],
   ]),
   ...inNamespace('monitoring', [
     ['StatefulSet', 'prometheus', 'prometheus:v3.1', 'fast-ssd', '100Gi', [82, 78], '4Gi'],

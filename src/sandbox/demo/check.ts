@@ -17,11 +17,17 @@ const TROUBLES = [
   'monitoring/grafana MultiAttach',
   'payments/audit-log-data BackendRefused',
   'search/opensearch-2 NoNodeForVolume',
-  'shop/uploads-data Full',
+  'shop/uploads-data VolumeFull',
 ];
 const CLASS_TROUBLE = 'payments/data-ledger-0 AttributesClassRefused';
 
-const WASTE = ['x'];
+const WASTE = [
+  'pvc ReleasedVolume',
+  'analytics/warehouse-data OversizedVolume',
+  'shop/db-backup-data UnusedClaim',
+  'streaming/data-kafka-3 LeftByStatefulSet',
+  'streaming/data-kafka-4 LeftByStatefulSet',
+];
 
 /** Sees that the commands find what the demo has set up, and nothing else. */
 export async function checkDemo({ stowage }: Commands, stage: Stage): Promise<void> {
