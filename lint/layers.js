@@ -35,7 +35,7 @@ const layers = {
     pure: ['claims', 'leases', 'expansion', 'drivers', 'growth'],
     readers: ['growth/owners/read.ts', 'growth/backend/headroom-reader.ts'],
   },
-  ui: { imports: ['kube', 'inspect'], pure: ['growth'] },
+  ui: { imports: ['kube', 'inspect'], pure: ['claims', 'growth'] },
   sandbox: { imports: [...shared, 'expansion', 'drivers', 'growth', 'features', 'testing', 'ui'] },
   cli: { importsAll: true },
   // The files at the top of src/.

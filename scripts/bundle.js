@@ -41,7 +41,7 @@ await build({
   },
 });
 await build({
-  entryPoints: ['web/index.html', 'web/page.ts', 'web/page.css'],
+  entryPoints: ['web/index.html', 'web/page.tsx', 'web/page.css'],
   outdir: `${outdir}/ui`,
   loader: { '.html': 'copy' },
   bundle: true,

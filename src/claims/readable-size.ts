@@ -14,3 +14,8 @@ export function readableBytes(bytes: bigint): string {
 export function readableSize({ bytes, text }: Size): string {
   return /^\d{1,4}([KMGTPE]i|[kMGTPE])$/.test(text) ? text : readableBytes(bytes);
 }
+
+/** Rounded down, so that only a volume with no room left is 100% full. */
+export function wholePercent(part: bigint, whole: bigint): number {
+  return whole > 0n ? Number((part * 100n) / whole) : 0;
+}

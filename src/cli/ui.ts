@@ -1,7 +1,16 @@
 import { Command } from 'commander';
+import type { Clock } from '../base/clock.js';
+import type { PrometheusOptions } from '../growth/usage/prometheus-client.js';
 import type { UsageSettings } from '../growth/usage/source.js';
+import type { PastReader } from '../ui/details.js';
 import { withCluster } from './laptop.js';
-import { argument, durationOption, selectorOption, withClusterFlags } from './options.js';
+import {
+  argument,
+  clusterWordsOf,
+  durationOption,
+  selectorOption,
+  withClusterFlags,
+} from './options.js';
 import type { ClusterFlags } from './options.js';
 import { prepareMeasuring, reportUseOf, withUsageFlags } from './usage-flags.js';
 
@@ -34,8 +43,20 @@ function serve(flags: UiFlags, command: Command): Promise<void> {
     const measuring = await prepareMeasuring(flags, reportUseOf(command));
     const claims = { namespace: flags.allNamespaces ? undefined : flags.namespace, labelSelector };
     const onListening = (url: string): void => void process.stdout.write(`The page is at ${url}\n`);
-    await runPage(client, { claims, ...measuring, port, intervalMs, onListening }, signal);
+    const readPast = await pastReaderFor(client.clock, measuring.prometheus, flags);
+    const page = { port, intervalMs, onListening, readPast, clusterWords: clusterWordsOf(flags) };
+    await runPage(client, { claims, ...measuring, ...page }, signal);
   });
+}
+
+async function pastReaderFor(
+  clock: Clock,
+  prometheus: PrometheusOptions | undefined,
+  { prometheusSelector: selector }: UiFlags,
+): Promise<PastReader | undefined> {
+  if (!prometheus) return undefined;
+  const { readUsageHistory } = await import('../growth/usage/prometheus-history.js');
+  return (claim, signal) => readUsageHistory(clock, { prometheus, selector }, claim, signal);
 }
 
 function parsePort(text: string): number {

@@ -74,10 +74,19 @@ export async function aboutDriver(
 ): Promise<Explanation> {
   const state = await DriverState.create(client);
   await state.read(signal);
+  return explainAnyDriver(state, query, signal);
+}
+
+/** Whoever installed it. */
+export async function explainAnyDriver(
+  state: DriverState,
+  query: DriverQuery,
+  signal: AbortSignal,
+): Promise<Explanation> {
   if (query.kind ?? state.has(query)) return explainDriver(state, state.require(query), signal);
   const { drivers, gaps } = await readForeignDrivers(state, signal);
   const driver = drivers.find(({ name }) => name === query.name);
-  if (driver) return explainForeignDriver(client, driver, gaps, signal);
+  if (driver) return explainForeignDriver(state.client, driver, gaps, signal);
   const [gap] = gaps;
   if (gap) {
     const why = `${gap.what}: ${gap.why}`;

@@ -28,7 +28,8 @@ export class Measurements {
   /** By the claim's key or, from reports, by the volume's name. Only the former has a slash. */
   #latest = new Map<string, Measured>();
   #unmeasured: ReportedUsage['unmeasured'] = new Map();
-  #gaps: Gap[] = [];
+  /** Otherwise a view that follows the cluster would at first take every volume for unmeasurable. */
+  #gaps: Gap[] = [{ what: 'usage', why: 'the first measurement has not ended' }];
 
   constructor(client: Client, source: UsageSource, reportUse: ReportUse = 'never') {
     this.#client = client;

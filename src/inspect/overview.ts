@@ -6,6 +6,7 @@ import { driverViewsOf } from './driver/view.js';
 import { growthVerdictOf, growthViewOf } from './growth.js';
 import { Forecast } from './planning/forecast.js';
 import { withFlaws } from './policy/flaws.js';
+import { policyTotalsOf } from './policy/totals.js';
 import { replicasOf } from './replicas.js';
 import type { Overview } from './views.js';
 import { volumeViewOf } from './claim/view.js';
@@ -15,7 +16,10 @@ import { searchForWaste, wasteOptionsOf } from './waste/find.js';
  * Everything at a glance. It makes no request, and its cost is linear in the claims. For `withWaste`,
  * create the state with `hasWaste`.
  */
-export function overviewOf(state: ClusterState, { withWaste = false } = {}): Overview {
+export function overviewOf(
+  state: ClusterState,
+  { withWaste = false, withPolicies = false } = {},
+): Overview {
   const verdict = growthVerdictOf(state);
   const { planning, policies } = state;
   const forecast = new Forecast(planning.sight());
@@ -44,6 +48,7 @@ export function overviewOf(state: ClusterState, { withWaste = false } = {}): Ove
     volumes,
     troubles: troubleViewsOf(found),
     ...(waste && { waste: waste.findings, uncheckedWaste: waste.unchecked }),
+    ...(withPolicies && { policies: policyTotalsOf(forecast, volumes) }),
     gaps: distinctGaps([
       ...state.gaps,
       ...state.driverState.inquiry.gaps,

@@ -1,6 +1,7 @@
 import type { RolloutStatus } from '../drivers/rollout/schema.js';
 import type { ModifyPhase } from '../expansion/modify/phase.js';
 import type { Gap } from './collection.js';
+import type { PolicyTotals } from './policy/totals.js';
 import type { Unchecked, WasteView } from './waste/views.js';
 
 // Plain JSON, printed by `-o json` and sent to the web page. Byte counts are only shown here, so
@@ -152,6 +153,8 @@ export interface Overview {
   readonly waste?: readonly WasteView[];
   /** The searches for waste that could not be made, or only in part. */
   readonly uncheckedWaste?: readonly Unchecked[];
+  /** Only if they were asked for. */
+  readonly policies?: readonly PolicyTotals[];
   readonly gaps: readonly Gap[];
 }
 

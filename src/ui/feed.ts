@@ -1,118 +1,136 @@
-import { messageOf, unlessMalformed } from '../base/errors.js';
-import { jsonEqual } from '../base/json.js';
-import { recordOf } from '../growth/plan/record.js';
-import { keyOf, refOf } from '../kube/object.js';
+import { sleep } from '../base/clock.js';
+import { messageOf } from '../base/errors.js';
+import { runAll } from '../base/runnable.js';
 import type { ClusterState } from '../inspect/cluster-state.js';
-import { explainSubject } from '../inspect/chain/explain.js';
-import { overviewOf } from '../inspect/overview.js';
-import type { Overview, VolumeView } from '../inspect/views.js';
+import { keyOf } from '../kube/object.js';
 import { History } from './history.js';
-import type { Update, VolumeDetail } from './protocol.js';
+import { Ledger } from './ledger.js';
+import { probe } from './probe.js';
+import type { About, News, Update } from './protocol.js';
+import { viewOf } from './view.js';
 
 const SHORTEST_PAUSE_MS = 200;
 /** Looking at every claim gets at most this share of the time. */
 const BUSY_SHARE = 0.2;
+const PROBE_PAUSE_MS = 3000;
+/** Leases lapse and grace periods end without any change to an object. */
+const OLDEST_VIEW_MS = 15_000;
 
-/** Turns a cluster's changes into a stream of small updates. */
+/** Keeps a view of the cluster current, and knows when it is not. */
 export class Feed {
+  readonly ledger = new Ledger();
+  readonly history = new History();
   readonly #state: ClusterState;
-  readonly #history = new History();
+  readonly #about: About;
   readonly #listeners = new Set<(update: Update) => void>();
-  #head: Omit<Overview, 'volumes'> | undefined;
-  #volumes = new Map<string, VolumeView>();
   #pauseMs = 0;
   #isMeasured = false;
   #cancel: (() => void) | undefined;
+  #refreshedAt: number | undefined;
+  #dataAtMs: number | undefined;
+  #apiFailure: string | undefined;
+  #viewFailure: string | undefined;
 
-  constructor(state: ClusterState) {
+  constructor(state: ClusterState, about: About) {
     this.#state = state;
+    this.#about = about;
   }
 
   async run(intervalMs: number, signal: AbortSignal): Promise<void> {
     const onChange = (what: 'objects' | 'usage'): void => {
       this.#isMeasured ||= what === 'usage';
-      this.#cancel ??= this.#state.client.clock.after(this.#pauseMs, () => this.#refresh());
+      this.#refreshSoon();
     };
-    await this.#state.follow({ intervalMs, onChange }, signal);
-    this.#cancel?.();
+    await runAll(
+      [
+        { run: (stop) => this.#state.follow({ intervalMs, onChange }, stop) },
+        { run: (stop) => this.#keepProbing(stop) },
+      ],
+      signal,
+    ).finally(() => this.#cancel?.());
+  }
+
+  newsSince(revision: number): News {
+    const outage = this.#apiFailure
+      ? `The API server does not answer: ${this.#apiFailure}.`
+      : this.#viewFailure && `The latest changes cannot be shown: ${this.#viewFailure}.`;
+    return { ...this.ledger.since(revision), about: this.#about, dataAtMs: this.#dataAtMs, outage };
   }
 
   /** Tells `listener` of everything, then of each change, until the returned function is called. */
   subscribe(listener: (update: Update) => void): () => void {
-    if (this.#head) listener(this.#update(this.#head, true, [...this.#volumes.values()], []));
+    this.#tell([listener], 0);
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
   }
 
-  async detailOf(key: string, signal: AbortSignal): Promise<VolumeDetail | undefined> {
-    const explanation = await explainSubject(
-      this.#state,
-      { kind: 'PersistentVolumeClaim', ...refOf(key) },
-      signal,
-    );
-    if (!explanation) return undefined;
-    const recorded = this.#recordedResizes(key);
-    const seen = this.#history
-      .resizesOf(key)
-      .filter(({ toBytes }) => !recorded.some((it) => it.toBytes === toBytes));
-    const resizes = [...recorded, ...seen].sort((a, b) => a.atMs - b.atMs);
-    return { history: this.#history.pointsOf(key), resizes, explanation };
-  }
-
-  #recordedResizes(key: string): VolumeDetail['resizes'] {
-    const claim = this.#state.claims.get(key);
-    // The explanation says so if the record is damaged.
-    const resizes = unlessMalformed(() => claim && recordOf(claim))?.resizes ?? [];
-    return resizes.map(({ atMs, toBytes }) => ({ atMs, toBytes: Number(toBytes) }));
-  }
-
-  /** One odd object must not end the server, so the last view stays, and says that it is old. */
-  #overview(): Overview {
-    try {
-      return overviewOf(this.#state);
-    } catch (error) {
-      this.#isMeasured = false;
-      const gaps = [...this.#state.gaps, { what: 'the latest changes', why: messageOf(error) }];
-      return {
-        drivers: [],
-        replicas: [],
-        troubles: [],
-        ...this.#head,
-        volumes: [...this.#volumes.values()],
-        gaps,
-      };
+  async #keepProbing(stop: AbortSignal): Promise<void> {
+    const { client, namespace } = this.#state;
+    while (!stop.aborted) {
+      const wasDown = this.#apiFailure !== undefined;
+      this.#apiFailure = await probe(client, namespace, stop);
+      if (!this.#apiFailure && this.#refreshedAt !== undefined) {
+        if (!this.#viewFailure) this.#dataAtMs = client.clock.now();
+        const isOld = client.clock.monotonic() - this.#refreshedAt > OLDEST_VIEW_MS;
+        if (wasDown || isOld) this.#refreshSoon();
+      }
+      await sleep(client.clock, PROBE_PAUSE_MS, stop);
     }
+  }
+
+  #refreshSoon(): void {
+    this.#cancel ??= this.#state.client.clock.after(this.#pauseMs, () => this.#refresh());
   }
 
   #refresh(): void {
     const { clock } = this.#state.client;
-    const startedAt = clock.monotonic();
-    const { volumes: list, ...head } = this.#overview();
-    const volumes = new Map(list.map((volume) => [keyOf(volume), volume]));
-    const changed = list.filter((volume) => !jsonEqual(volume, this.#volumes.get(keyOf(volume))));
-    const removed = [...this.#volumes.keys()].filter((key) => !volumes.has(key));
-    for (const key of removed) this.#history.forget(key);
-    for (const [key, volume] of volumes) {
-      this.#history.noteRequest(key, volume, clock.now());
-      if (this.#isMeasured || !this.#head) this.#history.noteUse(key, volume, clock.now());
-    }
-    if (changed.length + removed.length > 0 || !jsonEqual(head, this.#head)) {
-      const update = this.#update(head, !this.#head, changed, removed);
-      for (const listener of this.#listeners) listener(update);
-    }
-    this.#head = head;
-    this.#volumes = volumes;
-    this.#isMeasured = false;
+    const { revision, head } = this.ledger;
     this.#cancel = undefined;
-    this.#pauseMs = Math.max(SHORTEST_PAUSE_MS, (clock.monotonic() - startedAt) / BUSY_SHARE);
+    // The last view stays, since Leases that cannot be seen renewed would raise false alarms.
+    if (this.#apiFailure && head) return;
+    const startedAt = clock.monotonic();
+    const failedBefore = this.#viewFailure;
+    try {
+      this.#record();
+      this.#viewFailure = undefined;
+    } catch (error) {
+      // One odd object must not end the server.
+      this.#viewFailure = messageOf(error);
+    }
+    if (this.ledger.revision > revision || this.#viewFailure !== failedBefore)
+      this.#tell([...this.#listeners], revision);
+    this.#isMeasured = false;
+    this.#refreshedAt = clock.monotonic();
+    this.#pauseMs = Math.max(SHORTEST_PAUSE_MS, (this.#refreshedAt - startedAt) / BUSY_SHARE);
   }
 
-  #update(
-    head: Omit<Overview, 'volumes'>,
-    isWhole: boolean,
-    changed: VolumeView[],
-    removed: string[],
-  ): Update {
-    return { ...head, server: this.#state.client.connection.server, isWhole, changed, removed };
+  #record(): void {
+    const { claims, client } = this.#state;
+    const nowMs = client.clock.now();
+    const view = viewOf(this.#state);
+    this.history.keepOnly((key) => claims.get(key) !== undefined);
+    for (const volume of view.volumes) {
+      const key = keyOf(volume);
+      const claim = claims.get(key);
+      if (claim) this.history.noteRequest(claim, volume, nowMs);
+      if (this.#isMeasured) this.history.noteUse(key, volume, nowMs);
+    }
+    this.ledger.record(view);
+    if (!this.#apiFailure) this.#dataAtMs ??= nowMs;
+  }
+
+  #tell(listeners: readonly ((update: Update) => void)[], known: number): void {
+    const { head } = this.ledger;
+    if (!head || listeners.length === 0) return;
+    const { drivers, replicas, growth, gaps } = head;
+    const { isWhole, volumes } = this.ledger.since(known);
+    const why = this.#viewFailure;
+    const update = {
+      ...{ server: this.#about.server, drivers, replicas, growth, isWhole },
+      gaps: why ? [...gaps, { what: 'the latest changes', why }] : gaps,
+      changed: volumes.changed.map(([, volume]) => volume),
+      removed: volumes.removed,
+    };
+    for (const listener of listeners) listener(update);
   }
 }

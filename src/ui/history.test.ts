@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
 import { History } from './history.js';
 
+const claim = { metadata: { name: 'a', uid: '1' } };
+
 test('a long history stays small, and keeps its first and its newest point', () => {
   const history = new History();
-  history.noteRequest('a', { requestBytes: 1 }, 0);
+  history.noteRequest(claim, { requestBytes: 1 }, 0);
   for (let atMs = 0; atMs <= 10_000; atMs++)
     history.noteUse('a', { usedBytes: atMs, sizeBytes: 9 }, atMs);
   const times = history.pointsOf('a').map(({ atMs }) => atMs);
@@ -12,9 +14,13 @@ test('a long history stays small, and keeps its first and its newest point', () 
   expect(Math.max(...times.slice(1).map((at, index) => at - times[index]))).toBeLessThan(500);
 });
 
-test('a changed request is a resize', () => {
+test('a changed request is noted, and a new claim of the same name inherits nothing', () => {
   const history = new History();
   for (const [atMs, requestBytes] of [1, 1, 2].entries())
-    history.noteRequest('a', { requestBytes }, atMs);
-  expect(history.resizesOf('a')).toEqual([{ atMs: 2, toBytes: 2 }]);
+    history.noteRequest(claim, { requestBytes, capacityBytes: 1 }, atMs);
+  history.noteUse('a', { usedBytes: 1, sizeBytes: 9 }, 2);
+  expect(history.requestsOf('a')).toMatchObject([{ atMs: 2, fromBytes: 1, toBytes: 2 }]);
+
+  history.noteRequest({ metadata: { name: 'a', uid: '2' } }, { requestBytes: 5 }, 3);
+  expect([history.requestsOf('a'), history.pointsOf('a')]).toEqual([[], []]);
 });

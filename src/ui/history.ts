@@ -1,27 +1,43 @@
 import type { VolumeView } from '../inspect/views.js';
-import type { Point, VolumeDetail } from './protocol.js';
+import { keyOf } from '../kube/object.js';
+import type { PersistentVolumeClaim } from '../kube/resources.js';
+import type { Point } from './protocol.js';
+import { isRefused, type SeenRequest } from './resizes.js';
 
 const MOST_POINTS = 120;
-const MOST_RESIZES = 50;
+const MOST_REQUESTS = 50;
 
 interface Series {
+  readonly uid: string | undefined;
   /** Time, used and size in turn: one flat array, since there is one for each claim. */
   points: number[];
   gapMs: number;
   requestBytes: number;
-  resizes: VolumeDetail['resizes'];
+  capacityBytes: number;
+  requests: readonly SeenRequest[];
 }
 
-/** Each volume's use since this process started, thinned out as it gets longer. */
+/** Each volume's use and requests since this process started, thinned out as they get longer. */
 export class History {
   readonly #series = new Map<string, Series>();
 
-  noteRequest(key: string, { requestBytes }: VolumeView, atMs: number): void {
-    const series = this.#series.get(key) ?? { points: [], gapMs: 0, requestBytes, resizes: [] };
-    this.#series.set(key, series);
-    if (series.requestBytes === requestBytes) return;
-    series.requestBytes = requestBytes;
-    series.resizes = [...series.resizes, { atMs, toBytes: requestBytes }].slice(-MOST_RESIZES);
+  noteRequest(claim: PersistentVolumeClaim, volume: VolumeView, atMs: number): void {
+    const { requestBytes, capacityBytes, resizingSince } = volume;
+    const series = this.#seriesOf(claim, volume);
+    const isFoundOpen = series.requests.length === 0 && resizingSince !== undefined;
+    if (series.requestBytes !== requestBytes || isFoundOpen) {
+      const isNew = series.requestBytes !== requestBytes;
+      const request = {
+        atMs: isNew ? atMs : Date.parse(resizingSince ?? ''),
+        fromBytes: series.capacityBytes,
+        toBytes: requestBytes,
+        isRefused: false,
+      };
+      series.requests = [...series.requests, request].slice(-MOST_REQUESTS);
+    }
+    const last = series.requests.at(-1);
+    if (last && isRefused(claim)) last.isRefused = true;
+    Object.assign(series, { requestBytes, capacityBytes });
   }
 
   noteUse(key: string, { usedBytes, sizeBytes }: VolumeView, atMs: number): void {
@@ -37,8 +53,8 @@ export class History {
     series.gapMs = (2 * (atMs - (points[0] ?? atMs))) / MOST_POINTS;
   }
 
-  forget(key: string): void {
-    this.#series.delete(key);
+  keepOnly(exists: (key: string) => boolean): void {
+    for (const key of this.#series.keys()) if (!exists(key)) this.#series.delete(key);
   }
 
   pointsOf(key: string): Point[] {
@@ -49,8 +65,17 @@ export class History {
     });
   }
 
-  /** The changes of its request that this process has seen. */
-  resizesOf(key: string): VolumeDetail['resizes'] {
-    return this.#series.get(key)?.resizes ?? [];
+  requestsOf(key: string): readonly SeenRequest[] {
+    return this.#series.get(key)?.requests ?? [];
+  }
+
+  /** A new claim under an old name starts afresh. */
+  #seriesOf(claim: PersistentVolumeClaim, { requestBytes, capacityBytes }: VolumeView): Series {
+    const { uid } = claim.metadata;
+    const known = this.#series.get(keyOf(claim));
+    if (known && known.uid === uid) return known;
+    const series = { uid, points: [], gapMs: 0, requestBytes, capacityBytes, requests: [] };
+    this.#series.set(keyOf(claim), series);
+    return series;
   }
 }

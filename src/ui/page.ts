@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { ClusterState, type ClusterStateOptions } from '../inspect/cluster-state.js';
+import { Details, type PastReader } from './details.js';
 import { Feed } from './feed.js';
 import { servePage } from './server.js';
 import type { Client } from '../kube/client.js';
@@ -11,6 +12,11 @@ export interface PageOptions extends ClusterStateOptions {
   readonly intervalMs: number;
   /** A short sentence for the header, such as that the cluster is simulated. */
   readonly notice?: string | undefined;
+  /** Added to suggested commands, so that they reach the same cluster. */
+  readonly clusterWords?: readonly string[];
+  readonly readPast?: PastReader | undefined;
+  /** The folder with the page's files. Default: the bundle's, which is beside the program. */
+  readonly assets?: URL;
   readonly onListening: (url: string) => void | Promise<void>;
 }
 
@@ -20,14 +26,23 @@ export async function runPage(
   options: PageOptions,
   signal: AbortSignal,
 ): Promise<void> {
-  const feed = new Feed(await ClusterState.create(client, options));
-  // The bundle has the page's files beside the program.
-  const assets = new URL('ui/', pathToFileURL(realpathSync(process.argv[1] ?? '')));
-  const server = await servePage(feed, { port: options.port, assets });
+  const { port, notice, clusterWords = [], readPast } = options;
+  const state = await ClusterState.create(client, { ...options, hasWaste: true });
+  const about = { server: client.connection.server, scope: scopeOf(options), notice, clusterWords };
+  const feed = new Feed(state, about);
+  const details = new Details(state, feed, readPast, signal);
+  const assets =
+    options.assets ?? new URL('ui/', pathToFileURL(realpathSync(process.argv[1] ?? '')));
+  const server = await servePage({ feed, details }, { port, assets });
   try {
     await options.onListening(server.url);
     await feed.run(options.intervalMs, signal);
   } finally {
     server.close();
   }
+}
+
+function scopeOf({ claims: { namespace, labelSelector } = {} }: PageOptions): string | undefined {
+  const parts = [namespace && `namespace ${namespace}`, labelSelector && `labels ${labelSelector}`];
+  return parts.filter(Boolean).join(', ') || undefined;
 }

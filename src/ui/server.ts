@@ -4,9 +4,11 @@ import { readFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { messageOf, UserError } from '../base/errors.js';
+import { refOf } from '../kube/object.js';
+import type { Details } from './details.js';
 import type { Feed } from './feed.js';
 
-/** A page that has fallen this far behind connects again, and starts afresh. */
+/** A reader of `/events` that has fallen this far behind connects again, and starts afresh. */
 const LONGEST_BACKLOG = 32 * 1024 * 1024;
 
 const ASSETS = new Map([
@@ -23,6 +25,11 @@ const HEADERS = {
   'cache-control': 'no-store',
 };
 
+interface Sources {
+  readonly feed: Feed;
+  readonly details: Details;
+}
+
 export interface PageServer {
   /** With the token. Whoever has it, and is on this machine, sees what the caller may. */
   readonly url: string;
@@ -31,7 +38,7 @@ export interface PageServer {
 
 /** Serves the page on loopback only. It answers only GET, and only under its token. */
 export async function servePage(
-  feed: Feed,
+  sources: Sources,
   { port, assets }: { readonly port: number; readonly assets: URL },
 ): Promise<PageServer> {
   const token = randomBytes(18).toString('base64url');
@@ -41,7 +48,7 @@ export async function servePage(
       send(response, refusal.status, 'text/plain', refusal.text);
       return;
     }
-    answer(feed, assets, request, response).catch((error: unknown) =>
+    answer(sources, assets, request, response).catch((error: unknown) =>
       send(response, 500, 'text/plain', messageOf(error)),
     );
   });
@@ -76,7 +83,7 @@ function refusalOf(
 }
 
 async function answer(
-  feed: Feed,
+  { feed, details }: Sources,
   assets: URL,
   request: IncomingMessage,
   response: ServerResponse,
@@ -84,20 +91,25 @@ async function answer(
   const { pathname, searchParams } = new URL(request.url ?? '', 'http://127.0.0.1');
   const path = pathname.split('/').slice(2).join('/');
   const asset = ASSETS.get(path);
+  const given = (name: string): string => searchParams.get(name) ?? '';
   if (asset) send(response, 200, asset.type, await readFile(new URL(asset.file, assets), 'utf8'));
   else if (path === 'events') stream(feed, response);
-  else if (path === 'volume') await sendDetail(feed, searchParams.get('key') ?? '', response);
+  else if (path === 'news') sendJson(response, feed.newsSince(Number(given('since'))));
+  else if (path === 'subject') {
+    sendJson(response, await details.of({ kind: given('kind'), ...refOf(given('key')) }));
+  } else if (path === 'volume') {
+    const left = new AbortController();
+    response.on('close', () => left.abort());
+    sendJson(response, await details.ofVolume(given('key'), left.signal));
+  } else sendJson(response, undefined);
+}
+
+function sendJson(response: ServerResponse, value: object | undefined): void {
+  if (value) send(response, 200, 'application/json', JSON.stringify(value));
   else send(response, 404, 'text/plain', 'Not found.\n');
 }
 
-async function sendDetail(feed: Feed, key: string, response: ServerResponse): Promise<void> {
-  const left = new AbortController();
-  response.on('close', () => left.abort());
-  const detail = await feed.detailOf(key, left.signal);
-  if (detail) send(response, 200, 'application/json', JSON.stringify(detail));
-  else send(response, 404, 'text/plain', 'Not found.\n');
-}
-
+/** For scripts. The page itself asks for `news`, since a stream would hold one of its six connections. */
 function stream(feed: Feed, response: ServerResponse): void {
   response.writeHead(200, { ...HEADERS, 'content-type': 'text/event-stream' }).flushHeaders();
   const unsubscribe = feed.subscribe((update) => {

@@ -1,6 +1,7 @@
-import { printable, shellWord } from '../../base/text.js';
+import { printable } from '../../base/text.js';
 import type { Step } from '../../inspect/claim/finding.js';
 import type { PolicyExplanation } from '../../inspect/policy/views.js';
+import { forSameCluster } from '../../inspect/same-cluster.js';
 import type { Explanation } from '../../inspect/views.js';
 import { asInvoked } from '../invocation.js';
 import { paint } from '../laptop.js';
@@ -9,12 +10,10 @@ import { policyLines, warningLine } from '../preview/policy-text.js';
 
 /** Makes the suggested commands reach the cluster that was explained, not the current context. */
 export function stepsForSameCluster(steps: readonly Step[], flags: ClusterFlags): Step[] {
-  const suffix = clusterWordsOf(flags)
-    .map((word) => ` ${shellWord(word)}`)
-    .join('');
+  const words = clusterWordsOf(flags);
   return steps.map(({ why, command }) => ({
     why,
-    command: /^(kubectl|stowage) /.test(command) ? asInvoked(command) + suffix : command,
+    command: forSameCluster(asInvoked(command), words),
   }));
 }
 

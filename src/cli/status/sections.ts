@@ -1,6 +1,7 @@
 import { shellWord } from '../../base/text.js';
-import { readableBytes } from '../../claims/readable-size.js';
 import { wordFor } from '../../inspect/chain/subjects.js';
+import { concernsOf } from '../../inspect/concerns.js';
+import { percentFull, sizeText } from '../../inspect/figures.js';
 import { batchText, phaseText, warningsIn } from '../../inspect/rollout/view.js';
 import type { DriverView, Overview, TroubleView, VolumeView } from '../../inspect/views.js';
 import { keyOf } from '../../kube/object.js';
@@ -18,14 +19,8 @@ export interface Scope {
   readonly clusterWords?: readonly string[];
 }
 
-export function needsAction({ drivers, volumes, troubles, replicas, growth }: Overview): boolean {
-  return (
-    growth?.needsAction === true ||
-    troubles.length > 0 ||
-    drivers.some((driver) => driver.needsAction) ||
-    volumes.some((volume) => volume.needsAction) ||
-    (replicas.length > 0 && !replicas.some(({ isLive }) => isLive))
-  );
+export function needsAction(overview: Overview): boolean {
+  return concernsOf(overview).length > 0;
 }
 
 function isHeldUp({ state }: VolumeView): boolean {
@@ -176,7 +171,7 @@ function classChangeRow(volume: VolumeView): Row[] {
 
 function usageRow(volume: VolumeView): Row {
   const { usedBytes, sizeBytes, limitBytes, policy = '-' } = volume;
-  const percent = Math.floor(fillOf(volume));
+  const percent = percentFull(volume);
   return {
     cells: [
       keyOf(volume),
@@ -212,5 +207,5 @@ function byName(a: VolumeView, b: VolumeView): number {
 }
 
 function size(bytes: number | undefined): string {
-  return bytes === undefined ? '-' : readableBytes(BigInt(Math.round(bytes)));
+  return bytes === undefined ? '-' : sizeText(bytes);
 }

@@ -49,7 +49,7 @@ export function volumeBytesOf({ capacityBytes }: Earlier, stated = 0n): bigint {
 }
 
 /** Rule 2, from above: it is a disk that others share, or a volume far larger than stated. */
-export function isFarLarger(usage: Usage, stated: bigint): boolean {
+export function isFarLarger(usage: Pick<Usage, 'capacityBytes'>, stated: bigint): boolean {
   return usage.capacityBytes > MOST_TIMES_STATED * stated;
 }
 

@@ -23,7 +23,13 @@ export interface PrometheusOptions {
   readonly ca?: string | undefined;
 }
 
-/** Sends instant queries. */
+interface QueryOptions extends GetOptions {
+  readonly timeoutMs: number;
+  /** In seconds. Without it, the query is an instant one. */
+  readonly range?: { readonly start: number; readonly end: number; readonly step: number };
+}
+
+/** Sends queries. */
 export class PrometheusClient {
   readonly #clock: Clock;
   readonly #transport: Transport;
@@ -41,9 +47,12 @@ export class PrometheusClient {
   }
 
   /** The answer's body. */
-  async query(query: string, options: GetOptions & { timeoutMs: number }): Promise<string> {
-    const { limitMiB, timeoutMs, signal: stop } = options;
-    const path = `/api/v1/query?query=${encodeURIComponent(query)}`;
+  async query(query: string, options: QueryOptions): Promise<string> {
+    const { limitMiB, timeoutMs, range, signal: stop } = options;
+    const route = range
+      ? `query_range?start=${range.start}&end=${range.end}&step=${range.step}&`
+      : 'query?';
+    const path = `/api/v1/${route}query=${encodeURIComponent(query)}`;
     const hints = { ...HINTS, ...options.hints };
     try {
       return await withDeadline({ clock: this.#clock, timeoutMs, signal: stop }, (signal) =>

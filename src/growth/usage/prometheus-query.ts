@@ -25,16 +25,20 @@ export function usageQuery(selector: string | undefined): string {
 
 /** The claims in an answer to the query. Figures of different nodes or scrapers are never mixed. */
 export function parseQueryAnswer(text: string, nowMs: number): UsageByClaim {
-  const { result } = resultOf(text, ['vector']);
+  return usagesIn(itemsOf(resultOf(text, ['vector']).result), nowMs);
+}
+
+/** The claims in the query's series at one time. */
+export function usagesIn(series: readonly unknown[], nowMs: number): UsageByClaim {
   const usages: UsageByClaim = new Map();
-  for (const [key, places] of soundReadings(readingsIn(itemsOf(result)), nowMs)) {
+  for (const [key, places] of soundReadings(readingsIn(series), nowMs)) {
     const placed = places.map(({ usage, reading }) => ({ usage, labels: reading.labels }));
     usages.set(key, reconcilePlaces(placed, nowMs));
   }
   return usages;
 }
 
-/** The result in the answer to an instant query, which must be of one of these types. */
+/** The result in the answer to a query, which must be of one of these types. */
 export function resultOf<T extends string>(
   text: string,
   types: readonly T[],

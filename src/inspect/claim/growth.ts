@@ -1,4 +1,4 @@
-import { readableBytes } from '../../claims/readable-size.js';
+import { readableBytes, wholePercent } from '../../claims/readable-size.js';
 import { describeOwner } from '../../growth/owners/advice.js';
 import { blockageOf, GROWTH_BLOCKED, textOf, type Blockage } from '../../growth/plan/blockage.js';
 import { isFarLarger, statedBytes } from '../../growth/plan/model.js';
@@ -25,7 +25,7 @@ const FAR_LARGER =
 
 /** Blocks reserved for root count as used, as they do for a policy. */
 export function percentUsed({ capacityBytes, availableBytes }: Usage): number {
-  return capacityBytes > 0n ? Number(((capacityBytes - availableBytes) * 100n) / capacityBytes) : 0;
+  return wholePercent(capacityBytes - availableBytes, capacityBytes);
 }
 
 /** For a bound claim that has what it asks for. */
