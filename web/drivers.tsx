@@ -25,7 +25,7 @@ export function Drivers(props: { head: Head }): JSX.Element {
       ))}
       {drivers.length === 0 && (
         <div class="card wide">
-          <Empty what="drivers" gaps={gapsOf.drivers} none="Stowage manages no driver here." />
+          <Empty what="drivers" gaps={gapsOf.drivers} none="There is no CSI driver." />
         </div>
       )}
       {drivers.length > 0 && gapsOf.drivers.length > 0 && (

@@ -75,8 +75,9 @@ export class Details {
         throw new UserError(`this page reads only the namespace ${shown ?? ''}`);
       return explainSubject(this.#state, subject, signal);
     }
-    // A chain's last link is a driver of any kind. Ceph's kind of that name has a namespace.
-    const query = { kind: kind === 'Driver' && !namespace ? undefined : kind, namespace, name };
+    // A chain ends in a driver of any kind. Ceph's kind of that name has a namespace.
+    const isAny = kind === 'CSIDriver' || (kind === 'Driver' && !namespace);
+    const query = { kind: isAny ? undefined : kind, namespace, name };
     return explainAnyDriver(driverState, query, signal);
   }
 

@@ -65,7 +65,7 @@ function DriversTile({ head: { drivers, gapsOf } }: { head: Head }): JSX.Element
   const figure = isPartial && drivers.length === 0 ? UNKNOWN : countText(drivers.length);
   return (
     <Tile title="Drivers" figure={figure} to={{ tab: 'drivers' }}>
-      {note ?? 'managed by Stowage'}
+      {note ?? (drivers.length > 0 ? 'none known to be available' : 'none found')}
     </Tile>
   );
 }
