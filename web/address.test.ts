@@ -13,6 +13,12 @@ test.for([
 
 test('any choice survives the address', () => {
   const open = { kind: 'Pod', namespace: 'shop', name: 'web' };
-  const address = { ...parseAddress(''), tab: 'waste', search: 'a&b=#/ %2F+é', sort: '-used', open };
+  const address = {
+    ...parseAddress(''),
+    tab: 'waste',
+    search: 'a&b=#/ %2F+é',
+    sort: '-used',
+    open,
+  };
   expect(parseAddress(hashOf(address))).toEqual(address);
 });

@@ -12,7 +12,7 @@ import {
   withClusterFlags,
 } from './options.js';
 import type { ClusterFlags } from './options.js';
-import { prepareMeasuring, reportUseOf, withUsageFlags } from './usage-flags.js';
+import { checkUsageFlags, prepareMeasuring, reportUseOf, withUsageOptions } from './usage-flags.js';
 
 interface UiFlags extends ClusterFlags, UsageSettings {
   readonly allNamespaces?: boolean;
@@ -31,7 +31,8 @@ export function uiCommand(): Command {
     .addOption(selectorOption())
     .option('--port <number>', 'the port to listen on; 0 takes a free one', argument(parsePort), 0)
     .addOption(durationOption('--usage-interval', 'the time between measurements', '15s'));
-  return withUsageFlags(command, 'proxy')
+  return withUsageOptions(command, 'proxy')
+    .hook('preAction', () => checkUsageFlags(command.opts<UiFlags>(), { readsHistory: true }))
     .addHelpText('after', '\nExamples:\n  stowage ui\n  stowage ui -n shop --port 8090')
     .action(serve);
 }

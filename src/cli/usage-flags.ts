@@ -70,10 +70,12 @@ export async function prepareMeasuring(
   return { sourceFor, reportUse, prometheus: await preparePrometheus(flags) };
 }
 
-export function checkUsageFlags(flags: UsageSettings): void {
+/** @param readsHistory Whether the command asks Prometheus about the past, whatever the source is. */
+export function checkUsageFlags(flags: UsageSettings, { readsHistory = false } = {}): void {
   const { usageSource } = flags;
   for (const [key, flag, source] of SOURCE_FLAGS) {
     if (flags[key] === undefined || source === usageSource) continue;
+    if (source === 'prometheus' && readsHistory && flags.prometheusUrl !== undefined) continue;
     throw new UserError(
       `${flag} has no effect on the source ${usageSource}; give --usage-source ${source}, or drop it`,
     );

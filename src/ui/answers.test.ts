@@ -5,7 +5,10 @@ import { Answers } from './answers.js';
 function setUp(read) {
   const clock = new ManualClock();
   const answers = new Answers(clock, new AbortController().signal);
-  return { clock, ask: (version = '1') => answers.ask({ key: 'a', version, maxAgeMs: 9000, read }) };
+  return {
+    clock,
+    ask: (version = '1') => answers.ask({ key: 'a', version, maxAgeMs: 9000, read }),
+  };
 }
 
 test('all who ask share one read, until the version changes or the answer is old', async () => {

@@ -30,5 +30,9 @@ test('a refresh that throws keeps the last view, says so, and recovers', async (
     { gaps: [{ why: 'odd object' }], removed: [] },
     { gaps: [], changed: [] },
   ]);
-  expect(outages).toEqual([undefined, 'The latest changes cannot be shown: odd object.', undefined]);
+  expect(outages).toEqual([
+    undefined,
+    'The latest changes cannot be shown: odd object.',
+    undefined,
+  ]);
 });

@@ -27,7 +27,13 @@ test('a reader from before the removals that were forgotten starts afresh', () =
   const ledger = new Ledger();
   const many = Array.from({ length: 10_001 }, (_, at) => volumeAt(`a/${at}`));
   for (const volumes of [many, [], [volumeAt('a/new')]]) ledger.record(viewWith({ volumes }));
-  expect([1, 2, 3, 4, NaN].map((it) => ledger.since(it).isWhole)).toEqual([true, false, false, true, true]);
+  expect([1, 2, 3, 4, NaN].map((it) => ledger.since(it).isWhole)).toEqual([
+    true,
+    false,
+    false,
+    true,
+    true,
+  ]);
 });
 
 test('a shared disk does not count towards the use', () => {

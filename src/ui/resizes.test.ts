@@ -14,7 +14,15 @@ test.for([
   ['taken back', { capacity: 10, request: 10, record: [[10, 20]] }, ['20 Dropped']],
   [
     'twice not reached, though a later one went beyond',
-    { capacity: 30, request: 30, record: [[10, 20], [10, 15], [10, 30]] },
+    {
+      capacity: 30,
+      request: 30,
+      record: [
+        [10, 20],
+        [10, 15],
+        [10, 30],
+      ],
+    },
     ['20 Dropped', '15 Dropped', '30 Done'],
   ],
   [
@@ -24,7 +32,14 @@ test.for([
   ],
   [
     'raised by hand between and after',
-    { capacity: 50, request: 50, record: [[10, 12], [15, 20]] },
+    {
+      capacity: 50,
+      request: 50,
+      record: [
+        [10, 12],
+        [15, 20],
+      ],
+    },
     ['12 Done', '15 Done by hand', '20 Done', '50 Done by hand'],
   ],
 ])('%s', ([, { capacity, request, record, seen = [], ...status }, expected]) => {
@@ -35,7 +50,11 @@ test.for([
     to: `${to}Gi`,
   }));
   claim.metadata.annotations = { [GROWTH_RECORD]: JSON.stringify({ resizes }) };
-  const found = resizesOf(claim, { capacityBytes: capacity * GI, requestBytes: request * GI }, seen);
+  const found = resizesOf(
+    claim,
+    { capacityBytes: capacity * GI, requestBytes: request * GI },
+    seen,
+  );
   expect(
     found.map((it) => `${it.toBytes / GI} ${it.outcome}${it.isAutomatic ? '' : ' by hand'}`),
   ).toEqual(expected);

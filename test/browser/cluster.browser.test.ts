@@ -4,7 +4,7 @@ import { request } from 'node:http';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { storageDriverCrd, storageDrivers } from '../../src/drivers/storage-driver.js';
 import { GROWTH_RECORD } from '../../src/growth/plan/record.js';
-import { growthPolicyCrd } from '../../src/growth/policy/policy.js';
+import { growthPolicyKind } from '../../src/growth/policy/policy.js';
 import { growthPolicies } from '../../src/growth/resources.js';
 import * as kinds from '../../src/kube/resources.js';
 import { startFaultProxy } from '../../src/testing/fault-proxy.js';
@@ -23,7 +23,7 @@ const open = useBrowser();
 
 beforeAll(async () => {
   await createExpandableClass(cluster.client);
-  await cluster.installCrds(storageDriverCrd, growthPolicyCrd);
+  await cluster.installCrds(storageDriverCrd, growthPolicyKind.crd);
 });
 
 const requesting = (storage) => ({ spec: { resources: { requests: { storage } } } });
@@ -56,7 +56,7 @@ test('a full and steady volume comes before 120 that are filling, and is marked'
   await tab.shows('#volumes tr:nth-child(3)', /filling.* \d+ days OK/);
   await tab.shows('#volumes tr:first-child:has(.badge.bad)', /steady expandable 100% 10Gi now/);
   await tab.shows('#verdict', '2 things need action');
-  await tab.shows('.summary', /Capacity 1\.19Ti in 122 claims Used .* 11% of 122 measured/);
+  await tab.shows('.summary', /Capacity 1\.19Ti in 122 claims Used .* 11% of 1\.19Ti measured/);
 
   await tab.row(`${stage.namespace}/almost`).click();
   await tab.shows('#volumes tr:nth-child(2)', 'almost expandable 99% 10Gi');
@@ -77,7 +77,10 @@ test('a pod’s trouble leads to its chain with the broken link, and goes when i
   await tab.shows('.verdict.good', 'Nothing needs action');
   await tab.shows('.chain', /Claim data Bound, 10Gi.* Volume /);
   expect(await tab.texts('.chain .broken')()).toEqual([]);
-  await tab.page.locator('.chain').getByRole('link', { name: /-data$/ }).click();
+  await tab.page
+    .locator('.chain')
+    .getByRole('link', { name: /-data$/ })
+    .click();
   await tab.shows('#panel', /^Volume .*-data Close Sound/);
 });
 
@@ -87,9 +90,14 @@ test('refused resizes are marked, those by hand are listed, and near sizes are t
     { at: '2025-01-01T00:00:00Z', from: '8Gi', to: '10Gi' },
     { at: '2025-01-02T00:00:00Z', from: '10Gi', to: '50Gi' },
   ];
-  await stage.createClaim('data', { annotations: { [GROWTH_RECORD]: JSON.stringify({ resizes }) } });
+  await stage.createClaim('data', {
+    annotations: { [GROWTH_RECORD]: JSON.stringify({ resizes }) },
+  });
   const tab = await open(`${await stage.serve()}#volume=${stage.namespace}/data`);
-  await tab.shows('#resizes', /^To 50Gi by growth.* Refused or withdrawn To 10Gi by growth.* Done$/);
+  await tab.shows(
+    '#resizes',
+    /^To 50Gi by growth.* Refused or withdrawn To 10Gi by growth.* Done$/,
+  );
 
   await stage.patchClaim('data', requesting('10280Mi'));
   await tab.shows('#resizes', /^To 10\.04Gi by hand.* Not done yet To 50Gi/);
@@ -170,7 +178,10 @@ test('a driver that its operator has left is not green, and a rollout shows its 
   await tab.shows('.concern', `StorageDriver disk.example.com NoOperator ${warning}`);
   await tab.shows('#drivers', new RegExp(`NoOperator .*${warning}`));
   expect(await tab.texts('main .good')()).toEqual([]);
-  const flags = [`--kubeconfig=${cluster.controlPlane.kubeconfig}`, `--namespace=${stage.namespace}`];
+  const flags = [
+    `--kubeconfig=${cluster.controlPlane.kubeconfig}`,
+    `--namespace=${stage.namespace}`,
+  ];
   const status = runStowage(['status', ...flags]);
 
   await tab.page.locator('#drivers h3 a').click();
@@ -180,7 +191,10 @@ test('a driver that its operator has left is not green, and a rollout shows its 
   const batch = [{ node: 'worker-2', step: 'Probing' }];
   const rollout = { observedGeneration: 1, nodes: 8, phase: 'Batches', updatedNodes: 3, batch };
   await reportDriver({ rollout: { ...rollout, warning: 'A volume is fragile' } });
-  await tab.shows('.stages', /Batches.*3 of 8 nodes updated worker-2 Probing.*fragile.*rollout status/);
+  await tab.shows(
+    '.stages',
+    /Batches.*3 of 8 nodes updated worker-2 Probing.*fragile.*rollout status/,
+  );
   const failure = { node: 'worker-2', cause: HOSTILE };
   await reportDriver({ rollout: { phase: 'RolledBack', batch: null, failure } });
   await tab.shows('.stages', `Failed on node worker-2: ${HOSTILE}`);
@@ -203,7 +217,13 @@ test('a sidecar’s long termination message shows as its last line', async () =
     spec: { selector: { matchLabels: labels }, template },
   });
   const { uid } = (await client.get(kinds.daemonSets, metadata)).metadata;
-  const owner = { apiVersion: 'apps/v1', kind: 'DaemonSet', name: 'disk-node', uid, controller: true };
+  const owner = {
+    apiVersion: 'apps/v1',
+    kind: 'DaemonSet',
+    name: 'disk-node',
+    uid,
+    controller: true,
+  };
   await client.create(kinds.pods, {
     metadata: { ...metadata, labels, ownerReferences: [owner] },
     spec: { containers },
@@ -228,7 +248,9 @@ test('a sidecar’s long termination message shows as its last line', async () =
 
 test('what may not be read is said, and nothing is called none or fine', async () => {
   const stage = await stageIn(cluster);
-  const rules = [{ apiGroups: [''], resources: ['persistentvolumeclaims'], verbs: ['list', 'watch'] }];
+  const rules = [
+    { apiGroups: [''], resources: ['persistentvolumeclaims'], verbs: ['list', 'watch'] },
+  ];
   const account = { namespace: stage.namespace, name: 'viewer', rules };
   const url = await stage.serve(await cluster.controlPlane.createAccount(account));
   const tab = await open(`${url}#tab=drivers`);
@@ -256,7 +278,10 @@ test('seven tabs all follow, and each gives one notice while the API server hang
   const [first] = tabs;
   const after = (ms, selector) => () => (stage.clock.skip(ms), first.texts(selector)());
   await expect.poll(after(3000, '[role=alert]')).toHaveLength(1);
-  await allShow('[role=alert]', /^The last data is from \d.* The API server does not answer: [^\n]+$/);
+  await allShow(
+    '[role=alert]',
+    /^The last data is from \d.* The API server does not answer: [^\n]+$/,
+  );
   expect(await first.texts('#gaps, .verdict.good, #connection.live')()).toEqual([]);
 
   resume();

@@ -24,7 +24,11 @@ const many = (count, percentOf = (at) => 80 - at / count) =>
 
 async function serve(view) {
   const ledger = new Ledger();
-  const about = { server: 'https://cluster', notice: 'Simulated.', clusterWords: ['--context', 'a b'] };
+  const about = {
+    server: 'https://cluster',
+    notice: 'Simulated.',
+    clusterWords: ['--context', 'a b'],
+  };
   const dataAtMs = new Date().setUTCHours(9, 8, 7);
   const stage = {
     explanation: { state: 'Found', value: EXPLANATION },
@@ -190,7 +194,9 @@ test('the keyboard does it all, and the address keeps it all', async () => {
   await expect.poll(tab.claims).toEqual(['shop/db-2', 'shop/db-1']);
   await press('/', 'Enter', 'ArrowDown', 'Enter');
   await tab.shows('#panel:focus', 'shop/db-1');
-  expect(tab.hash()).toBe('#search=db&namespace=shop&class=fast&state=ok&sort=used&volume=shop/db-1');
+  expect(tab.hash()).toBe(
+    '#search=db&namespace=shop&class=fast&state=ok&sort=used&volume=shop/db-1',
+  );
 
   await page.reload();
   await tab.shows('#panel h2', 'shop/db-1');

@@ -24,7 +24,8 @@ function skippingClock() {
     },
     skip(ms) {
       skippedMs += ms;
-      for (const timer of [...timers]) if (timers.has(timer) && timer.dueAt <= monotonic()) timer.fire();
+      for (const timer of [...timers])
+        if (timers.has(timer) && timer.dueAt <= monotonic()) timer.fire();
     },
   };
 }
@@ -70,7 +71,9 @@ export async function stageIn(cluster) {
       await client.create(kinds.persistentVolumes, volume);
       await bindClaim(client, claim);
       const bound = { status: { phase: 'Bound' } };
-      await client.patch(kinds.persistentVolumes, volume.metadata, bound, { subresource: 'status' });
+      await client.patch(kinds.persistentVolumes, volume.metadata, bound, {
+        subresource: 'status',
+      });
     },
     /** An object that is not in a namespace, and so must go when the test ends. */
     async createForTest(resource, object) {
@@ -83,7 +86,8 @@ export async function stageIn(cluster) {
       const options = { claims: { namespace }, port: 0, intervalMs: 200, assets: bundledAssets() };
       return new Promise((onListening) =>
         background({
-          run: (signal) => runPage(own, { ...options, sourceFor: () => source, onListening }, signal),
+          run: (signal) =>
+            runPage(own, { ...options, sourceFor: () => source, onListening }, signal),
         }),
       );
     },

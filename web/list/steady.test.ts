@@ -2,7 +2,11 @@ import { expect, test } from 'vitest';
 import { isBehind, nextRows } from './steady.js';
 
 const shown = ['a', 'b', 'c'].map((key) => ({ key, value: 1, isGone: false }));
-const items = [['d', 2], ['c', 2], ['a', 2]];
+const items = [
+  ['d', 2],
+  ['c', 2],
+  ['a', 2],
+];
 const wanted = { items, all: new Map(items), limit: 9 };
 
 test.for([

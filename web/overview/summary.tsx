@@ -35,7 +35,7 @@ export function Summary(props: { model: Model; head: Head }): JSX.Element {
         aside={totals.measured > 0 && <Bar percent={percent} tone={fillTone(percent)} />}
       >
         {totals.measured > 0
-          ? `${percent}% of ${countText(totals.measured)} measured`
+          ? `${percent}% of ${sizeText(totals.sizeBytes)} measured`
           : 'no volume is measured'}
       </Tile>
       <Tile

@@ -39,6 +39,7 @@ export function Chart({ points }: { points: readonly Point[] }): JSX.Element {
       </svg>
       <figcaption>
         <span>{timeText(startMs)}</span>
+        <span class="legend">size</span>
         <span>{timeText(endMs)}</span>
       </figcaption>
     </figure>

@@ -9,7 +9,6 @@ import { Steps } from '../parts/steps.js';
 import { standingOf } from '../volumes/standing.js';
 import { Chain } from './chain.js';
 
-const CHAINS_SHOWN = 4;
 const OTHERS_SHOWN = 10;
 
 interface Props {
@@ -83,14 +82,25 @@ export function Reasoning({ explanation }: Props): JSX.Element {
 }
 
 function Chains({ explanation: { chains = [] } }: Props): JSX.Element | null {
-  if (chains.length === 0) return null;
+  const [first, ...others] = chains;
+  if (!first) return null;
+  const broken = others.filter(({ links }) => links.some(({ state }) => state === 'Broken')).length;
   return (
     <section>
-      <h3>{chains.length > 1 ? 'Chains' : 'Chain'}</h3>
-      {chains.slice(0, CHAINS_SHOWN).map(({ links }) => (
-        <Chain key={links.slice(0, 2).map(idOf).join()} links={links} />
-      ))}
-      <Rest count={chains.length - CHAINS_SHOWN} noun="more chain" />
+      <h3>Chain</h3>
+      <Chain links={first.links} />
+      {others.length > 0 && (
+        <details class="other-chains">
+          <summary>
+            {counted(others.length, 'more chain')}
+            {broken > 0 && `, ${broken} of them broken`}
+          </summary>
+          {others.slice(0, OTHERS_SHOWN).map(({ links }) => (
+            <Chain key={links.slice(0, 2).map(idOf).join()} links={links} />
+          ))}
+          <Rest count={others.length - OTHERS_SHOWN} noun="more chain" />
+        </details>
+      )}
     </section>
   );
 }

@@ -58,9 +58,7 @@ export function Usage({ volume, record }: Props): JSX.Element {
 function sourceText(record: Props['record'], points: number): string {
   const { past } = record ?? {};
   const since =
-    points > 1
-      ? 'Measured since stowage ui started.'
-      : 'The chart starts with the second measurement.';
+    points > 1 ? 'Since stowage ui started.' : 'The chart starts with the second measurement.';
   if (!past) return `${since} With --prometheus-url it goes back a week.`;
   if (past.state === 'Loading') return 'Loading the earlier history…';
   if (past.state === 'Failed') return `The earlier history could not be read: ${past.why}`;

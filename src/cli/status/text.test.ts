@@ -52,7 +52,7 @@ it('puts stuck resizes and the fullest volumes first', () => {
 
 it.each([
   [{ volumes: [volume('a', { state: 'Resizing' })] }, false],
-  [{ volumes: [volume('a', { state: 'Blocked', needsAction: true })] }, true],
+  [{ troubles: [{ kind: 'PersistentVolumeClaim', name: 'a', severity: 'Warning' }] }, true],
   [{ replicas: [{ isLive: false }] }, true],
   [{ replicas: [{ isLive: false }, { isLive: true }] }, false],
 ])('judges whether %j needs action', (more, expected) => {
