@@ -1,7 +1,7 @@
 // Sizes and percentages come from src/inspect/figures.ts, which the commands use too.
-import { percentFull, sizeText } from '../src/inspect/figures.js';
+import { percentFull, quantityText, sizeText } from '../src/inspect/figures.js';
 
-export { percentFull, sizeText };
+export { percentFull, quantityText, sizeText };
 
 export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'plain';
 

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { counted, timeText } from './format.js';
 import type { Model } from './live/model.js';
+import { useNavigation } from './navigation.js';
 import { verdictOf } from './overview/verdict.js';
 import { Badge, Sign } from './parts/marks.js';
 import { switchTheme } from './theme.js';
@@ -18,6 +19,12 @@ export function Header({ model }: { model: Model }): JSX.Element {
     if (ref.current) observer.observe(ref.current);
     return () => observer.disconnect();
   }, []);
+  const { go } = useNavigation();
+  const showConcerns = (): void => {
+    go({ open: undefined });
+    // After the closing panel has put the page back.
+    setTimeout(() => scrollTo(0, 0));
+  };
   const isLive = head !== undefined && !outage;
   return (
     <header ref={ref}>
@@ -31,7 +38,7 @@ export function Header({ model }: { model: Model }): JSX.Element {
       {about?.notice && <span id="notice">{about.notice}</span>}
       <span class="standing">
         {isLive && concerns.size > 0 && (
-          <button type="button" class="to-top" onClick={() => scrollTo(0, 0)}>
+          <button type="button" class="to-top" onClick={showConcerns}>
             <Badge tone={verdictOf(model).tone}>
               {counted(concerns.size, 'needs', 'need')} action
             </Badge>

@@ -66,7 +66,7 @@ function PolicyCard({ policy }: { policy: PolicyTotals }): JSX.Element {
         <span class="quiet">
           {totalLimitBytes ? `${percent}% of ${sizeText(totalLimitBytes)}` : 'no total limit'}
         </span>
-        <Bar percent={percent} tone={fillTone(percent)} />
+        {totalLimitBytes !== undefined && <Bar percent={percent} tone={fillTone(percent)} />}
       </div>
       <Command command={`stowage explain growthpolicy/${name}`} />
     </article>

@@ -83,6 +83,8 @@ async function stayUp(
   const client = new Client(visitor.connection);
   const page: PageOptions = {
     notice,
+    // A command that is copied from the page must never reach the user's own cluster.
+    clusterWords: ['--kubeconfig', visitor.kubeconfig],
     sourceFor: (runtime) => new KubeletUsageSource(runtime, { ca: kubeletCa }),
     port: 0,
     intervalMs,

@@ -36,6 +36,12 @@ export class Answers<T> {
     this.#stop = stop;
   }
 
+  /** The last answer, however old. */
+  peek(key: string): T | undefined {
+    const answer = this.#entries.get(key)?.answer;
+    return answer?.state === 'Found' ? answer.value : undefined;
+  }
+
   /** If a read takes more than a moment, this gives the answer before it, or `Loading`. */
   async ask(question: Question<T>): Promise<Answer<T>> {
     const entry = this.#entryFor(question.key);

@@ -3,9 +3,10 @@ import type { Usage } from '../growth/usage/usage.js';
 import { explainSubject } from '../inspect/chain/explain.js';
 import { subjectKindOf } from '../inspect/chain/subjects.js';
 import type { ClusterState } from '../inspect/cluster-state.js';
+import type { Collection } from '../inspect/collection.js';
 import { explainAnyDriver } from '../inspect/explain.js';
 import type { Explanation, Subject } from '../inspect/views.js';
-import { keyOf, refOf } from '../kube/object.js';
+import { keyOf, refOf, type KubeObject } from '../kube/object.js';
 import type { PersistentVolumeClaim } from '../kube/resources.js';
 import { Answers } from './answers.js';
 import type { Feed } from './feed.js';
@@ -13,7 +14,7 @@ import type { Answer, Point, SubjectDetail, VolumeDetail } from './protocol.js';
 import { resizesOf } from './resizes.js';
 
 const CLAIM = 'PersistentVolumeClaim';
-/** An explanation plans for every claim. It is made anew when its row changes, or after this long. */
+/** An explanation plans for every claim. It is made anew when its objects change, or after this long. */
 const EXPLANATION_MS = 15_000;
 const PAST_MS = 300_000;
 
@@ -45,14 +46,12 @@ export class Details {
     // Before the lists are in, everything would seem to be missing.
     if (!this.#feed.ledger.head) return { explanation: { state: 'Loading' } };
     const key = keyOf(subject);
+    const id = `${subject.kind} ${key}`;
     const claim = subject.kind === CLAIM ? this.#state.claims.get(key) : undefined;
     const [explanation, past] = await Promise.all([
       this.#explanations.ask({
-        key: `${subject.kind} ${key}`,
-        version: JSON.stringify([
-          claim?.metadata.resourceVersion,
-          this.#feed.ledger.about(subject),
-        ]),
+        key: id,
+        version: this.#versionOf(subject, this.#explanations.peek(id)),
         maxAgeMs: EXPLANATION_MS,
         read: (signal) => this.#explain(subject, signal),
       }),
@@ -65,6 +64,21 @@ export class Details {
   async ofVolume(key: string, signal: AbortSignal): Promise<VolumeDetail | undefined> {
     const explanation = await this.#explain({ kind: CLAIM, ...refOf(key) }, signal);
     return explanation && { ...this.#recordOf(key), explanation };
+  }
+
+  /** Changes with the subject's rows, and with any object in the chain that the panel shows. */
+  #versionOf(subject: Subject, last: Explanation | undefined): string {
+    const { claims, volumes, chain } = this.#state;
+    const lists = new Map<string, Pick<Collection<KubeObject>, 'get'>>([
+      ['Pod', chain.pods],
+      [CLAIM, claims],
+      ['PersistentVolume', volumes],
+      ['VolumeAttachment', chain.attachments],
+    ]);
+    const versions = [subject, ...(last?.chains?.[0]?.links ?? [])].map(
+      (it) => lists.get(it.kind)?.get(keyOf(it))?.metadata.resourceVersion,
+    );
+    return JSON.stringify([versions, this.#feed.ledger.about(subject)]);
   }
 
   async #explain(subject: Subject, signal: AbortSignal): Promise<Explanation | undefined> {

@@ -9,8 +9,8 @@ import { growthPolicies } from '../../src/growth/resources.js';
 import * as kinds from '../../src/kube/resources.js';
 import { startFaultProxy } from '../../src/testing/fault-proxy.js';
 import { useCluster } from '../support/cluster.js';
+import { serveOnLoopback } from '../support/kubelets.js';
 import { runStowage, startStowage } from '../support/programs.js';
-import { gaugesOf, startPrometheus } from '../support/prometheus.js';
 import { createExpandableClass } from '../support/volumes.js';
 import { useBrowser } from './chromium.js';
 import { stageIn } from './stage.js';
@@ -159,7 +159,7 @@ test('waste and policies have their totals', async () => {
     spec: { selector: { matchLabels: labels }, limit: '30Gi', totalLimit: '80Gi' },
   });
   const tab = await open(`${await stage.serve()}#tab=policies`);
-  await tab.shows('#policies', /^team Grow 2 claims, up to 30Gi each 20Gi requested 25% of 80Gi/);
+  await tab.shows('#policies', /^team Grow 2 claims, up to 30Gi each.* 20Gi requested 25% of 80Gi/);
 
   await tab.page.getByRole('link', { name: /^Waste 20Gi/ }).click();
   await tab.page.locator('#waste summary').first().click();
@@ -174,9 +174,9 @@ test('a driver that its operator has left is not green, and a rollout shows its 
   const available = { type: 'Available', status: 'True', reason: 'AsExpected', message: '' };
   await reportDriver({ observedGeneration: 1, conditions: [{ ...available, lastTransitionTime }] });
   const tab = await open(`${await stage.serve()}#tab=drivers`);
-  const warning = 'No operator is running, so this may be out of date';
+  const warning = 'No operator is running, so its status may be out of date';
   await tab.shows('.concern', `StorageDriver disk.example.com NoOperator ${warning}`);
-  await tab.shows('#drivers', new RegExp(`NoOperator .*${warning}`));
+  await tab.shows('#drivers', new RegExp(`Unknown .*${warning}`));
   expect(await tab.texts('main .good')()).toEqual([]);
   const flags = [
     `--kubeconfig=${cluster.controlPlane.kubeconfig}`,
@@ -211,7 +211,8 @@ test('a sidecar’s long termination message shows as its last line', async () =
   const args = [`--kubelet-registration-path=/var/lib/kubelet/plugins/${DISK.name}/csi.sock`];
   const containers = [{ name: 'registrar', image: 'csi-node-driver-registrar:v2', args }];
   const metadata = { namespace, name: 'disk-node' };
-  const template = { metadata: { labels }, spec: { containers } };
+  const volumes = [{ name: 'registry', hostPath: { path: '/var/lib/kubelet/plugins_registry' } }];
+  const template = { metadata: { labels }, spec: { containers, volumes } };
   await stage.createForTest(kinds.daemonSets, {
     metadata,
     spec: { selector: { matchLabels: labels }, template },
@@ -288,25 +289,36 @@ test('seven tabs all follow, and each gives one notice while the API server hang
   await expect.poll(after(500, '#connection')).toEqual(['Live']);
 });
 
-test('`stowage ui` draws the history that Prometheus has, and answers only its own address', async (context) => {
+test('`stowage ui` draws the history that Prometheus has, and answers only its own address', async () => {
   const stage = await stageIn(cluster);
   await stage.createClaim('data');
   const labels = { namespace: stage.namespace, persistentvolumeclaim: 'data' };
-  const figures = { capacity_bytes: 10 * 2 ** 30, available_bytes: 6 * 2 ** 30 };
-  const prometheus = await startPrometheus(context, () => gaugesOf(labels, figures));
+  // prometheus-history.test.ts has a real one.
+  const times = [0, 1].map((it) => Math.ceil(Date.now() / 1000) + it);
+  const series = (metric, valueAt) => ({
+    metric: { ...labels, ...metric },
+    values: times.map((atS) => [atS, String(valueAt(atS))]),
+  });
+  const result = [
+    series({ __name__: 'kubelet_volume_stats_capacity_bytes' }, () => 7 * 2 ** 30),
+    series({ __name__: 'kubelet_volume_stats_available_bytes' }, () => 2 ** 30),
+    series({ stowage_sample_time: 'true' }, (atS) => atS),
+  ];
+  const prometheus = await serveOnLoopback(undefined, (_, response) =>
+    response.end(JSON.stringify({ status: 'success', data: { resultType: 'matrix', result } })),
+  );
   const { kubeconfig } = cluster.controlPlane;
   const ui = startStowage([
     ...['ui', `--kubeconfig=${kubeconfig}`, `--namespace=${stage.namespace}`],
-    ...[`--prometheus-url=${prometheus}`, '--prometheus-selector=job=kubelet'],
+    ...[`--prometheus-url=${prometheus.url}`, '--prometheus-selector=job=kubelet'],
   ]);
   await expect.poll(() => ui.stdout || ui.stderr).toMatch(/http:\/\/127\S+\n/);
   const [url] = ui.stdout.match(/http:\/\/127\S+/);
   const tab = await open(`${url}#volume=${stage.namespace}/data`);
   await tab.shows('#panel code', `--kubeconfig ${kubeconfig}`);
-  const detail = `${url}subject?kind=PersistentVolumeClaim&key=${stage.namespace}/data`;
-  await expect
-    .poll(async () => (await (await fetch(detail)).json()).volume.past)
-    .toMatchObject({ state: 'Found', value: { 0: { usedBytes: 4 * 2 ** 30 } } });
+  await tab.shows('.chart', /^7Gi 3\.5Gi 0 /);
+  const asked = prometheus.requests.map((it) => decodeURIComponent(it.url));
+  expect(asked).toContainEqual(expect.stringMatching(/query_range.*job="kubelet".*claim="data"/));
 
   const { origin } = new URL(url);
   expect(await statusOf(`${origin}/news`)).toBe(403);

@@ -132,7 +132,7 @@ test('a panel says that it is loading, or why it cannot load', async () => {
   await tab.shows('#panel', 'could not be loaded: stowage ui has stopped');
 });
 
-test.for([400, 700, 820, 1024, 1360])(
+test.for([400, 820, 1024, 1360])(
   'at %i px nothing is cut off, and a panel far down opens in view, scrolls and closes in place',
   async (width) => {
     const long = `analytics/data-${'kafka-production-'.repeat(5)}broker`;

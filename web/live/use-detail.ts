@@ -9,11 +9,11 @@ const PAUSE_MS = 2000;
 const LOADING_PAUSE_MS = 500;
 
 /**
- * Keeps a panel's content current. What was once loaded stays when a request fails.
+ * Keeps a panel's content current. What was once loaded stays during an outage.
  *
  * @param row When it changes, the panel asks at once, so that both show the same figures.
  */
-export function useDetail(subject: Subject, row: unknown): SubjectDetail {
+export function useDetail(subject: Subject, row: unknown, isOutage: boolean): SubjectDetail {
   const [detail, setDetail] = useState<SubjectDetail>({ explanation: { state: 'Loading' } });
   const url = `subject?${new URLSearchParams({ kind: subject.kind, key: keyOf(subject) }).toString()}`;
   useLayoutEffect(() => {
@@ -23,13 +23,15 @@ export function useDetail(subject: Subject, row: unknown): SubjectDetail {
       pauseMs: () => (isLoading ? LOADING_PAUSE_MS : PAUSE_MS),
       onAnswer: (next) => {
         isLoading = [next.explanation, next.volume?.past].some((it) => it?.state === 'Loading');
-        afterPress(() => setDetail(next));
+        afterPress(() => setDetail((last) => (isOutage && isLoaded(last) ? last : next)));
       },
       onFailure: (why) =>
-        setDetail((last) =>
-          last.explanation.state === 'Found' ? last : { explanation: { state: 'Failed', why } },
-        ),
+        setDetail((last) => (isLoaded(last) ? last : { explanation: { state: 'Failed', why } })),
     });
-  }, [url, row]);
+  }, [url, row, isOutage]);
   return detail;
+}
+
+function isLoaded({ explanation }: SubjectDetail): boolean {
+  return explanation.state === 'Found';
 }

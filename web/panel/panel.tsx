@@ -21,7 +21,7 @@ export function Panel({ subject, model }: { subject: Subject; model: Model }): J
   const row = subject.kind === CLAIM ? model.volumes.get(keyOf(subject)) : undefined;
   const current = {
     volume: row,
-    detail: useDetail(subject, row),
+    detail: useDetail(subject, row, model.outage !== undefined),
     waste: useMemo(
       () => [...model.waste.values()].find((it) => idOf(it) === idOf(subject)),
       [model.waste],

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { formatQuantity } from '../../src/kube/quantity.js';
 import type { Resize } from '../../src/ui/protocol.js';
-import { sizeText, timeText, type Tone } from '../format.js';
+import { quantityText, timeText, type Tone } from '../format.js';
 import { Badge } from '../parts/marks.js';
 
 const OUTCOMES: Record<Resize['outcome'], [text: string, tone: Tone]> = {
@@ -15,9 +15,11 @@ export function Resizes({ resizes }: { resizes: readonly Resize[] }): JSX.Elemen
   if (resizes.length === 0) return null;
   /** Exact, if rounding would make two sizes look alike. */
   const targetText = (bytes: number): string =>
-    resizes.some(({ toBytes }) => toBytes !== bytes && sizeText(toBytes) === sizeText(bytes))
+    resizes.some(
+      ({ toBytes }) => toBytes !== bytes && quantityText(toBytes) === quantityText(bytes),
+    )
       ? formatQuantity(BigInt(bytes))
-      : sizeText(bytes);
+      : quantityText(bytes);
   return (
     <section>
       <h3>Resizes</h3>

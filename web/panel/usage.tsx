@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { VolumeView } from '../../src/inspect/views.js';
 import type { SubjectDetail } from '../../src/ui/protocol.js';
-import { percentFull, sizeText } from '../format.js';
+import { percentFull, quantityText, sizeText } from '../format.js';
 import { fullInText } from '../volumes/row.js';
 import { whyNoFigures } from '../volumes/standing.js';
 import { Chart } from './chart.js';
@@ -21,8 +21,8 @@ export function Usage({ volume, record }: Props): JSX.Element {
   const figures = Object.entries({
     Used: isMeasured && `${percentFull(volume)}%`,
     Inodes: inodes && `${percentFull({ usedBytes: volume.inodesUsed, sizeBytes: inodes })}%`,
-    Capacity: capacityBytes && sizeText(capacityBytes),
-    Request: requestBytes > capacityBytes && sizeText(requestBytes),
+    Capacity: capacityBytes && quantityText(capacityBytes),
+    Request: requestBytes > capacityBytes && quantityText(requestBytes),
     Limit: limitBytes && sizeText(limitBytes),
     'Full in': fullInText(volume),
   }).filter(([, figure]) => figure);

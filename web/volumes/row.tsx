@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { VolumeView } from '../../src/inspect/views.js';
 import { CLAIM } from '../address.js';
-import { fillTone, percentFull, sizeText, spanText } from '../format.js';
+import { fillTone, percentFull, quantityText, spanText } from '../format.js';
 import { followRowLink } from '../list/controls.js';
 import type { Row } from '../list/steady.js';
 import { SubjectLink } from '../parts/link.js';
@@ -33,7 +33,7 @@ export function VolumeRow({ row }: { row: Row<VolumeView> }): JSX.Element {
           </span>
         )}
       </td>
-      <td class="col-capacity">{capacityBytes > 0 && sizeText(capacityBytes)}</td>
+      <td class="col-capacity">{capacityBytes > 0 && quantityText(capacityBytes)}</td>
       <td class={left === 'now' ? 'col-full now' : 'col-full'}>{left}</td>
       <td class="col-state">
         <Badge tone={tone}>{text}</Badge>

@@ -1,7 +1,7 @@
 import { shellWord } from '../../base/text.js';
 import { wordFor } from '../../inspect/chain/subjects.js';
 import { concernsOf } from '../../inspect/concerns.js';
-import { percentFull, sizeText } from '../../inspect/figures.js';
+import { percentFull, quantityText, sizeText } from '../../inspect/figures.js';
 import { batchText, phaseText, warningsIn } from '../../inspect/rollout/view.js';
 import type { DriverView, Overview, TroubleView, VolumeView } from '../../inspect/views.js';
 import { keyOf } from '../../kube/object.js';
@@ -157,7 +157,13 @@ function stageRow({ kind, rollout, needsAction, ...ref }: DriverView): Row[] {
 function resizeRow(volume: VolumeView): Row {
   const { state, capacityBytes, requestBytes, resizingSince = '-', reason } = volume;
   return {
-    cells: [keyOf(volume), state, size(capacityBytes), size(requestBytes), resizingSince, reason],
+    cells: [
+      keyOf(volume),
+      state,
+      ...[capacityBytes, requestBytes].map(quantityText),
+      resizingSince,
+      reason,
+    ],
     colour: isHeldUp(volume) ? 'red' : undefined,
   };
 }

@@ -41,7 +41,7 @@ export async function readUsageHistory(
     step,
   };
   const client = new PrometheusClient(clock, prometheus);
-  const options = { range, timeoutMs: TIMEOUT_MS, limitMiB: LIMIT_MIB, signal };
+  const options = { range, timeoutMs: TIMEOUT_MS, limitMiB: LIMIT_MIB, hints: {}, signal };
   const answer = await client
     .query(historyQuery(claim, selector), options)
     .finally(() => client.close());
