@@ -1,5 +1,6 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { vi } from 'vitest';
 import { scratchFolder } from './credentials.js';
 import { serveOnLoopback } from './kubelets.js';
@@ -26,11 +27,20 @@ export function gaugesOf(labels, figures, atMs = '') {
 /**
  * Starts a real Prometheus under the path /prom, and gives its URL once it has scraped `metrics()`.
  * Without the program, the test of this `context` is skipped.
+ *
+ * @param history Old samples from `gaugesOf`, with times in seconds, each series in one run.
  */
-export async function startPrometheus(context, metrics, { needsLogin = false } = {}) {
+export async function startPrometheus(context, metrics, { needsLogin = false, history = '' } = {}) {
   if (!existsSync(PROMETHEUS)) context.skip('install prometheus, or set STOWAGE_PEER_PROMETHEUS');
   const target = await serveOnLoopback(undefined, (_, response) => response.end(metrics()));
   const folder = scratchFolder();
+  if (history) {
+    execFileSync(join(dirname(PROMETHEUS), 'promtool'), [
+      ...['tsdb', 'create-blocks-from', 'openmetrics', '--quiet', '--max-block-duration=200h'],
+      folder.write('history.txt', `${history}# EOF\n`),
+      join(folder.root, 'data'),
+    ]);
+  }
   const static_configs = [
     { targets: [`127.0.0.1:${target.port}`], labels: { namespace: 'kube-system' } },
   ];

@@ -1,4 +1,4 @@
-import type { JSX } from 'preact';
+import type { JSX, TargetedKeyboardEvent, TargetedMouseEvent } from 'preact';
 import { countText } from '../format.js';
 import type { SteadyList } from './use-steady.js';
 
@@ -28,7 +28,7 @@ export function ShowMore({ list }: Props): JSX.Element | null {
 }
 
 /** For a list's `onKeyDown`: the up and down keys move between its rows' links. */
-export function moveBetweenRows(event: JSX.TargetedKeyboardEvent<HTMLElement>): void {
+export function moveBetweenRows(event: TargetedKeyboardEvent<HTMLElement>): void {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   const links = [...event.currentTarget.querySelectorAll<HTMLElement>('.row-link')];
   const at = links.findIndex((link) => link === event.target);
@@ -38,10 +38,7 @@ export function moveBetweenRows(event: JSX.TargetedKeyboardEvent<HTMLElement>): 
 }
 
 /** For a row's `onClick`: a click anywhere in it follows its link, unless it ended a selection. */
-export function followRowLink({
-  target,
-  currentTarget,
-}: JSX.TargetedMouseEvent<HTMLElement>): void {
+export function followRowLink({ target, currentTarget }: TargetedMouseEvent<HTMLElement>): void {
   const isOwnClick = target instanceof Element && target.closest('a, button, summary');
   if (isOwnClick || getSelection()?.isCollapsed === false) return;
   const link = currentTarget.querySelector<HTMLElement>('.row-link');

@@ -1,4 +1,4 @@
-import type { ComponentChildren, JSX } from 'preact';
+import type { ComponentChildren, JSX, TargetedMouseEvent } from 'preact';
 import type { Subject } from '../../src/inspect/views.js';
 import { hashOf, idOf, type Address } from '../address.js';
 import { useNavigation } from '../navigation.js';
@@ -14,7 +14,7 @@ interface LinkProps {
 /** A real link, which also opens in a new tab. */
 export function Link({ to, isCurrent, onFollow, ...rest }: LinkProps): JSX.Element {
   const { address, go } = useNavigation();
-  const follow = (event: JSX.TargetedMouseEvent<HTMLElement>): void => {
+  const follow = (event: TargetedMouseEvent<HTMLElement>): void => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     // Safari gives no focus to a link that is clicked.
