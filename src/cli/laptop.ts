@@ -5,6 +5,7 @@ import { Client } from '../kube/client.js';
 import { loadConnection } from '../kube/auth/load-connection.js';
 import { checkServer, untilStopped } from './main.js';
 import type { ClusterFlags } from './options.js';
+import { jsonPieces, printPieces } from './pieces.js';
 
 // What the commands that an administrator runs by hand have in common.
 
@@ -39,7 +40,7 @@ export function outputOption(): Option {
 
 export async function printData(value: object, format: OutputFormat): Promise<void> {
   if (format === 'yaml') (await import('./print.js')).printManifests([value]);
-  else process.stdout.write(`${JSON.stringify(value, undefined, 2)}\n`);
+  else await printPieces(jsonPieces(value));
 }
 
 /** Only on a terminal, and not under `NO_COLOR`. */

@@ -13,6 +13,7 @@ import { runCommand } from './run.js';
 import { sandboxCommand } from './sandbox.js';
 import { statusCommand } from './status.js';
 import { uiCommand } from './ui.js';
+import { wasteCommand } from './waste.js';
 
 export function createProgram(): Command {
   return new Command('stowage')
@@ -24,6 +25,7 @@ export function createProgram(): Command {
     .addCommand(installCommand())
     .addCommand(explainCommand())
     .addCommand(statusCommand())
+    .addCommand(wasteCommand())
     .addCommand(growCommand())
     .addCommand(rolloutCommand())
     .addCommand(uiCommand())

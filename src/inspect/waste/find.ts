@@ -1,5 +1,4 @@
 import { counted } from '../../base/text.js';
-import { isOnNode } from '../../claims/pods.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../../kube/resources.js';
 import type { Assessment } from '../chain/assessment.js';
 import type { StorageSnapshot } from '../chain/snapshot.js';
@@ -56,7 +55,8 @@ export function searchForWaste(assessment: Assessment, options: WasteOptions = {
     if (unused) return unused;
     const facts = assessment.factsOf(claim);
     if (!isSizable(facts, snapshot)) return undefined;
-    if ((!facts.usage || facts.usage.conflict) && facts.pods?.some(isOnNode)) unmeasured++;
+    const isMounted = facts.pods?.some(({ status }) => status?.phase === 'Running');
+    if (isMounted && (!facts.usage || facts.usage.conflict)) unmeasured++;
     return oversizedVolume(facts, snapshot, peaks);
   };
   const findings = [
@@ -97,7 +97,7 @@ function unreadIn(
     ),
     ...lacking(
       users.unreadIn(namespace),
-      'Unused claims may be missing',
+      namespace === undefined ? 'Unused claims may be missing' : 'No claim is called unused',
       'UnusedClaim',
       'LeftByStatefulSet',
     ),

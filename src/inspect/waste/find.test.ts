@@ -1,0 +1,251 @@
+import { describe, expect, it } from 'vitest';
+import { snapshotOf } from '../../../test/support/diagnosis.js';
+import { shortageOf } from '../../growth/plan/need.js';
+import { rulesFor } from '../../growth/policy/rules.js';
+import { Assessment } from '../chain/assessment.js';
+import { seen } from '../chain/snapshot.js';
+import { searchForWaste } from './find.js';
+
+const GI = 2 ** 30;
+const NOW_MS = Date.parse('2030-01-10T00:00:00Z');
+const namespace = 'shop';
+
+const claimOf = (name = 'data', { metadata, spec, status } = {}) => ({
+  metadata: { namespace, name, ...metadata },
+  spec: { volumeName: 'pv', resources: { requests: { storage: '100Gi' } }, ...spec },
+  status: { phase: 'Bound', capacity: { storage: '100Gi' }, ...status },
+});
+const volumeOf = (name = 'pv', phase = 'Bound', spec = {}, metadata = {}) => ({
+  metadata: { name, ...metadata },
+  spec: { capacity: { storage: '100Gi' }, csi: { driver: 'd', volumeHandle: 'disk' }, ...spec },
+  status: { phase },
+});
+const template = {
+  spec: { volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'data' } }] },
+};
+const podOf = (phase) => ({
+  metadata: { namespace, name: 'app' },
+  spec: { ...template.spec, nodeName: 'n' },
+  status: { phase },
+});
+const setOf = (name, templateName, spec) => ({
+  metadata: { namespace, name },
+  spec: { volumeClaimTemplates: [{ metadata: { name: templateName } }], ...spec },
+});
+const usageOf = (used, size = 100) => ({
+  capacityBytes: BigInt(size * GI),
+  availableBytes: BigInt((size - used) * GI),
+});
+
+function search({ facts, workloads, peaks, ...objects }) {
+  const snapshot = snapshotOf({ claims: [claimOf()], volumes: [volumeOf()], ...objects }, NOW_MS);
+  const factsOf = (claim) => {
+    const pods = snapshot.podsNaming(claim);
+    return { claim, volume: snapshot.volumeOf(claim), pods, nowMs: NOW_MS, ...facts };
+  };
+  return searchForWaste(new Assessment(snapshot, factsOf), { workloads, peaks });
+}
+
+const rowsOf = (given) =>
+  search(given).findings.map(({ name, reason, bytes }) => `${name} ${reason} ${bytes / GI}`);
+
+describe('an unused claim', () => {
+  const unused = (status) => ({
+    conditions: [{ type: 'Unused', status, lastTransitionTime: 'T' }],
+  });
+  const clone = claimOf('copy', {
+    metadata: { deletionTimestamp: 'T' },
+    spec: { dataSourceRef: { kind: 'PersistentVolumeClaim', name: 'data' } },
+    status: { phase: 'Pending' },
+  });
+
+  it.each([
+    ['a pod waits for it', { pods: [podOf('Pending')] }],
+    [
+      'its condition says that it is used',
+      { claims: [claimOf('data', { status: unused('False') })] },
+    ],
+    [
+      'its condition lags behind a pod',
+      { claims: [claimOf('data', { status: unused('True') })], pods: [podOf('Pending')] },
+    ],
+    [
+      'a Deployment is between two pods',
+      { deployments: [{ metadata: { namespace, name: 'web' }, spec: { replicas: 1, template } }] },
+    ],
+    ['it is being cloned', { claims: [claimOf(), clone] }],
+    [
+      'it is being deleted',
+      { claims: [claimOf('data', { metadata: { deletionTimestamp: 'T' } })] },
+    ],
+  ])('is none if %s', (_, given) => {
+    expect(search(given)).toEqual({ findings: [], unchecked: [] });
+  });
+
+  it.each([
+    ['Pods', { pods: null }],
+    ['StatefulSets', { statefulSets: null }],
+    ['CronJobs', { workloads: { CronJob: seen([], () => false) } }],
+  ])('is not found without %s, which is said', (kind, given) => {
+    expect(search(given)).toMatchObject({
+      findings: [],
+      unchecked: [{ cause: 'Unread', message: expect.stringContaining(`since ${kind} could`) }],
+    });
+  });
+
+  it('is dated by its condition', () => {
+    const [finding] = search({ claims: [claimOf('data', { status: unused('True') })] }).findings;
+    expect(finding).toMatchObject({ since: 'T' });
+    expect(finding.evidence[0]).toContain('condition Unused');
+  });
+
+  it('names its owners, and a Rollout once for all of its ReplicaSets', () => {
+    const ownedBy = (kind, name) => ({ ownerReferences: [{ kind, name, controller: true }] });
+    const revision = (name) => ({
+      metadata: { namespace, name, ...ownedBy('Rollout', 'web') },
+      spec: { replicas: 0, template },
+    });
+    const [finding] = search({
+      claims: [claimOf('data', { metadata: ownedBy('DataVolume', 'vm') })],
+      workloads: { ReplicaSet: seen([revision('a'), revision('b')]) },
+      facts: { owner: { resource: { kind: 'Cluster' }, name: 'pg' } },
+    }).findings;
+    expect(finding.mayBeUsedBy.map(({ kind }) => kind)).toEqual([
+      'Cluster',
+      'DataVolume',
+      'Rollout',
+    ]);
+  });
+
+  const under = (policy) => [volumeOf('pv', 'Bound', { persistentVolumeReclaimPolicy: policy })];
+  it.each([
+    [{ volumes: under('Delete') }, 'Delete, that destroys the data'],
+    [{ volumes: under('Retain') }, 'its data and its bill stay'],
+    [{ volumes: null }, 'expect the data to be destroyed'],
+    [{ claims: [claimOf('data', { status: { phase: 'Pending' } })] }, 'no data goes with it'],
+    [{ pods: [podOf('Succeeded')] }, 'until these finished pods are deleted: app'],
+  ])('is looked at before it is deleted, with the fate of its data: %#', (given, fate) => {
+    expect(search(given).findings[0].next).toMatchObject([
+      { command: 'kubectl describe pvc data -n shop' },
+      {
+        command: 'kubectl delete pvc data -n shop',
+        why: expect.stringMatching(`^Only if .*${fate}`),
+      },
+    ]);
+  });
+});
+
+it.each([
+  ['data-db-1', [setOf('db', 'data', { replicas: 2 })], undefined],
+  ['data-db-2', [setOf('db', 'data', { replicas: 2 })], 'LeftByStatefulSet'],
+  ['data-db-0', [setOf('db', 'data', { ordinals: { start: 1 } })], 'LeftByStatefulSet'],
+  ['data-db-0', [setOf('db', 'data', { replicas: 0 })], 'UnusedClaim'],
+  ['data-a-b-1', [setOf('a-b', 'data'), setOf('b', 'data-a', { replicas: 2 })], undefined],
+  ['data-db-1-0', [setOf('db', 'data'), setOf('db-1', 'data')], undefined],
+  ['data-db-01', [setOf('db', 'data', { replicas: 2 })], 'UnusedClaim'],
+  ['data-db-0', [], 'LeftByStatefulSet'],
+  ['data-0', [], 'UnusedClaim'],
+])('tells whether a StatefulSet left %s: %#', (name, statefulSets, reason) => {
+  const claims = [claimOf(name, { metadata: { labels: { app: 'db' } } })];
+  expect(search({ claims, statefulSets }).findings[0]?.reason).toBe(reason);
+});
+
+describe('a volume without a claim', () => {
+  const provisioned = { annotations: { 'pv.kubernetes.io/provisioned-by': 'd' } };
+  const commandsFor = (...volumes) =>
+    search({ claims: [], volumes }).findings[0].next.map(({ command }) => command.split(' ')[1]);
+
+  it('is handed to its provisioner, unless its disk is another’s too', () => {
+    const released = volumeOf('old', 'Released', {}, provisioned);
+    expect(commandsFor(released)).toEqual(['describe', 'patch']);
+    expect(commandsFor(released, volumeOf())).toEqual(['describe', 'delete']);
+  });
+
+  it('is only looked at while it is due to be reclaimed', () => {
+    const spec = { persistentVolumeReclaimPolicy: 'Delete' };
+    expect(commandsFor(volumeOf('old', 'Failed', spec))).toEqual(['describe']);
+  });
+});
+
+it.each([
+  [{ facts: { usage: usageOf(1) } }, ['data UnusedClaim 100']],
+  [
+    { claims: [], volumes: [volumeOf('a', 'Released'), volumeOf('b', 'Available')] },
+    ['a ReleasedVolume 100', 'b AvailableVolume 0'],
+  ],
+  [
+    { volumes: [volumeOf(), volumeOf('a', 'Released')] },
+    ['data UnusedClaim 100', 'a ReleasedVolume 0'],
+  ],
+  [
+    {
+      claims: [claimOf('data', { status: { phase: 'Pending' } })],
+      volumes: [volumeOf('pv', 'Released')],
+    },
+    ['pv ReleasedVolume 100', 'data UnusedClaim 0'],
+  ],
+])('counts no byte twice: %#', (given, rows) => {
+  expect(rowsOf(given)).toEqual(rows);
+});
+
+it('calls no attachment stale for a node that could not be read', () => {
+  const spec = { nodeName: 'n', source: { persistentVolumeName: 'pv' } };
+  const given = { claims: [], attachments: [{ metadata: { name: 'va' }, spec }] };
+  expect(rowsOf(given)).toEqual(['va StaleAttachment 0']);
+  expect(search({ ...given, nodes: null })).toMatchObject({
+    findings: [],
+    unchecked: [{ reasons: ['StaleAttachment'] }],
+  });
+});
+
+describe('an oversized volume', () => {
+  const inUse = (given, facts = {}) =>
+    search({ pods: [podOf('Running')], ...given, facts: { usage: usageOf(2), ...facts } });
+
+  it.each([
+    ['a block volume', { claims: [claimOf('data', { spec: { volumeMode: 'Block' } })] }],
+    [
+      'a shared volume',
+      { claims: [claimOf('data', { spec: { accessModes: ['ReadWriteMany'] } })] },
+    ],
+    ['a folder of a node', { volumes: [volumeOf('pv', 'Bound', { hostPath: { path: '/a' } })] }],
+    ['a folder of a larger disk', {}, { usage: usageOf(2, 150) }],
+    ['one that is a third full', {}, { usage: usageOf(33) }],
+    ['one with many files', {}, { usage: { ...usageOf(2), inodes: 100n, inodesFree: 50n } }],
+    ['one whose figures may be another’s', {}, { usage: { ...usageOf(2), conflict: 'Two.' } }],
+    [
+      'one with a high peak',
+      { peaks: { byClaim: new Map([['shop/data', { usedBytes: 70 * GI }]]) } },
+    ],
+  ])('is not %s', (_, given, facts) => {
+    expect(inUse(given, facts).findings).toEqual([]);
+  });
+
+  it('is not ruled out without figures', () => {
+    expect(inUse({}, { usage: undefined }).unchecked).toMatchObject([{ cause: 'Unmeasured' }]);
+  });
+
+  it.each([
+    [{}, undefined, 16],
+    [{ usedAbove: '30%' }, undefined, 42],
+    [{}, '20Gi', 33],
+    [{}, '50%', 25],
+  ])('gets a size at which it would not grow under %o and %s', (spec, threshold, size) => {
+    const policy = { metadata: { name: 'all' }, spec: { limit: '1Ti', ...spec } };
+    const annotations = { 'resize.topolvm.io/threshold': threshold };
+    const claim = claimOf('data', { metadata: { annotations } });
+    const [{ sizing }] = inUse({ claims: [claim] }, { policy, usage: usageOf(10) }).findings;
+    expect(sizing).toMatchObject({ basis: 'OneSample', suggestedBytes: size * GI });
+    expect(shortageOf(usageOf(12.5, size), rulesFor({ claim, policy }))).toBeUndefined();
+  });
+
+  it.each([
+    [0, /hardly any figures of the last 14 days.*nightly/],
+    [3, /for 3 hours of the last 14 days.*nightly/],
+    [14 * 24, /for 14 days of the last 14 days. At/],
+  ])('says that its history has %i hours', (hours, words) => {
+    const byClaim = new Map([['shop/data', { usedBytes: GI, historyMs: hours * 3_600_000 }]]);
+    const [{ evidence }] = inUse({ peaks: { windowMs: 14 * 86_400_000, byClaim } }).findings;
+    expect(evidence.join(' ')).toMatch(words);
+  });
+});
