@@ -19,7 +19,8 @@ const range = (count) => [...Array(count).keys()];
 const hash = (text) => createHash('sha256').update(text).digest('hex');
 const nodeName = (at) => `ip-10-0-${at >> 8}-${at & 255}.eu-west-1.compute.internal`;
 const zoneOf = (nodeAt) => `eu-west-1${'abc'[nodeAt % 3]}`;
-const volumeName = (at) => `pvc-${hash(`${at}`).replace(/(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5')}`;
+const volumeName = (at) =>
+  `pvc-${hash(`${at}`).replace(/(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5')}`;
 const claimsOnNode = (nodeAt, count) =>
   range(CLAIMS_A_NODE)
     .map((it) => nodeAt * CLAIMS_A_NODE + it)
@@ -53,7 +54,11 @@ export function writeReports(client, count) {
   return forEach(nodeIndexes(count), (nodeAt) => {
     const volumes = claimsOnNode(nodeAt, count).map((at) => {
       const usedBytes = Math.round((SIZE_BYTES * (1 + (at % 75))) / 100);
-      const bytes = { capacityBytes: SIZE_BYTES, usedBytes, availableBytes: SIZE_BYTES - usedBytes };
+      const bytes = {
+        capacityBytes: SIZE_BYTES,
+        usedBytes,
+        availableBytes: SIZE_BYTES - usedBytes,
+      };
       return { name: volumeName(at), ...bytes, inodes: 6_553_600, inodesFree: 6_500_000 };
     });
     const spec = { measuredAt: new Date().toISOString(), volumes };
@@ -64,9 +69,15 @@ export function writeReports(client, count) {
 async function addNode(create, at, count) {
   const name = nodeName(at);
   const now = new Date().toISOString();
-  const attached = claimsOnNode(at, count).map((it) => `kubernetes.io/csi/${DRIVER}^${handleOf(it)}`);
+  const attached = claimsOnNode(at, count).map(
+    (it) => `kubernetes.io/csi/${DRIVER}^${handleOf(it)}`,
+  );
   const condition = (type, status) => ({ type, status, lastTransitionTime: now, reason: type });
-  const labels = { [ZONE]: zoneOf(at), 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux' };
+  const labels = {
+    [ZONE]: zoneOf(at),
+    'kubernetes.io/hostname': name,
+    'kubernetes.io/os': 'linux',
+  };
   await create(kinds.nodes, {
     metadata: { name, labels },
     status: {
@@ -82,7 +93,9 @@ async function addNode(create, at, count) {
       volumesAttached: attached.map((name) => ({ name, devicePath: '' })),
     },
   });
-  const drivers = [{ name: DRIVER, nodeID: name, topologyKeys: [ZONE], allocatable: { count: 39 } }];
+  const drivers = [
+    { name: DRIVER, nodeID: name, topologyKeys: [ZONE], allocatable: { count: 39 } },
+  ];
   await create(kinds.csiNodes, { metadata: { name }, spec: { drivers } });
   await create(usageReportKind, { metadata: { name }, spec: { measuredAt: now, volumes: [] } });
 }
@@ -102,7 +115,10 @@ async function addWorkload(create, first, count) {
   const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec: claimSpec() }];
   const { metadata } = await create(
     isSet ? kinds.statefulSets : kinds.deployments,
-    { metadata: { namespace, name, labels }, spec: isSet ? { ...spec, volumeClaimTemplates } : spec },
+    {
+      metadata: { namespace, name, labels },
+      spec: isSet ? { ...spec, volumeClaimTemplates } : spec,
+    },
     { observedGeneration: 1, replicas, readyReplicas: replicas, availableReplicas: replicas },
   );
   const revision = hash(name).slice(0, 10);
@@ -160,7 +176,12 @@ async function addVolume(create, at, nodeAt, metadata) {
       ...{ accessModes, storageClassName, capacity: resources.requests },
       persistentVolumeReclaimPolicy: 'Delete',
       claimRef: { namespace: metadata.namespace, name: metadata.name, uid: claim.metadata.uid },
-      csi: { driver: DRIVER, volumeHandle: handleOf(at), fsType: 'ext4', volumeAttributes: identity },
+      csi: {
+        driver: DRIVER,
+        volumeHandle: handleOf(at),
+        fsType: 'ext4',
+        volumeAttributes: identity,
+      },
       nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [inZone] }] } },
     },
   };
@@ -207,7 +228,13 @@ function podSpec(claimName) {
 
 function runningStatus({ metadata, spec }) {
   const now = new Date().toISOString();
-  const types = ['PodReadyToStartContainers', 'Initialized', 'Ready', 'ContainersReady', 'PodScheduled'];
+  const types = [
+    'PodReadyToStartContainers',
+    'Initialized',
+    'Ready',
+    'ContainersReady',
+    'PodScheduled',
+  ];
   return {
     ...{ phase: 'Running', startTime: now, qosClass: 'Burstable' },
     ...{ hostIP: '10.0.0.1', podIP: '10.1.0.1' },

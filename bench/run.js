@@ -7,6 +7,7 @@ import { agent } from './agent.js';
 import { drivers, profiles } from './ceph.js';
 import { handover } from './handover.js';
 import { describeNode } from './image.js';
+import { inspect } from './inspect.js';
 import { limit } from './limit.js';
 import { policies } from './policies.js';
 import { reports } from './reports.js';
@@ -27,6 +28,7 @@ const benchmarks = {
   reports,
   agent,
   scale,
+  inspect,
 };
 
 function refuse(message) {

@@ -44,13 +44,13 @@ export function trimVolume(volume: PersistentVolume): PersistentVolume {
     kind,
     metadata: { name, uid, resourceVersion, labels, annotations: annotationsOf(volume) },
     spec: {
-      ...spec,
       nodeAffinity: sharedAffinity(nodeAffinity),
       claimRef: claimRef && {
         namespace: claimRef.namespace,
         name: claimRef.name,
         uid: claimRef.uid,
       },
+      ...spec,
     },
   };
 }

@@ -26,6 +26,15 @@ export async function runMain(program: string, body: () => Promise<unknown>): Pr
   }
 }
 
+/**
+ * For a command that lists a whole cluster and ends. The young heap grows until a page of a list can
+ * die in it, and one thread collects it, since several spend more CPU than they save time.
+ */
+export function tuneHeapForLists(): void {
+  setFlagsFromString('--semi-space-growth-factor=2');
+  setFlagsFromString('--no-parallel-scavenge');
+}
+
 /** Runs `work` until SIGTERM or Ctrl-C. A stop during its start-up is as clean as any other. */
 export async function untilStopped(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
   const { signal } = listenForStop();

@@ -20,7 +20,10 @@ export async function printPieces(pieces: Iterable<string>): Promise<void> {
 /** The text of `JSON.stringify(value, undefined, 2)` and a line break, for a plain object. */
 export function* jsonPieces(value: object): Generator<string> {
   const fields = Object.entries(value).filter(([, field]) => field !== undefined);
-  if (Array.isArray(value) || fields.length === 0) return yield `${indented(value)}\n`;
+  if (Array.isArray(value) || fields.length === 0) {
+    yield `${indented(value)}\n`;
+    return;
+  }
   for (const [at, [key, field]] of fields.entries()) {
     yield at === 0 ? '{' : ',';
     if (!Array.isArray(field) || field.length === 0) {

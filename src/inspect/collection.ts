@@ -2,7 +2,13 @@ import { isForbidden, isNotFound } from '../kube/api-error.js';
 import type { Client } from '../kube/client.js';
 import { keyOf, type KubeObject } from '../kube/object.js';
 import { resourceName, type Resource } from '../kube/resource.js';
+import { freezeSharing } from '../runtime/share.js';
 import { watch, type WatchOptions } from '../runtime/watch.js';
+
+/** The kinds whose `managedFields` the rules read, to date a change. */
+const DATED_KINDS = ['PersistentVolumeClaim', 'StatefulSet'];
+/** Every kind is listed at once, and 500 pods are several megabytes before they are trimmed. */
+const PAGE_SIZE = 100;
 
 /** Something that could not be read, so that a view may be incomplete. */
 export interface Gap {
@@ -37,7 +43,11 @@ export class Collection<T extends KubeObject> {
   constructor(client: Client, resource: Resource<T>, options: WatchOptions<T> = {}) {
     this.#client = client;
     this.#resource = resource;
-    this.#options = options;
+    const listing = {
+      pageSize: PAGE_SIZE,
+      skipsManagedFields: !DATED_KINDS.includes(resource.kind),
+    };
+    this.#options = { ...options, listing, trim: options.trim && sharing(options.trim) };
   }
 
   /** Whether the first attempt has ended, one way or the other. */
@@ -119,4 +129,10 @@ export class Collection<T extends KubeObject> {
     }
     return true;
   }
+}
+
+/** Each object shares what it has in common with the one before it, and is therefore frozen. */
+function sharing<T>(trim: (object: T) => T): (object: T) => T {
+  let previous: T | undefined;
+  return (object) => (previous = freezeSharing(trim(object), previous));
 }

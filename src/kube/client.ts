@@ -10,6 +10,7 @@ import { isExpired, isNotFound } from './api-error.js';
 import type { RequestOptions } from './http/attempt.js';
 import type { Connection } from './connection.js';
 import { noFence, type Fence } from './fence.js';
+import { withoutManagedFields } from './managed-fields.js';
 import type { KubeObject, ObjectRef } from './object.js';
 import type { RateLimit } from './http/rate-limit.js';
 import { Requester } from './http/requester.js';
@@ -55,6 +56,8 @@ export interface Selection {
 export interface ListOptions extends Selection, CallOptions {
   /** 0 asks for everything at once. Default: 500. */
   readonly pageSize?: number;
+  /** @internal May leave out `managedFields`, which are half of the cost of parsing. */
+  readonly skipsManagedFields?: boolean | undefined;
 }
 
 export interface ObjectList<T> {
@@ -193,18 +196,19 @@ export class Client {
   /** One consistent list, a page at a time. */
   async *pages<T extends KubeObject>(
     resource: Resource<T>,
-    { namespace, labelSelector, fieldSelector, pageSize = 500, ...call }: ListOptions = {},
+    { namespace, labelSelector, fieldSelector, ...options }: ListOptions = {},
   ): AsyncGenerator<ObjectList<T>> {
+    const { pageSize = 500, skipsManagedFields, ...call } = options;
     let next: string | undefined;
     do {
-      const { items, metadata } = await this.request<{
-        items: T[] | null;
-        metadata: { resourceVersion: string; continue?: string };
-      }>({
+      const text = await this.text({
         ...call,
         path: collectionPath(resource, namespace),
         query: { labelSelector, fieldSelector, limit: pageSize, continue: next },
       });
+      const { items, metadata } = this.#parse(
+        skipsManagedFields ? withoutManagedFields(text) : text,
+      ) as { items: T[] | null; metadata: { resourceVersion: string; continue?: string } };
       // Lists of built-in kinds leave these out.
       const { apiVersion, kind } = resource;
       yield {
@@ -273,8 +277,12 @@ export class Client {
 
   /** Any request whose answer is JSON. */
   async request<T>(options: RequestOptions): Promise<T> {
-    const answer = parseJson(await this.text(options));
-    if (answer !== undefined) return answer as T;
+    return this.#parse(await this.text(options)) as T;
+  }
+
+  #parse(text: string): unknown {
+    const answer = parseJson(text);
+    if (answer !== undefined) return answer;
     throw new UserError(
       `the answer of ${this.connection.server} is not JSON; check that it is a Kubernetes API server`,
     );

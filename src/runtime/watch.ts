@@ -3,7 +3,7 @@ import { sleep } from '../base/clock.js';
 import { toError } from '../base/errors.js';
 import { linkSignals } from '../base/signals.js';
 import { ApiError, isExpired } from '../kube/api-error.js';
-import type { Client, Selection } from '../kube/client.js';
+import type { Client, ListOptions, Selection } from '../kube/client.js';
 import { compareVersions, type KubeObject } from '../kube/object.js';
 import { collectionPath, type Resource } from '../kube/resource.js';
 import { FrameError, FrameReader, type Frame } from './frames.js';
@@ -23,6 +23,8 @@ export interface WatchOptions<T> extends Selection {
   /** A connection that is silent for this long is replaced. Default: 40 s. */
   readonly silenceMs?: number | undefined;
   readonly backoff?: BackoffPolicy | undefined;
+  /** @internal How to list. */
+  readonly listing?: Pick<ListOptions, 'pageSize' | 'skipsManagedFields'> | undefined;
 }
 
 export type WatchEvent<T> =
@@ -105,6 +107,7 @@ class Cursor<T extends KubeObject> {
   readonly #selection: Selection;
   readonly #signal: AbortSignal;
   readonly #silenceMs: number;
+  readonly #listing: WatchOptions<T>['listing'];
   readonly #trim: (object: T) => T;
   #version: string | undefined;
   /** Failures since a stream last proved itself. */
@@ -127,6 +130,7 @@ class Cursor<T extends KubeObject> {
     this.#selection = { namespace, labelSelector, fieldSelector };
     this.#signal = options.signal;
     this.#silenceMs = options.silenceMs ?? DEFAULT_SILENCE_MS;
+    this.#listing = options.listing;
     this.#trim = tolerantTrim(options.trim);
   }
 
@@ -163,7 +167,7 @@ class Cursor<T extends KubeObject> {
   async #list(): Promise<WatchEvent<T>> {
     // Where paging keeps outlasting etcd's history, only a list in one piece can finish.
     const paging = this.#brokenLists > 1 && { pageSize: 0 };
-    const options = { ...this.#selection, ...paging, signal: this.#signal };
+    const options = { ...this.#selection, ...this.#listing, ...paging, signal: this.#signal };
     const objects: T[] = [];
     let resourceVersion = '';
     for await (const page of this.#client.pages(this.#resource, options)) {

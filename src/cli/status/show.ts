@@ -7,6 +7,7 @@ import type { ReportUse } from '../../inspect/measurements.js';
 import { overviewOf } from '../../inspect/overview.js';
 import type { Client } from '../../kube/client.js';
 import { printData } from '../laptop.js';
+import { tuneHeapForLists } from '../main.js';
 import { clusterWordsOf } from '../options.js';
 import type { StatusFlags } from '../status.js';
 import { prepareMeasuring } from '../usage-flags.js';
@@ -30,6 +31,7 @@ export async function showStatus(
   const scope = { namespace, top: flags.top, clusterWords: clusterWordsOf(flags) };
   if (flags.watch) return watchStatus(state, flags, scope, signal);
 
+  tuneHeapForLists();
   await state.read(signal);
   await Promise.all([state.readForPlans(signal), state.driverState.inquire(signal)]);
   signal.throwIfAborted();

@@ -103,7 +103,9 @@ async function addAttached(name) {
   const spec = podSpec(name, { nodeName: name });
   await client.create(kinds.pods, { metadata: { namespace, name }, spec });
   const { metadata } = await eventually(async () =>
-    (await client.list(kinds.volumeAttachments)).items.find(({ spec }) => spec.source.persistentVolumeName === `pv-${name}`),
+    (await client.list(kinds.volumeAttachments)).items.find(
+      ({ spec }) => spec.source.persistentVolumeName === `pv-${name}`,
+    ),
   );
   await client.patch(kinds.volumeAttachments, metadata, { metadata: { finalizers: ['a.io/b'] } });
   return metadata.name;

@@ -1,3 +1,4 @@
+import { merged } from '../../base/merged.js';
 import { requestOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
@@ -203,7 +204,7 @@ export class GrowthPlanner {
     const remembered = this.#ownPlans.get(claim);
     if (remembered) return remembered;
     const { nowMs } = this.#cluster;
-    const plan = planGrowth({ ...known, ...this.#cluster.observedOf(claim), nowMs });
+    const plan = planGrowth(merged(known, { nowMs, ...this.#cluster.observedOf(claim) }));
     const awaitsOwner =
       (isGrowing(plan) || plan.reason === 'BudgetSpent') &&
       (pendingSizeOf(this.#cluster, known)?.bytes ?? 0n) > requestOf(claim).bytes;

@@ -1,5 +1,6 @@
 import { parseDuration } from '../../base/duration.js';
 import { messageOf, UserError } from '../../base/errors.js';
+import { merged } from '../../base/merged.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import type {
   PersistentVolume,
@@ -90,19 +91,18 @@ export function rulesFor(
 
   const space = annotated('threshold', parseAmount);
   const inodes = annotated('inodes-threshold', parseShare);
+  const isLower = limit !== undefined && limit < base.limitBytes;
   const own: Caps = {
-    ...(limit && limit < base.limitBytes
-      ? { limitBytes: limit, limitPolicy: undefined }
-      : { limitBytes: base.limitBytes, limitPolicy: base.limitPolicy }),
+    limitBytes: isLower ? limit : base.limitBytes,
+    limitPolicy: isLower ? undefined : base.limitPolicy,
     budgets: base.budgets.length === 0 && isOnEbs(facts) ? [EBS_BUDGET] : base.budgets,
   };
-  return {
-    ...base,
-    ...underCeilings(ceilings, own),
+  return merged(base, {
     space: space ? { freeBelow: space } : base.space,
     inodes: inodes ? { freeBelow: inodes } : base.inodes,
     increase: annotated('increase', parseAmount) ?? base.increase,
-  };
+    ...underCeilings(ceilings, own),
+  });
 }
 
 /** @throws UserError naming the field that cannot be read. */

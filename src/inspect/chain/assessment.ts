@@ -28,6 +28,8 @@ import {
 
 type Claim = kinds.PersistentVolumeClaim;
 
+const NONE: readonly Trouble[] = [];
+
 /** A claim's verdict, and all that it rests on. */
 export interface ClaimAssessment {
   readonly finding: Required<Finding>;
@@ -136,7 +138,7 @@ export class Assessment {
 
   #ownOf(pod: kinds.Pod): readonly Trouble[] {
     const troubles = this.#ofPods.get(pod) ?? this.#findOwnOf(pod);
-    if (troubles.length > 0) this.#ofPods.set(pod, troubles);
+    this.#ofPods.set(pod, troubles.length > 0 ? troubles : NONE);
     return troubles;
   }
 

@@ -1,5 +1,6 @@
 import type { Container, ContainerStatus } from 'kubernetes-types/core/v1.js';
 import { member } from '../../base/json.js';
+import { merged } from '../../base/merged.js';
 import { asksForMore } from '../../claims/phase.js';
 import { trimClaim, trimVolume } from '../../claims/trim.js';
 import { isChangingClass } from '../../expansion/modify/fields.js';
@@ -15,15 +16,16 @@ export function trimChainClaim(claim: kinds.PersistentVolumeClaim): kinds.Persis
   const isWaiting =
     asksForMore(claim) || isChangingClass(claim) || claim.status?.phase === 'Pending';
   return {
-    ...trimmed,
-    metadata: {
-      ...trimmed.metadata,
+    apiVersion: claim.apiVersion,
+    kind: claim.kind,
+    metadata: merged(trimmed.metadata, {
       ownerReferences,
       finalizers: deletionTimestamp ? finalizers : undefined,
       // They date the request, for a size, a class or a volume.
       managedFields: isWaiting ? managedFields : undefined,
-    },
-    spec: { ...trimmed.spec, accessModes, selector, dataSourceRef },
+    }),
+    spec: { accessModes, selector, dataSourceRef, ...trimmed.spec },
+    status: trimmed.status,
   };
 }
 
@@ -31,13 +33,14 @@ export function trimChainVolume(volume: kinds.PersistentVolume): kinds.Persisten
   const trimmed = trimVolume(volume);
   const { creationTimestamp, deletionTimestamp, finalizers } = volume.metadata;
   return {
-    ...trimmed,
-    metadata: {
-      ...trimmed.metadata,
+    apiVersion: volume.apiVersion,
+    kind: volume.kind,
+    metadata: merged(trimmed.metadata, {
       creationTimestamp,
       deletionTimestamp,
       finalizers: deletionTimestamp ? finalizers : undefined,
-    },
+    }),
+    spec: trimmed.spec,
     status: volume.status,
   };
 }
@@ -49,7 +52,12 @@ export function trimChainPod(pod: kinds.Pod): kinds.Pod {
   const hash = metadata.labels?.['pod-template-hash'];
   const volumes = spec?.volumes?.filter((it) => it.persistentVolumeClaim ?? it.ephemeral ?? it.csi);
   const identity = {
-    ...{ name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp },
+    name,
+    namespace,
+    uid,
+    resourceVersion,
+    creationTimestamp,
+    deletionTimestamp,
     labels: hash === undefined ? undefined : { 'pod-template-hash': hash },
     ownerReferences: owner && [owner],
   };
@@ -65,15 +73,22 @@ export function trimChainPod(pod: kinds.Pod): kinds.Pod {
   }
   const { nodeSelector, affinity, tolerations, securityContext, schedulingGates } = spec ?? {};
   return {
-    metadata: { ...identity, finalizers: metadata.finalizers },
+    metadata: { finalizers: metadata.finalizers, ...identity },
     spec: {
-      ...{ nodeName, volumes, nodeSelector, affinity, tolerations, schedulingGates },
+      nodeName,
+      volumes,
+      nodeSelector,
+      affinity,
+      tolerations,
+      schedulingGates,
       securityContext,
       initContainers: spec?.initContainers?.map(trimContainer),
       containers: spec?.containers.map(trimContainer) ?? [],
     },
     status: {
-      ...{ phase, startTime, conditions },
+      phase,
+      startTime,
+      conditions,
       initContainerStatuses: status?.initContainerStatuses?.map(trimContainerStatus),
       containerStatuses: status?.containerStatuses?.map(trimContainerStatus),
     },
@@ -104,7 +119,7 @@ export function trimAttachment(attachment: kinds.VolumeAttachment): kinds.Volume
   return {
     metadata: { name, uid, resourceVersion, creationTimestamp, deletionTimestamp, finalizers },
     spec,
-    status: status && { ...status, attachmentMetadata: undefined },
+    status: status && merged(status, { attachmentMetadata: undefined }),
   };
 }
 

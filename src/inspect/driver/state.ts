@@ -1,5 +1,6 @@
 import { UserError } from '../../base/errors.js';
 import { nearest, printable } from '../../base/text.js';
+import type { Workload } from '../../drivers/workloads/pod-changes.js';
 import { features } from '../../features.js';
 import type { Client } from '../../kube/client.js';
 import { keyOf } from '../../kube/object.js';
@@ -8,6 +9,7 @@ import { Collection, type Following, type Gap } from '../collection.js';
 import type { DriverExplainer, DriverResource } from './explainer.js';
 import { driverFactsOf, driverNamesOf, type DriverFacts } from './facts.js';
 import { inquire, NO_INQUIRY, type Inquiry } from './inquiry.js';
+import { trimWorkload } from './trim-workload.js';
 
 export interface DriverQuery {
   /** Default: any. */
@@ -41,11 +43,13 @@ export class DriverState {
   private constructor(client: Client, explainers: readonly DriverExplainer[]) {
     this.client = client;
     this.drivers = new Map(explainers.map((it) => [it, new Collection(client, it.resource)]));
+    const ownerKinds = explainers.map(({ resource }) => resource.kind);
+    const trim = <T extends Workload>(workload: T): T => trimWorkload(workload, ownerKinds);
     this.collections = [
       ...this.drivers.values(),
-      (this.daemonSets = new Collection(client, kinds.daemonSets)),
-      (this.deployments = new Collection(client, kinds.deployments)),
-      (this.statefulSets = new Collection(client, kinds.statefulSets)),
+      (this.daemonSets = new Collection(client, kinds.daemonSets, { trim })),
+      (this.deployments = new Collection(client, kinds.deployments, { trim })),
+      (this.statefulSets = new Collection(client, kinds.statefulSets, { trim })),
       (this.leases = new Collection(client, kinds.leases, {
         fieldSelector: 'metadata.namespace!=kube-node-lease',
       })),

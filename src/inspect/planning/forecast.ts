@@ -1,4 +1,5 @@
 import { unlessMalformed } from '../../base/errors.js';
+import { merged } from '../../base/merged.js';
 import { headroomFigure, type HeadroomAnswer } from '../../growth/backend/headroom.js';
 import type { BackendFigure } from '../../growth/backend/figure.js';
 import { Charges } from '../../growth/caps/charges.js';
@@ -95,7 +96,7 @@ export class Forecast {
   factsOf(claim: PersistentVolumeClaim): GrowthFacts | undefined {
     const { nowMs } = this.sight;
     const facts = this.#cluster.factsOf(claim);
-    return facts && { ...facts, ...this.sight.observedOf(claim), nowMs };
+    return facts && merged(facts, { nowMs, ...this.sight.observedOf(claim) });
   }
 
   outlookOf(facts: GrowthFacts): Outlook {

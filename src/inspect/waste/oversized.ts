@@ -10,7 +10,6 @@ import { rulesFor } from '../../growth/policy/rules.js';
 import type { Usage } from '../../growth/usage/usage.js';
 import { keyOf } from '../../kube/object.js';
 import type { StorageSnapshot } from '../chain/snapshot.js';
-import { subjectOf } from '../chain/trouble.js';
 import type { ClaimFacts } from '../claim/facts.js';
 import { kubectlStep, step, type Step } from '../claim/finding.js';
 import { twinsOf } from './disks.js';
@@ -56,7 +55,9 @@ export function oversizedVolume(
 
   const [size, used] = [`${suggested / GIBIBYTE}Gi`, readableBytes(BigInt(usedBytes))];
   return {
-    ...subjectOf('PersistentVolumeClaim', claim),
+    kind: 'PersistentVolumeClaim',
+    namespace: claim.metadata.namespace,
+    name: claim.metadata.name,
     reason: 'OversizedVolume',
     storageClass: classNameOf(claim),
     bytes: Number(bytes - suggested),

@@ -1,4 +1,5 @@
 import { groupBy } from '../../base/groups.js';
+import { merged } from '../../base/merged.js';
 import { nearest } from '../../base/text.js';
 import { classNameOf } from '../../claims/claim.js';
 import { GIBIBYTE } from '../../growth/policy/amount.js';
@@ -33,7 +34,7 @@ export function reportOf(
   });
   const withCost = (finding: WasteView): WasteView => {
     const cost = costOf(finding);
-    return cost === undefined ? finding : { ...finding, costPerMonth: rounded(cost) };
+    return cost === undefined ? finding : merged(finding, { costPerMonth: rounded(cost) });
   };
   const { findings, unchecked } = waste;
   const byReason = groupBy(findings, ({ reason }) => reason);

@@ -5,7 +5,6 @@ import { keyOf } from '../../kube/object.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import type { Assessment } from '../chain/assessment.js';
 import type { StorageSnapshot } from '../chain/snapshot.js';
-import { subjectOf } from '../chain/trouble.js';
 import type { ClaimFacts } from '../claim/facts.js';
 import { describeStep, kubectlStep, someOf, type Step } from '../claim/finding.js';
 import { freedBy, twinEvidence, twinsOf } from './disks.js';
@@ -35,7 +34,9 @@ export function unusedClaim(
   const { reason, summary, evidence } = verdictOf(claim, users, snapshot);
   const since = condition?.status === 'True' ? condition.lastTransitionTime : undefined;
   return {
-    ...subjectOf('PersistentVolumeClaim', claim),
+    kind: 'PersistentVolumeClaim',
+    namespace: claim.metadata.namespace,
+    name: claim.metadata.name,
     reason,
     storageClass: classNameOf(claim),
     bytes: bytesOf(facts, snapshot),

@@ -52,7 +52,7 @@ export class ClaimUsers {
 }
 
 export function userOf(kind: string, maker: PodMaker): User {
-  const { name, namespace } = maker.metadata;
+  const { namespace } = maker.metadata;
   const { replicas, suspend } = maker.spec ?? {};
   // Such as an Argo Rollout, which keeps a ReplicaSet for each revision.
   const owner = kind.startsWith('Replica') ? controllerOf(maker) : undefined;
