@@ -325,7 +325,14 @@ test.for([
   ['proxy', 'NoSpaceLeft'],
   ['agent', 'VolumeFull'],
 ])('by the source %s, a pod that restarts on a full volume has %s', async ([source, reason]) => {
-  const args = ['explain', 'pod/restarting', '-n', FAILURES, `--usage-source=${source}`, '-o=json'];
+  const args = [
+    'explain',
+    'pod/restarting',
+    '-n',
+    FAILURES,
+    `--usage-source=${source}`,
+    '--output=json',
+  ];
   const explain = async () => {
     const { code, stdout } = await runStowage(args, {
       env: { KUBECONFIG: cluster.plane.kubeconfig },
@@ -427,6 +434,6 @@ test('status and the page show a full volume through the proxy, in bytes and in 
   // Kubelet measures every one or two minutes.
   await expect.poll(() => [...shown.values()], { timeout: 200_000 }).toEqual(expected);
 
-  const { code, stdout } = await runStowage(['status', '-o=json', ...flags], { env });
+  const { code, stdout } = await runStowage(['status', '--output=json', ...flags], { env });
   expect({ code, ...JSON.parse(stdout) }).toMatchObject({ code: 2, volumes: expected });
 });
