@@ -100,7 +100,9 @@ it('judges a Ceph Driver without a status from its workloads, and explains it', 
     stowage('explain', `driver/${name}`, '-n', namespace),
   ]);
   expect(status.code).toBe(2);
-  expect(status.stdout).toMatch(/Unavailable +v[\d.]+ +2\/3 +No pod of the node service/);
+  expect(status.stdout).toMatch(
+    /Unavailable +v[\d.]+ +2\/3 +Pod plugin, container c: ImagePullBackOff/,
+  );
   expect(status.stdout).toMatch(/-nodeplugin +1\/1 +0\/1/);
   expect(status.stdout).toContain(`stowage explain driver/${name} -n default --kubeconfig `);
   expect(explained.stdout).toContain('ImagePullBackOff: no such [2J tag');
