@@ -30,9 +30,11 @@ export async function runMain(program: string, body: () => Promise<unknown>): Pr
  * For a command that lists a whole cluster and ends. The young heap grows until a page of a list can
  * die in it, and one thread collects it, since several spend more CPU than they save time.
  */
-export function tuneHeapForLists(): void {
+export function tuneForLists(): void {
   setFlagsFromString('--semi-space-growth-factor=2');
   setFlagsFromString('--no-parallel-scavenge');
+  // So short a run does not earn back the time that inlining takes to compile.
+  setFlagsFromString('--no-turbo-inlining');
 }
 
 /** Runs `work` until SIGTERM or Ctrl-C. A stop during its start-up is as clean as any other. */

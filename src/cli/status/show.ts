@@ -7,8 +7,9 @@ import type { ReportUse } from '../../inspect/measurements.js';
 import { overviewOf } from '../../inspect/overview.js';
 import type { Client } from '../../kube/client.js';
 import { printData } from '../laptop.js';
-import { tuneHeapForLists } from '../main.js';
+import { tuneForLists } from '../main.js';
 import { clusterWordsOf } from '../options.js';
+import { printPieces } from '../pieces.js';
 import type { StatusFlags } from '../status.js';
 import { prepareMeasuring } from '../usage-flags.js';
 import { needsAction, sectionsOf, type Scope } from './sections.js';
@@ -31,7 +32,7 @@ export async function showStatus(
   const scope = { namespace, top: flags.top, clusterWords: clusterWordsOf(flags) };
   if (flags.watch) return watchStatus(state, flags, scope, signal);
 
-  tuneHeapForLists();
+  tuneForLists();
   await state.read(signal);
   await Promise.all([state.readForPlans(signal), state.driverState.inquire(signal)]);
   signal.throwIfAborted();
@@ -46,7 +47,7 @@ export async function showStatus(
     );
   }
   if (flags.output) await printData(overview, flags.output);
-  else write(linesOf(sectionsOf(overview, scope)));
+  else await printPieces(linesOf(sectionsOf(overview, scope)).map((line) => `${line}\n`));
   process.exitCode = needsAction(overview) ? 2 : 0;
 }
 

@@ -13,7 +13,7 @@ import type { WasteReport } from '../../inspect/waste/views.js';
 import type { Client } from '../../kube/client.js';
 import { stepsForSameCluster } from '../explain/text.js';
 import { printData } from '../laptop.js';
-import { tuneHeapForLists } from '../main.js';
+import { tuneForLists } from '../main.js';
 import { printPieces } from '../pieces.js';
 import { prepareMeasuring } from '../usage-flags.js';
 import type { WasteFlags } from '../waste.js';
@@ -34,7 +34,7 @@ export async function showWaste(
   const measuring = await prepareMeasuring(flags, reportUse);
   const claims = { namespace, labelSelector: flags.selector, isConfined: true };
   const state = await ClusterState.create(client, { claims, hasWaste: true, ...measuring });
-  tuneHeapForLists();
+  tuneForLists();
   await state.read(signal);
   signal.throwIfAborted();
   checkScope(state);
