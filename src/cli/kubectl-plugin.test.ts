@@ -5,7 +5,7 @@ test.each([
   ['explain pod/a -n shop', 'explain pod/a -n shop'],
   ['-n shop explain pod/a', 'explain pod/a -n shop'],
   ['-nshop status', 'status -nshop'],
-  ['status -n=shop', 'status --namespace=shop'],
+  ['status -n=shop -o=json', 'status -ojson -nshop'],
   ['--context=a rollout --kubeconfig b status c', 'rollout status c --context=a --kubeconfig b'],
   ['-n ops install -- -n x', 'install -n ops -- -n x'],
   ['status -n', 'status -n'],

@@ -18,16 +18,16 @@ export function asKubectlPlugin(program: Command): Command {
   return program.name(PLUGIN_NAME);
 }
 
-/** kubectl takes its common flags before a command too, and takes `-n=shop`. Commander does neither. */
+/** kubectl takes its common flags before a command too, and takes `-o=json`. Commander does neither. */
 export function fromKubectlArgs(args: readonly string[]): string[] {
   const end = args.includes('--') ? args.indexOf('--') : args.length;
   const words: string[] = [];
   const flags: string[] = [];
   for (let at = 0; at < end; at++) {
-    const word = args[at] ?? '';
+    const word = (args[at] ?? '').replace(/^(-[a-z])=(?=.)/, '$1');
     const match = COMMON_FLAG.exec(word);
     if (!match) words.push(word);
-    else if (match[1] || match[2]) flags.push(word.replace(/^-n=/, '--namespace='));
+    else if (match[1] || match[2]) flags.push(word);
     else flags.push(...args.slice(at++, Math.min(at + 1, end)));
   }
   return [...words, ...flags, ...args.slice(end)];

@@ -34,7 +34,9 @@ export async function checkDemo({ stowage }: Commands, stage: Stage): Promise<vo
   const { signal } = stage;
   const observeFindings = async (command: string, field: string, all: string[]): Promise<void> => {
     const read = async (): Promise<string> => {
-      const { stdout, stderr } = await runProgram(stowage, [command, '-A', '-o=json'], { signal });
+      const { stdout, stderr } = await runProgram(stowage, [command, '-A', '--output=json'], {
+        signal,
+      });
       if (!stdout) throw new Error(stderr.trim());
       const found = (JSON.parse(stdout) as Record<string, Found[]>)[field] ?? [];
       return found.map(describe).sort().join(', ');
