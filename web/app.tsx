@@ -10,7 +10,7 @@ import { NavigationContext, useAddress, useNavigation, type Navigation } from '.
 import { Concerns } from './overview/concerns.js';
 import { Summary } from './overview/summary.js';
 import { Panel } from './panel/panel.js';
-import { ClusterWords } from './parts/steps.js';
+import { InvocationContext } from './parts/steps.js';
 import { Policies } from './policies.js';
 import { Tabs } from './tabs.js';
 import { Volumes } from './volumes/table.js';
@@ -28,7 +28,7 @@ export function App(): JSX.Element {
   }, [outage, concerns.size]);
   return (
     <NavigationContext.Provider value={navigation}>
-      <ClusterWords.Provider value={about?.clusterWords ?? []}>
+      <InvocationContext.Provider value={about?.invocation}>
         <div class={['page', open && 'has-panel', outage && 'stale'].filter(Boolean).join(' ')}>
           <Header model={model} />
           <main tabIndex={-1}>
@@ -39,7 +39,7 @@ export function App(): JSX.Element {
           {open && <Panel key={idOf(open)} subject={open} model={model} />}
           <Outage model={model} />
         </div>
-      </ClusterWords.Provider>
+      </InvocationContext.Provider>
     </NavigationContext.Provider>
   );
 }

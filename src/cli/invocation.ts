@@ -8,8 +8,3 @@ export function programWords(): string[] {
   const isPlugin = basename(process.argv[1] ?? '').startsWith('kubectl-stowage');
   return isPlugin ? ['kubectl', 'stowage'] : ['stowage'];
 }
-
-/** A suggested command line, as this user can run it. */
-export function asInvoked(command: string): string {
-  return command.replace(/^stowage(?= )/, programWords().join(' '));
-}

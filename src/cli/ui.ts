@@ -2,7 +2,9 @@ import { Command } from 'commander';
 import type { Clock } from '../base/clock.js';
 import type { PrometheusOptions } from '../growth/usage/prometheus-client.js';
 import type { UsageSettings } from '../growth/usage/source.js';
-import type { PastReader } from '../ui/details.js';
+import { PEAK_DAYS } from '../inspect/waste/views.js';
+import type { PageOptions } from '../ui/page.js';
+import { programWords } from './invocation.js';
 import { withCluster } from './laptop.js';
 import {
   argument,
@@ -44,20 +46,26 @@ function serve(flags: UiFlags, command: Command): Promise<void> {
     const measuring = await prepareMeasuring(flags, reportUseOf(command));
     const claims = { namespace: flags.allNamespaces ? undefined : flags.namespace, labelSelector };
     const onListening = (url: string): void => void process.stdout.write(`The page is at ${url}\n`);
-    const readPast = await pastReaderFor(client.clock, measuring.prometheus, flags);
-    const page = { port, intervalMs, onListening, readPast, clusterWords: clusterWordsOf(flags) };
+    const readers = await readersFor(client.clock, measuring.prometheus, flags);
+    const words = { clusterWords: clusterWordsOf(flags), programWords: programWords() };
+    const page = { port, intervalMs, onListening, ...readers, ...words };
     await runPage(client, { claims, ...measuring, ...page }, signal);
   });
 }
 
-async function pastReaderFor(
+async function readersFor(
   clock: Clock,
   prometheus: PrometheusOptions | undefined,
   { prometheusSelector: selector }: UiFlags,
-): Promise<PastReader | undefined> {
-  if (!prometheus) return undefined;
+): Promise<Pick<PageOptions, 'readPast' | 'readPeaks'>> {
+  if (!prometheus) return {};
   const { readUsageHistory } = await import('../growth/usage/prometheus-history.js');
-  return (claim, signal) => readUsageHistory(clock, { prometheus, selector }, claim, signal);
+  const { readPeaks } = await import('../inspect/waste/peaks.js');
+  const windowMs = PEAK_DAYS * 86_400_000;
+  return {
+    readPast: (claim, signal) => readUsageHistory(clock, { prometheus, selector }, claim, signal),
+    readPeaks: (signal) => readPeaks(clock, prometheus, { selector, windowMs }, signal),
+  };
 }
 
 function parsePort(text: string): number {

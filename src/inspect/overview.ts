@@ -11,6 +11,14 @@ import { replicasOf } from './replicas.js';
 import type { Overview } from './views.js';
 import { volumeViewOf } from './claim/view.js';
 import { searchForWaste, wasteOptionsOf } from './waste/find.js';
+import type { Peaks } from './waste/peaks.js';
+
+interface OverviewOptions {
+  readonly withWaste?: boolean;
+  readonly withPolicies?: boolean;
+  /** For the waste. */
+  readonly peaks?: Peaks | undefined;
+}
 
 /**
  * Everything at a glance. It makes no request, and its cost is linear in the claims. For `withWaste`,
@@ -18,7 +26,7 @@ import { searchForWaste, wasteOptionsOf } from './waste/find.js';
  */
 export function overviewOf(
   state: ClusterState,
-  { withWaste = false, withPolicies = false } = {},
+  { withWaste = false, withPolicies = false, peaks }: OverviewOptions = {},
 ): Overview {
   const verdict = growthVerdictOf(state);
   const { planning, policies } = state;
@@ -40,7 +48,9 @@ export function overviewOf(
       .flatMap((it) => (inUse.has(it.metadata.name) && planning.headroom.gapOf(it)) || []),
   ];
   const hasPlans = volumes.some(({ limitBytes }) => limitBytes !== undefined);
-  const waste = withWaste ? searchForWaste(assessment, wasteOptionsOf(state)) : undefined;
+  const waste = withWaste
+    ? searchForWaste(assessment, { ...wasteOptionsOf(state), peaks })
+    : undefined;
   return {
     drivers: driverViewsOf(state.driverState, assessment.snapshot.seen),
     replicas: replicasOf(state.leases.list(), state.client.clock.now()),

@@ -5,6 +5,7 @@ import type { ClusterState } from '../inspect/cluster-state.js';
 import { keyOf } from '../kube/object.js';
 import { History } from './history.js';
 import { Ledger } from './ledger.js';
+import type { KnownPeaks } from './peaks.js';
 import { probe } from './probe.js';
 import type { About, News, Update } from './protocol.js';
 import { viewOf } from './view.js';
@@ -23,6 +24,7 @@ export class Feed {
   readonly #state: ClusterState;
   readonly #about: About;
   readonly #listeners = new Set<(update: Update) => void>();
+  #peaks: KnownPeaks = {};
   #pauseMs = 0;
   #isMeasured = false;
   #cancel: (() => void) | undefined;
@@ -48,6 +50,11 @@ export class Feed {
       ],
       signal,
     ).finally(() => this.#cancel?.());
+  }
+
+  usePeaks(peaks: KnownPeaks): void {
+    this.#peaks = peaks;
+    if (this.ledger.head) this.#refreshSoon();
   }
 
   newsSince(revision: number): News {
@@ -107,7 +114,7 @@ export class Feed {
   #record(): void {
     const { claims, client } = this.#state;
     const nowMs = client.clock.now();
-    const view = viewOf(this.#state);
+    const view = viewOf(this.#state, this.#peaks);
     this.history.keepOnly((key) => claims.get(key) !== undefined);
     for (const volume of view.volumes) {
       const key = keyOf(volume);

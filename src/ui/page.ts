@@ -1,8 +1,10 @@
 import { realpathSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
+import { runSupported } from '../base/runnable.js';
 import { ClusterState, type ClusterStateOptions } from '../inspect/cluster-state.js';
 import { Details, type PastReader } from './details.js';
 import { Feed } from './feed.js';
+import { followPeaks, type PeakReader } from './peaks.js';
 import { servePage } from './server.js';
 import type { Client } from '../kube/client.js';
 
@@ -14,7 +16,10 @@ export interface PageOptions extends ClusterStateOptions {
   readonly notice?: string | undefined;
   /** Added to suggested commands, so that they reach the same cluster. */
   readonly clusterWords?: readonly string[];
+  /** What stands for `stowage` in them. */
+  readonly programWords?: readonly string[];
   readonly readPast?: PastReader | undefined;
+  readonly readPeaks?: PeakReader | undefined;
   /** The folder with the page's files. Default: the bundle's, which is beside the program. */
   readonly assets?: URL;
   readonly onListening: (url: string) => void | Promise<void>;
@@ -26,17 +31,27 @@ export async function runPage(
   options: PageOptions,
   signal: AbortSignal,
 ): Promise<void> {
-  const { port, notice, clusterWords = [], readPast } = options;
+  const {
+    port,
+    notice,
+    clusterWords = [],
+    programWords = ['stowage'],
+    readPast,
+    readPeaks,
+  } = options;
   const state = await ClusterState.create(client, { ...options, hasWaste: true });
-  const about = { server: client.connection.server, scope: scopeOf(options), notice, clusterWords };
-  const feed = new Feed(state, about);
+  const about = { server: client.connection.server, scope: scopeOf(options), notice };
+  const feed = new Feed(state, { ...about, invocation: { programWords, clusterWords } });
   const details = new Details(state, feed, readPast, signal);
   const assets =
     options.assets ?? new URL('ui/', pathToFileURL(realpathSync(process.argv[1] ?? '')));
   const server = await servePage({ feed, details }, { port, assets });
   try {
     await options.onListening(server.url);
-    await feed.run(options.intervalMs, signal);
+    const peaks = async (stop: AbortSignal): Promise<void> => {
+      if (readPeaks) await followPeaks(client.clock, readPeaks, (it) => feed.usePeaks(it), stop);
+    };
+    await runSupported([{ run: peaks }], (stop) => feed.run(options.intervalMs, stop), signal);
   } finally {
     server.close();
   }

@@ -2,6 +2,7 @@
 import type { Gap } from '../inspect/collection.js';
 import type { Concern } from '../inspect/concerns.js';
 import type { PolicyTotals } from '../inspect/policy/totals.js';
+import type { Invocation } from '../inspect/same-cluster.js';
 import type { Explanation, Overview, VolumeView } from '../inspect/views.js';
 import type { Unchecked, WasteView } from '../inspect/waste/views.js';
 
@@ -55,8 +56,7 @@ export interface About {
   /** Which claims are shown, such as `namespace shop`. Missing if all are. */
   readonly scope?: string | undefined;
   readonly notice?: string | undefined;
-  /** What a suggested command needs to reach the same cluster. */
-  readonly clusterWords: readonly string[];
+  readonly invocation: Invocation;
 }
 
 /** The answer of `/news`. It comes at once, even if nothing has changed, and so is the heartbeat. */

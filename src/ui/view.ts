@@ -5,13 +5,18 @@ import { overviewOf } from '../inspect/overview.js';
 import type { VolumeView } from '../inspect/views.js';
 import type { WasteView } from '../inspect/waste/views.js';
 import type { View } from './ledger.js';
+import type { KnownPeaks } from './peaks.js';
 import type { Totals } from './protocol.js';
 
 /** All that the page shows outside its panel. It makes no request. */
-export function viewOf(state: ClusterState): View {
-  const overview = overviewOf(state, { withWaste: true, withPolicies: true });
+export function viewOf(state: ClusterState, { peaks, failure }: KnownPeaks): View {
+  const overview = overviewOf(state, { withWaste: true, withPolicies: true, peaks });
   const { drivers, replicas, growth, gaps, volumes, waste = [], policies = [] } = overview;
-  const { uncheckedWaste = [] } = overview;
+  const uncheckedWaste = [...(overview.uncheckedWaste ?? [])];
+  if (failure) {
+    const message = `The peaks could not be read from Prometheus: ${failure}`;
+    uncheckedWaste.push({ reasons: ['OversizedVolume'], cause: 'Unread', message });
+  }
   const gapsOf = {
     claims: [state.claims.gap ?? []].flat(),
     drivers: [...state.driverState.drivers.values()].flatMap(({ gap }) => gap ?? []),

@@ -317,6 +317,8 @@ test('`stowage ui` draws the history that Prometheus has, and answers only its o
   const tab = await open(`${url}#volume=${stage.namespace}/data`);
   await tab.shows('#panel code', `--kubeconfig ${kubeconfig}`);
   await tab.shows('.chart', /^7Gi 3\.5Gi 0 /);
+  await tab.page.getByRole('link', { name: /^Waste \d+$/ }).click();
+  await tab.shows('#waste', 'The peaks could not be read from Prometheus');
   const asked = prometheus.requests.map((it) => decodeURIComponent(it.url));
   expect(asked).toContainEqual(expect.stringMatching(/query_range.*job="kubelet".*claim="data"/));
 

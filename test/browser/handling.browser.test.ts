@@ -27,7 +27,7 @@ async function serve(view) {
   const about = {
     server: 'https://cluster',
     notice: 'Simulated.',
-    clusterWords: ['--context', 'a b'],
+    invocation: { programWords: ['stowage'], clusterWords: ['--context', 'a b'] },
   };
   const dataAtMs = new Date().setUTCHours(9, 8, 7);
   const stage = {

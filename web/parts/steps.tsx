@@ -1,11 +1,11 @@
 import { createContext, type JSX } from 'preact';
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
-import { forSameCluster } from '../../src/inspect/same-cluster.js';
+import { forSameCluster, type Invocation } from '../../src/inspect/same-cluster.js';
 import type { Explanation } from '../../src/inspect/views.js';
 
 const COPIED_MS = 2000;
 
-export const ClusterWords = createContext<readonly string[]>([]);
+export const InvocationContext = createContext<Invocation | undefined>(undefined);
 
 export function Steps({ steps }: { steps: Explanation['next'] }): JSX.Element {
   return (
@@ -21,7 +21,8 @@ export function Steps({ steps }: { steps: Explanation['next'] }): JSX.Element {
 }
 
 export function Command({ command }: { command: string }): JSX.Element {
-  const text = forSameCluster(command, useContext(ClusterWords));
+  const invocation = useContext(InvocationContext);
+  const text = invocation ? forSameCluster(command, invocation) : command;
   const code = useRef<HTMLElement>(null);
   const [isCopied, setCopied] = useState(false);
   useEffect(() => {

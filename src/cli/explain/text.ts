@@ -3,18 +3,15 @@ import type { Step } from '../../inspect/claim/finding.js';
 import type { PolicyExplanation } from '../../inspect/policy/views.js';
 import { forSameCluster } from '../../inspect/same-cluster.js';
 import type { Explanation } from '../../inspect/views.js';
-import { asInvoked } from '../invocation.js';
+import { programWords } from '../invocation.js';
 import { paint } from '../laptop.js';
 import { clusterWordsOf, type ClusterFlags } from '../options.js';
 import { policyLines, warningLine } from '../preview/policy-text.js';
 
 /** Makes the suggested commands reach the cluster that was explained, not the current context. */
 export function stepsForSameCluster(steps: readonly Step[], flags: ClusterFlags): Step[] {
-  const words = clusterWordsOf(flags);
-  return steps.map(({ why, command }) => ({
-    why,
-    command: forSameCluster(asInvoked(command), words),
-  }));
+  const invocation = { programWords: programWords(), clusterWords: clusterWordsOf(flags) };
+  return steps.map(({ why, command }) => ({ why, command: forSameCluster(command, invocation) }));
 }
 
 export function nextLines(steps: readonly Step[]): string[] {

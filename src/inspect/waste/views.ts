@@ -3,6 +3,9 @@ import type { Explanation, Subject } from '../views.js';
 
 // Plain JSON, like the other views.
 
+/** How far back Prometheus is asked for a volume's peak, unless the user says otherwise. */
+export const PEAK_DAYS = 14;
+
 export const WASTE_REASONS = [
   'UnusedClaim',
   'LeftByStatefulSet',
