@@ -184,7 +184,7 @@ test('a driver that its operator has left is not green, and a rollout shows its 
   ];
   const status = runStowage(['status', ...flags]);
 
-  await tab.page.locator('#drivers h3 a').click();
+  await tab.page.locator('#drivers').getByRole('link', { name: DISK.name }).click();
   await tab.shows('#panel', new RegExp(`^StorageDriver disk.example.com .*${warning}`));
   expect(await status).toMatchObject({ code: 2, stdout: expect.stringContaining(warning) });
 
