@@ -1,8 +1,8 @@
 import { Command, Option } from 'commander';
 import { UserError } from '../base/errors.js';
-import { parsePrometheusSelector } from '../growth/usage/prometheus-selector.js';
 import type { UsageSettings } from '../growth/usage/source.js';
 import type { Prices } from '../inspect/waste/report.js';
+import { PEAK_DAYS } from '../inspect/waste/views.js';
 import { outputOption, withCluster, type OutputFormat } from './laptop.js';
 import {
   argument,
@@ -52,7 +52,7 @@ export function wasteCommand(): Command {
     .addOption(
       new Option('--peak-days <count>', 'how far back to ask Prometheus for the peak')
         .argParser(argument(parseCount))
-        .default(14),
+        .default(PEAK_DAYS),
     );
   return withUsageOptions(command, 'proxy')
     .addHelpText('after', HELP)
@@ -68,11 +68,8 @@ export function wasteCommand(): Command {
 }
 
 function checkFlags(flags: WasteFlags, command: Command): void {
-  const { prometheusSelector, ...others } = flags;
   const hasPeaks = flags.prometheusUrl !== undefined;
-  // The selector picks the peaks' series, whatever the source of usage is.
-  checkUsageFlags(hasPeaks ? others : flags);
-  if (prometheusSelector !== undefined) parsePrometheusSelector(prometheusSelector);
+  checkUsageFlags(flags, { readsHistory: true });
   if (!hasPeaks && command.getOptionValueSource('peakDays') !== 'default') {
     throw new UserError(
       '--peak-days has no effect without an address; give --prometheus-url, or drop it',
