@@ -201,7 +201,7 @@ async function syncPod(pod: Pod, parts: NodeParts): Promise<void> {
       signal,
     });
   }
-  for (const { claim } of mounts) expander.consider(claim);
+  for (const { claim } of mounts) if (!source.isAtRest?.(claim)) expander.consider(claim);
 }
 
 function runningStatus(pod: Pod, now: string): Pod['status'] {

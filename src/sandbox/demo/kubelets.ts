@@ -56,6 +56,9 @@ function attachedPods({ client, caches, startedAt }: Backend): PodSource {
         caches.pods.list().filter((pod) => pod.spec?.nodeName === name && !waits(pod, caches)),
       ),
     claim: async (ref, signal) => caches.claims.get(ref) ?? api.claim(ref, signal),
+    isAtRest: ({ spec, status }) =>
+      caches.volumes.get(spec?.volumeName ?? '')?.spec?.capacity?.storage ===
+      status?.capacity?.storage,
     useOf: (claim) => useAfter(client.clock.monotonic() - startedAt, claim),
   };
 }

@@ -8,6 +8,8 @@ import type { SimulatedUse } from './volumes.js';
 export interface PodSource {
   podsOn(nodeName: string, signal: AbortSignal): Promise<Pod[]>;
   claim(ref: ObjectRef, signal: AbortSignal): Promise<PersistentVolumeClaim>;
+  /** Whether the claim's volume surely has not grown, which saves reading it. Default: false. */
+  isAtRest?(claim: PersistentVolumeClaim): boolean;
   /** What a volume holds when it is first mounted, or has grown. Default: what it held, or nothing. */
   useOf?(claim: PersistentVolumeClaim): SimulatedUse;
 }
