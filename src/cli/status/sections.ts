@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/groups.js';
 import { shellWord } from '../../base/text.js';
 import { wordFor } from '../../inspect/chain/subjects.js';
 import { concernsOf } from '../../inspect/concerns.js';
@@ -9,6 +10,8 @@ import { programWords } from '../invocation.js';
 import type { Row, Section } from './text.js';
 
 const HINTS_SHOWN = 5;
+/** One cause, such as an operator that is down, may give thousands of claims the same reason. */
+const SHOWN_OF_A_REASON = 20;
 
 export interface Scope {
   /** Of the claims. `undefined` is all. */
@@ -43,13 +46,13 @@ export function sectionsOf(
     .sort((a, b) => fillOf(b) - fillOf(a) || byName(a, b));
   const hints = [
     ...drivers.filter((driver) => driver.needsAction).map(({ kind, ...ref }) => hint(kind, ref)),
-    ...troubles.map((it) => hint(wordFor(it.kind), it)),
+    ...troubles.slice(0, HINTS_SHOWN).map((it) => hint(wordFor(it.kind), it)),
   ];
   return [
     {
       title: `Needs action${where}`,
       header: ['OBJECT', 'REASON', 'SUMMARY'],
-      rows: troubles.map(troubleRow),
+      rows: groupBy(troubles, ({ kind, reason }) => `${kind} ${reason}`).flatMap(troubleRows),
     },
     {
       title: 'Drivers',
@@ -124,6 +127,14 @@ export function sectionsOf(
         .map((words) => ({ cells: [[...words, ...clusterWords].map(shellWord).join(' ')] })),
     },
   ];
+}
+
+function troubleRows(alike: readonly [TroubleView, ...TroubleView[]]): Row[] {
+  const [{ kind, reason }] = alike;
+  const rows = alike.slice(0, SHOWN_OF_A_REASON).map(troubleRow);
+  const rest = `${alike.length - rows.length} more have this reason, and -o json lists them.`;
+  const more: Row = { cells: [`${wordFor(kind)} …`, reason, rest], colour: 'dim' };
+  return alike.length > rows.length ? [...rows, more] : rows;
 }
 
 function troubleRow(trouble: TroubleView): Row {

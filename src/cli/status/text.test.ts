@@ -75,6 +75,17 @@ it('calls for action on a nearly full claim that no policy grows, as explain doe
   expect(linesOf(sectionsOf(all, { top: 1 }))).toContain('  stowage explain pvc/data -n shop');
 });
 
+it('lets no flood of one reason hide another', () => {
+  const trouble = (name, reason) => ({ kind: 'Pod', namespace: 'n', name, reason, summary: '' });
+  const flood = Array.from({ length: 500 }, (_, at) => trouble(`p${at}`, 'AttachFailed'));
+  const troubles = [...flood, trouble('odd', 'MultiAttach')];
+  const [{ rows }] = sectionsOf(overview({ troubles }), { top: 1 });
+  expect(rows.slice(20).map(({ cells }) => cells)).toEqual([
+    ['pod …', 'AttachFailed', '480 more have this reason, and -o json lists them.'],
+    ['pod n/odd', 'MultiAttach', ''],
+  ]);
+});
+
 it('tells only what changed', () => {
   const before = section(['same', '1'], ['edited', '1'], ['gone', '1']);
   const after = section(['new', '1'], ['same', '1'], ['edited', '2']);
