@@ -298,7 +298,7 @@ describe('an unschedulable pod', () => {
       'a node that an autoscaler has just added',
       PLACE,
       { ...inZone('zone-a'), nodes: [node('a', { ...notReady, born: 1 }), node('b')] },
-      /^Info WaitingForNode/,
+      /^Info NodeStarting/,
     ],
     [
       'a migrated volume with the beta label',

@@ -39,7 +39,7 @@ export function topologyProblem(
     /NotReady|taint/.test(obstacleAt(newest, wishes)?.kind ?? '');
   if (isStarting) {
     const summary = `The pod ${name} waits for the new node ${newest.metadata.name} to start, since ${ties}.`;
-    return { ...about, reason: 'WaitingForNode', severity: 'Info', summary };
+    return { ...about, reason: 'NodeStarting', severity: 'Info', summary };
   }
   const isClass = source.kind === 'StorageClass';
   const obstacles = nodes
