@@ -5,6 +5,8 @@ import type { StorageSnapshot } from './snapshot.js';
 
 /** The controller manager sets it on a claim once a provisioner is to make its volume. */
 export const PROVISIONER_ANNOTATION = 'volume.kubernetes.io/storage-provisioner';
+/** A provisioner sets it on each volume that it makes. */
+export const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
 
 /** `undefined` for a volume that kubelet mounts itself, such as a local or an NFS one. */
 export function csiDriverOf({ spec = {} }: kinds.PersistentVolume): string | undefined {

@@ -2,6 +2,7 @@ import { classNameOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
 import { someOf } from '../claim/finding.js';
+import { driversOn, readySince } from '../driver/node-plugin.js';
 import type { Link } from '../views.js';
 import { csiDriverOf, provisionerOf } from './driver-name.js';
 import type { Seen, StorageSnapshot } from './snapshot.js';
@@ -115,11 +116,11 @@ function attachmentNote({ metadata, spec, status }: kinds.VolumeAttachment): str
   return `${status?.attached ? 'attached' : 'not attached'} to ${spec.nodeName}`;
 }
 
-function nodeNote({ metadata, spec, status }: kinds.Node): string {
-  const isReady = status?.conditions?.some((it) => it.type === 'Ready' && it.status === 'True');
+function nodeNote(node: kinds.Node): string {
+  const { metadata, spec } = node;
   const zone = metadata.labels?.['topology.kubernetes.io/zone'];
   return listed(
-    isReady ? 'Ready' : 'NotReady',
+    readySince(node) === undefined ? 'NotReady' : 'Ready',
     spec?.unschedulable && 'cordoned',
     zone && `in ${zone}`,
   );
@@ -131,7 +132,7 @@ function driverDraft(name: string, nodeName: string | undefined, { seen }: Stora
     if (seen.csiDrivers.get(name)) return { ...link, note: 'has a CSIDriver' };
     if (seen.csiDrivers.covers()) return { ...link, note: 'has no CSIDriver' };
   } else if (seen.csiNodes.covers()) {
-    const isListed = seen.csiNodes.get(nodeName)?.spec.drivers?.some((it) => it.name === name);
+    const isListed = driversOn(seen.csiNodes.get(nodeName)).includes(name);
     return { ...link, note: `${isListed ? 'registered' : 'not registered'} on ${nodeName}` };
   }
   return { ...link, note: 'could not be read', state: 'Unknown' };

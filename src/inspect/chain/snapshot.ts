@@ -3,6 +3,7 @@ import { claimNameOf } from '../../claims/pods.js';
 import type { CSIStorageCapacity } from '../../growth/backend/resources.js';
 import { controllerOf, keyOf, type KubeObject } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
+import { dashed } from '../driver/controller.js';
 import type { Subject } from '../views.js';
 
 type Claim = kinds.PersistentVolumeClaim;
@@ -87,6 +88,11 @@ export class StorageSnapshot {
     return this.index(attachmentsByVolume).get(volumeName) ?? [];
   }
 
+  /** In any namespace. */
+  leasesNamed(name: string): readonly kinds.Lease[] | undefined {
+    return this.index(leasesByName).get(name);
+  }
+
   podsOf(workload: Subject): readonly kinds.Pod[] {
     return this.index(podsByWorkload).get(`${workload.kind} ${keyOf(workload)}`) ?? [];
   }
@@ -119,6 +125,10 @@ function podsByWorkload({ seen }: StorageSnapshot): Map<string, kinds.Pod[]> {
     const workload = workloadOf(pod);
     return workload ? [`${workload.kind} ${keyOf(workload)}`] : [];
   });
+}
+
+function leasesByName({ seen }: StorageSnapshot): Map<string, kinds.Lease[]> {
+  return indexBy(seen.leases.list(), ({ metadata }) => [dashed(metadata.name)]);
 }
 
 function attachmentsByVolume({

@@ -6,6 +6,7 @@ import type { GrowthFacts } from '../../growth/plan/plan.js';
 import { classNameOf, RESIZER_ANNOTATION } from '../../claims/claim.js';
 import type * as kinds from '../../kube/resources.js';
 import { hasEnded } from '../../claims/pods.js';
+import { csiDriverOf, PROVISIONER_ANNOTATION } from '../chain/driver-name.js';
 import type { StorageSnapshot } from '../chain/snapshot.js';
 import { lastSeenMs } from './finding.js';
 import type { ClusterState } from '../cluster-state.js';
@@ -45,7 +46,6 @@ export function claimFactsIn(
   snapshot: StorageSnapshot,
 ): (claim: kinds.PersistentVolumeClaim) => ClaimFacts {
   const { volumes, classes, leases, measurements } = state;
-  const leasesByName = indexBy(leases.list(), ({ metadata }) => [metadata.name]);
   const { nowMs } = forecast.sight;
   const { pods, quotas } = snapshot.seen;
   const quotasIn = indexBy(quotas.list(), ({ metadata }) => [metadata.namespace]);
@@ -59,7 +59,7 @@ export function claimFactsIn(
     const volume = volumes.get(claim.spec?.volumeName);
     const matched = forecast.factsOf(claim);
     const driver = driverOf(claim, volume);
-    const found = driver === undefined ? undefined : leasesByName.get(resizerLeaseName(driver));
+    const found = driver === undefined ? undefined : snapshot.leasesNamed(resizerLeaseName(driver));
     return {
       claim,
       volume,
@@ -92,8 +92,8 @@ function driverOf(
   volume: kinds.PersistentVolume | undefined,
 ): string | undefined {
   return (
-    volume?.spec?.csi?.driver ??
+    (volume && csiDriverOf(volume)) ??
     annotations[RESIZER_ANNOTATION] ??
-    (volume ? undefined : annotations['volume.kubernetes.io/storage-provisioner'])
+    (volume ? undefined : annotations[PROVISIONER_ANNOTATION])
   );
 }

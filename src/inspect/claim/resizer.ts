@@ -3,10 +3,11 @@ import { member } from '../../base/json.js';
 import { recordOf } from '../../growth/plan/record.js';
 import { requestOf } from '../../claims/claim.js';
 import { keyOf } from '../../kube/object.js';
-import type { Lease, PersistentVolumeClaim } from '../../kube/resources.js';
+import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { isLive, renewedAtMs } from '../../leases/liveness.js';
+import { findControllerStep, latestLease } from '../driver/controller.js';
 import type { ClaimFacts } from './facts.js';
-import { describeStep, roughAge, step, timeOf } from './finding.js';
+import { describeStep, roughAge, timeOf } from './finding.js';
 import type { Finding, Step } from './finding.js';
 
 /** A resizer at work marks a claim well within this. */
@@ -38,7 +39,7 @@ export function requestedAtMs(claim: PersistentVolumeClaim): number | undefined 
 
 /** What the Lease says about the driver's resizer. */
 export function resizerNote(facts: ResizerFacts): string {
-  const lease = latestLease(facts);
+  const lease = latestLease(facts.leases, facts.nowMs);
   if (!facts.leases) return 'The resizer’s Lease could not be read.';
   if (!lease) return 'There is no resizer’s Lease: none runs, or it runs without leader election.';
   const { holderIdentity } = lease.spec ?? {};
@@ -50,15 +51,12 @@ export function resizerNote(facts: ResizerFacts): string {
 
 /** Where to look at the resizer and its driver. */
 export function resizerStep(facts: ResizerFacts, why: string): Step {
-  const namespace = latestLease(facts)?.metadata.namespace;
-  return namespace
-    ? step(why, 'kubectl', 'get', 'pods', '-n', namespace)
-    : step(why, 'kubectl', 'get', 'deployments,statefulsets', '-A', '-o', 'wide');
+  return findControllerStep(why, latestLease(facts.leases, facts.nowMs)?.metadata.namespace);
 }
 
 /** Whether a resizer once held the Lease, and none does now. */
 export function hasResizerLeft(facts: ResizerFacts): boolean {
-  const lease = latestLease(facts);
+  const lease = latestLease(facts.leases, facts.nowMs);
   return lease !== undefined && !isLive(lease, facts.nowMs);
 }
 
@@ -98,11 +96,4 @@ export function diagnoseUntouched(facts: ClaimFacts, change: string): Finding {
     details,
     next: [resizerStep(facts, 'Find the resizer, and read its log')],
   };
-}
-
-function latestLease({ leases = [], nowMs }: ResizerFacts): Lease | undefined {
-  return (
-    leases.find((lease) => isLive(lease, nowMs)) ??
-    leases.toSorted((a, b) => renewedAtMs(b) - renewedAtMs(a))[0]
-  );
 }

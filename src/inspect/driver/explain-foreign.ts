@@ -2,7 +2,6 @@ import { indexBy } from '../../base/groups.js';
 import { counted } from '../../base/text.js';
 import { describeOwner } from '../../drivers/sync/ownership.js';
 import { isPodReady, nodeNameOf } from '../../drivers/workloads/pods.js';
-import { resizerLeaseName } from '../../expansion/lease-name.js';
 import type { Client } from '../../kube/client.js';
 import { keyOf } from '../../kube/object.js';
 import * as kinds from '../../kube/resources.js';
@@ -14,6 +13,7 @@ import { someOf, step, type Step } from '../claim/finding.js';
 import { Collection, distinctGaps, type Gap } from '../collection.js';
 import { GapReader } from '../reader.js';
 import type { Explanation } from '../views.js';
+import { leaseNamesOf } from './controller.js';
 import { driverFactsOf } from './facts.js';
 import { foreignDriversIn, foreignVerdictOf, nodesMissedBy, nodesWithout } from './foreign.js';
 import type { ForeignDriver } from './foreign.js';
@@ -23,9 +23,6 @@ import { readPods, readPodTroubles, troubleLines, type WorkloadTrouble } from '.
 import type { DriverState } from './state.js';
 import { summaryOf } from './verdict.js';
 import { isShort, workloadLine } from './workload-view.js';
-
-/** What the attacher, the snapshotter and the provisioner put before the driver's name in their Leases. */
-const LEASE_PREFIXES = ['external-attacher-leader-', 'external-snapshotter-leader-', ''];
 
 /** @param state It has been read. */
 export async function readForeignDrivers(
@@ -144,9 +141,7 @@ function registrationLines(driver: ForeignDriver): string[] {
 }
 
 function leaseLines({ name, signs, nowMs }: ForeignDriver): string[] {
-  const resizer = resizerLeaseName(name);
-  const suffix = resizer.replace('external-resizer-', '');
-  const names = [resizer, ...LEASE_PREFIXES.map((prefix) => prefix + suffix)];
+  const names = Object.values(leaseNamesOf(name));
   return signs.leases
     .list()
     .filter(({ metadata }) => names.includes(metadata.name))

@@ -1,4 +1,3 @@
-import { indexBy } from '../../../base/groups.js';
 import { conditionOf } from '../../../claims/claim.js';
 import { resizerLeaseName } from '../../../expansion/lease-name.js';
 import { classFieldsOf, MODIFY_ERROR, MODIFYING } from '../../../expansion/modify/fields.js';
@@ -10,6 +9,7 @@ import type { AttributesClassChangeView } from '../../views.js';
 import { csiDriverOf } from '../driver-name.js';
 import type { StorageSnapshot } from '../snapshot.js';
 import type { Problem } from '../trouble.js';
+import { patchStep } from './steps.js';
 
 /** A backend that takes longer than one call gives these answers while all is well. */
 const STILL_AT_WORK = ['DeadlineExceeded', 'Aborted'];
@@ -36,7 +36,7 @@ export function attributesClassProblem(
   if (!view) return undefined;
   const volume = snapshot.volumeOf(claim);
   const driver = volume && csiDriverOf(volume);
-  const leases = driver ? snapshot.index(leasesByName).get(resizerLeaseName(driver)) : undefined;
+  const leases = driver ? snapshot.leasesNamed(resizerLeaseName(driver)) : undefined;
   const problem = problemOf({
     ...view,
     claim,
@@ -128,16 +128,10 @@ function driversWords(claim: kinds.PersistentVolumeClaim): string[] {
 
 /** The API server lets a claim drop its class only while the volume has none. */
 function wayBack({ claim, from, phase }: Change): Step {
-  const { name, namespace = '' } = claim.metadata;
   const goal = from
     ? `Or go back to the class ${from}`
     : 'Or withdraw the change (before Kubernetes 1.34, name another class instead)';
   const isBegun = phase === 'Modifying' || phase === 'Failing';
   const why = isBegun ? `${goal}; the resizer may first have to end this one` : goal;
-  const patch = JSON.stringify({ spec: { volumeAttributesClassName: from ?? null } });
-  return step(why, 'kubectl', 'patch', 'pvc', name, '--type=merge', '-p', patch, '-n', namespace);
-}
-
-function leasesByName({ seen }: StorageSnapshot): Map<string, kinds.Lease[]> {
-  return indexBy(seen.leases.list(), ({ metadata }) => [metadata.name]);
+  return patchStep(why, 'pvc', claim, { volumeAttributesClassName: from ?? null });
 }

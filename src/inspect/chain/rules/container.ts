@@ -6,9 +6,9 @@ import { growStep, someOf } from '../../claim/finding.js';
 import { shortageOf } from '../../claim/fullness.js';
 import type { StorageSnapshot } from '../snapshot.js';
 import type { Problem } from '../trouble.js';
-import { failuresOf, logStep, type Failure } from './failures.js';
-import { permissionsProblem } from './permissions.js';
-import { claimNamesIn, titleOf } from './pod-volumes.js';
+import { failuresOf, logStep, type Failure } from './node/failures.js';
+import { permissionsProblem } from './node/permissions.js';
+import { claimNamesIn, titleOf } from './node/pod-volumes.js';
 
 type FactsOf = (claim: kinds.PersistentVolumeClaim) => ClaimFacts;
 

@@ -6,10 +6,17 @@ import { csiDriversIn } from '../../driver/census.js';
 import { daemonSetFor, nodePodStep } from '../../driver/node-plugin.js';
 import type { StorageSnapshot } from '../snapshot.js';
 import type { Problem } from '../trouble.js';
-import { volumesWalked } from './fs-group.js';
-import { claimNamesIn, NODE_GRACE_MS, nodeWaitOf, podStep, titleOf } from './pod-volumes.js';
-import { unreadyContainersOf, volumesOf, type NodeWait, type PodVolume } from './pod-volumes.js';
-import { securityContextStep } from './security-context.js';
+import { volumesWalked } from './node/fs-group.js';
+import { claimNamesIn, NODE_GRACE_MS, nodeWaitOf, titleOf } from './node/pod-volumes.js';
+import { podStep } from './steps.js';
+import {
+  unreadyContainersOf,
+  volumesOf,
+  type NodeWait,
+  type PodVolume,
+} from './node/pod-volumes.js';
+import { securityContextStep } from './node/security-context.js';
+import { attachmentAt, diskNameOf } from './placement/attachments.js';
 
 const DISCONNECTED = /transport endpoint is not connected/i;
 
@@ -32,7 +39,9 @@ function unmounted(pod: kinds.Pod, wait: NodeWait, snapshot: StorageSnapshot): P
   const describe = podStep(pod, 'Read kubelet’s Events, which have the cause', 'describe');
   // The wait for a volume to be made, or to leave another node, was not kubelet's.
   const ages = volumes
-    .flatMap(({ volume }) => (volume ? [volume, ...attachmentsOn(nodeName, volume, snapshot)] : []))
+    .flatMap(({ volume }) =>
+      volume ? [volume, attachmentAt(nodeName, volume, snapshot) ?? volume] : [],
+    )
     .map(({ metadata }) => snapshot.ageMs(metadata.creationTimestamp));
   if (Math.min(wait.waitedMs, ...ages) <= NODE_GRACE_MS) {
     const summary = `Pod ${name} is starting on ${nodeName}, where kubelet first mounts ${what}.`;
@@ -64,14 +73,6 @@ function unmounted(pod: kinds.Pod, wait: NodeWait, snapshot: StorageSnapshot): P
   };
 }
 
-function attachmentsOn(
-  nodeName: string,
-  { metadata }: kinds.PersistentVolume,
-  snapshot: StorageSnapshot,
-): kinds.VolumeAttachment[] {
-  return snapshot.attachmentsOf(metadata.name).filter(({ spec }) => spec.nodeName === nodeName);
-}
-
 /** Kubelet lists an attachable volume as in use before it tries to mount it. */
 function evidenceOn(
   podVolume: PodVolume,
@@ -79,14 +80,13 @@ function evidenceOn(
   snapshot: StorageSnapshot,
 ): string | undefined {
   const { claim, volume } = podVolume;
-  const csi = volume?.spec?.csi;
   const title = titleOf(podVolume);
   const neighbour = claim && snapshot.index(runningUsers)(claim).get(nodeName);
   if (neighbour) return `Pod ${neighbour} runs with ${title} on the same node.`;
-  if (!volume || !csi) return undefined;
+  if (!volume?.spec?.csi) return undefined;
   if (!snapshot.seen.attachments.covers()) return `Whether ${title} is attached could not be read.`;
-  if (!node || attachmentsOn(nodeName, volume, snapshot).length === 0) return undefined;
-  return node.status?.volumesInUse?.includes(`kubernetes.io/csi/${csi.driver}^${csi.volumeHandle}`)
+  if (!node || !attachmentAt(nodeName, volume, snapshot)) return undefined;
+  return node.status?.volumesInUse?.includes(diskNameOf(volume))
     ? `The volume of ${title} is attached, and kubelet has begun to mount it.`
     : `The volume of ${title} is attached, but kubelet has not begun to mount it: it is not in the node’s volumesInUse.`;
 }

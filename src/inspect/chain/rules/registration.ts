@@ -7,8 +7,8 @@ import { daemonSetFor, doubtAboutKubeletDir, driversOn } from '../../driver/node
 import { nodePodStep, whyLeftOut } from '../../driver/node-plugin.js';
 import type { StorageSnapshot } from '../snapshot.js';
 import { worstFirst, type Problem } from '../trouble.js';
-import { claimNamesIn, NODE_GRACE_MS, nodeWaitOf, volumesOf } from './pod-volumes.js';
-import type { NodeWait } from './pod-volumes.js';
+import { claimNamesIn, NODE_GRACE_MS, nodeWaitOf, volumesOf } from './node/pod-volumes.js';
+import type { NodeWait } from './node/pod-volumes.js';
 
 /** Whether a pod waits for a CSI driver that does not serve its node. */
 export function registrationProblem(

@@ -9,7 +9,7 @@ import { NodeChoice, wishesOf } from './placement/node-choice.js';
 import { placesOf, tieOf } from './placement/places.js';
 import { roomProblem } from './placement/room.js';
 import { NEW_NODE_MS, topologyProblem } from './placement/topology.js';
-import { podStep } from './pod-volumes.js';
+import { podStep } from './steps.js';
 
 type Claim = kinds.PersistentVolumeClaim;
 

@@ -4,7 +4,7 @@ import type { StorageSnapshot } from '../snapshot.js';
 import { needsAction, type Problem } from '../trouble.js';
 import { deletingClaimProblem } from './binding/deleting-claim.js';
 import { overQuotaProblem } from './binding/over-quota.js';
-import { eventsStep } from './binding/steps.js';
+import { eventsStep } from './steps.js';
 import { claimNotCreated, waitingForClaim } from './binding/uncreated.js';
 import { GRACE_MS } from './binding/waiting.js';
 

@@ -5,13 +5,8 @@ import type { StorageSnapshot } from '../snapshot.js';
 import type { Problem } from '../trouble.js';
 import { claimKeyOf } from './binding/matching.js';
 import { controllerStep, makerOf, provisionerNamed } from './binding/provisioner.js';
-import {
-  eventsStep,
-  fateOfData,
-  isDeletedWithClaim,
-  objectStep,
-  retainSteps,
-} from './binding/steps.js';
+import { fateOfData, isDeletedWithClaim, retainSteps } from './binding/reclaim.js';
+import { eventsStep, objectStep } from './steps.js';
 import { DELETION_GRACE_MS } from './binding/waiting.js';
 
 const ATTACHER_FINALIZER = 'external-attacher/';

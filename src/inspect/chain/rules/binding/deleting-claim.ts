@@ -3,7 +3,8 @@ import type * as kinds from '../../../../kube/resources.js';
 import { someOf, step } from '../../../claim/finding.js';
 import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
-import { eventsStep, fateOfData, objectStep, retainSteps } from './steps.js';
+import { fateOfData, retainSteps } from './reclaim.js';
+import { eventsStep, objectStep } from '../steps.js';
 import { DELETION_GRACE_MS } from './waiting.js';
 
 type Claim = kinds.PersistentVolumeClaim;

@@ -6,7 +6,7 @@ import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
 import { claimKeyOf, refersTo } from './matching.js';
 import { handOverSteps, isGivenUp } from './named-volume.js';
-import { eventsStep } from './steps.js';
+import { eventsStep } from '../steps.js';
 import { GRACE_MS, severityOf } from './waiting.js';
 
 /** For a claim that is Bound or Lost. */

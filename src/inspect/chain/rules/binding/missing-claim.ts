@@ -6,7 +6,7 @@ import { step } from '../../../claim/finding.js';
 import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
 import { overQuotaProblem } from './over-quota.js';
-import { eventsStep, objectStep } from './steps.js';
+import { eventsStep, objectStep } from '../steps.js';
 import { claimNotCreated, waitingForClaim } from './uncreated.js';
 import { GRACE_MS } from './waiting.js';
 

@@ -4,7 +4,8 @@ import { step, type Step } from '../../../claim/finding.js';
 import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
 import { claimKeyOf, mismatchesOf, refersTo } from './matching.js';
-import { eventsStep, objectStep, patchStep, retainSteps } from './steps.js';
+import { retainSteps } from './reclaim.js';
+import { eventsStep, objectStep, patchStep } from '../steps.js';
 import { GRACE_MS, notBound, severityOf } from './waiting.js';
 
 // An unbound claim and the one volume that is meant for it.

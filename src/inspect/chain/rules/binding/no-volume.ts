@@ -8,7 +8,7 @@ import type { Problem } from '../../trouble.js';
 import { defaultClassesOf, defaultStep } from './default-classes.js';
 import { freeMatchOf, freeVolumesOf, objectionsTo, volumesNaming } from './matching.js';
 import { refusalBy } from './named-volume.js';
-import { isDeletedWithClaim } from './steps.js';
+import { isDeletedWithClaim } from './reclaim.js';
 import { GRACE_MS, notBound, severityOf } from './waiting.js';
 
 const SHOWN = 3;

@@ -8,7 +8,7 @@ import type { ResourceQuota } from '../../../../kube/resources.js';
 import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
 import { defaultClassesOf } from './default-classes.js';
-import { objectStep, patchStep } from './steps.js';
+import { objectStep, patchStep } from '../steps.js';
 
 /** If a quota has no room for the claim that a controller is to make from this template. */
 export function overQuotaProblem(

@@ -1,9 +1,11 @@
-import { indexBy } from '../../../../base/groups.js';
 import { inTreeDrivers } from '../../../../claims/in-tree.js';
 import { keyOf } from '../../../../kube/object.js';
 import type * as kinds from '../../../../kube/resources.js';
-import { isLive, renewedAtMs } from '../../../../leases/liveness.js';
-import { step, type Step } from '../../../claim/finding.js';
+import { isLive } from '../../../../leases/liveness.js';
+import type { Step } from '../../../claim/finding.js';
+import { findControllerStep, latestLease, leaseNamesOf } from '../../../driver/controller.js';
+import { driversOn } from '../../../driver/node-plugin.js';
+import { PROVISIONED_BY } from '../../driver-name.js';
 import type { StorageSnapshot } from '../../snapshot.js';
 
 /** The provisioner of a class whose volumes are made by hand. */
@@ -41,28 +43,24 @@ export function provisionerNamed(given: string, snapshot: StorageSnapshot): Prov
 
 /** Who made the volume, and so is to delete it. */
 export function makerOf({ metadata }: kinds.PersistentVolume): string | undefined {
-  const name = metadata.annotations?.['pv.kubernetes.io/provisioned-by'];
+  const name = metadata.annotations?.[PROVISIONED_BY];
   return name && (successors.get(name) ?? name);
 }
 
 export function controllerStep({ name, namespace }: Provisioner): Step {
   const why = `Find the controller of ${name}, see whether it runs, and read its log`;
-  return namespace
-    ? step(why, 'kubectl', 'get', 'pods', '-n', namespace)
-    : step(why, 'kubectl', 'get', 'deployments,statefulsets,daemonsets', '-A', '-o', 'wide');
+  return findControllerStep(why, namespace);
 }
 
 function lookFor(name: string, snapshot: StorageSnapshot): Provisioner {
   const { csiDrivers, csiNodes, leases, volumes, deployments } = snapshot.seen;
-  const own = snapshot.index(leasesByName).get(leaseNameOf(name)) ?? [];
-  const live = own.find((it) => isLive(it, snapshot.nowMs));
-  if (live) {
-    const evidence = `${live.spec?.holderIdentity ?? ''} holds its Lease ${keyOf(live)}.`;
-    return { name, state: 'Running', evidence, namespace: live.metadata.namespace };
+  const lease = latestLease(snapshot.leasesNamed(leaseNamesOf(name).provisioner), snapshot.nowMs);
+  if (lease && isLive(lease, snapshot.nowMs)) {
+    const evidence = `${lease.spec?.holderIdentity ?? ''} holds its Lease ${keyOf(lease)}.`;
+    return { name, state: 'Running', evidence, namespace: lease.metadata.namespace };
   }
-  const [expired] = own.toSorted((a, b) => renewedAtMs(b) - renewedAtMs(a));
   const deployment = deploymentOf(name, snapshot);
-  const namespace = (expired ?? deployment)?.metadata.namespace;
+  const namespace = (lease ?? deployment)?.metadata.namespace;
   const isShown = Boolean(deployment) || snapshot.index(traces).has(name);
   const places = [csiDrivers, csiNodes, leases, volumes, ...(isCsiName(name) ? [] : [deployments])];
   if (!isShown && places.every((it) => it.covers())) {
@@ -70,11 +68,11 @@ function lookFor(name: string, snapshot: StorageSnapshot): Provisioner {
     return { name, state: 'Absent', evidence, namespace };
   }
   if (!leases.covers()) return { name, state: 'Unknown', evidence: 'Its Lease could not be read.' };
-  if (expired) {
+  if (lease) {
     return {
       name,
       state: 'Down',
-      evidence: `Nobody renews its Lease ${keyOf(expired)}.`,
+      evidence: `Nobody renews its Lease ${keyOf(lease)}.`,
       namespace,
     };
   }
@@ -96,19 +94,10 @@ function deploymentOf(name: string, { seen }: StorageSnapshot): kinds.Deployment
     .find(({ metadata }) => metadata.name.includes(word) && metadata.name.includes('provisioner'));
 }
 
-/** csi-provisioner turns a name's dots into dashes, and other provisioners keep them. */
-function leaseNameOf(name: string): string {
-  return name.replace(/[^a-zA-Z0-9]/g, '-');
-}
-
-function leasesByName({ seen }: StorageSnapshot): Map<string, kinds.Lease[]> {
-  return indexBy(seen.leases.list(), ({ metadata }) => [leaseNameOf(metadata.name)]);
-}
-
 function traces({ seen }: StorageSnapshot): Set<string | undefined> {
   return new Set([
     ...seen.csiDrivers.list().map(({ metadata }) => metadata.name),
-    ...seen.csiNodes.list().flatMap(({ spec }) => spec.drivers.map((it) => it.name)),
+    ...seen.csiNodes.list().flatMap(driversOn),
     ...seen.volumes.list().map(makerOf),
   ]);
 }

@@ -7,7 +7,7 @@ import { PROVISIONER_ANNOTATION } from '../../driver-name.js';
 import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
 import { controllerStep, provisionerNamed, type Provisioner } from './provisioner.js';
-import { eventsStep, objectStep } from './steps.js';
+import { eventsStep, objectStep } from '../steps.js';
 import { GRACE_MS, notBound, severityOf } from './waiting.js';
 
 /** A restore or a clone may copy all of the data first. */

@@ -10,7 +10,7 @@ import { awaitsBinding, namedVolumeProblem } from './named-volume.js';
 import { noVolumeForPod, noVolumeProblem } from './no-volume.js';
 import { isCsiName, NO_PROVISIONER, provisionerNamed } from './provisioner.js';
 import { provisioningProblem } from './provisioning.js';
-import { objectStep } from './steps.js';
+import { objectStep } from '../steps.js';
 import { notBound, waitingPodsOf } from './waiting.js';
 
 type Claim = kinds.PersistentVolumeClaim;

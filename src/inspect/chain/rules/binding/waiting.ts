@@ -2,7 +2,7 @@ import { hasEnded } from '../../../../claims/pods.js';
 import type * as kinds from '../../../../kube/resources.js';
 import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
-import { eventsStep } from './steps.js';
+import { eventsStep } from '../steps.js';
 
 /** For a controller that answers within seconds when it runs. */
 export const GRACE_MS = 120_000;

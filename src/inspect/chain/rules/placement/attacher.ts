@@ -2,7 +2,8 @@ import { truncate } from '../../../../base/text.js';
 import { keyOf } from '../../../../kube/object.js';
 import type * as kinds from '../../../../kube/resources.js';
 import { isLive } from '../../../../leases/liveness.js';
-import { step, type Step } from '../../../claim/finding.js';
+import { step } from '../../../claim/finding.js';
+import { findControllerStep, latestLease, leaseNamesOf } from '../../../driver/controller.js';
 import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
 import { ORDINARY_WAIT_MS } from './attachments.js';
@@ -87,12 +88,15 @@ export function attacherProblem(
   const { verb, since, error, reasons } = operationOf(attachment);
   const task = `${verb} ${what} ${verb === 'attach' ? 'to' : 'from'} the node ${nodeName}`;
   const ageMs = snapshot.ageMs(since);
-  const lease = snapshot.index(attacherLeases).get(driver.replace(/[^a-zA-Z0-9-]/g, '-'));
+  const lease = latestLease(snapshot.leasesNamed(leaseNamesOf(driver).attacher), snapshot.nowMs);
   const hasLeft = lease !== undefined && !isLive(lease, snapshot.nowMs);
   const { name, finalizers = [] } = attachment.metadata;
   const next = [
     step('Read the attachment’s status', 'kubectl', 'describe', 'volumeattachment', name),
-    controllerStep(lease),
+    findControllerStep(
+      'Find the driver’s controller pod, and read the logs of its attacher and its plugin',
+      lease?.metadata.namespace,
+    ),
   ];
   const broken = { severity: 'Critical', link: 'VolumeAttachment', next } as const;
   const message = truncate(error?.message?.trim() ?? '', MESSAGE_LENGTH);
@@ -145,22 +149,4 @@ export function attacherProblem(
     summary: `The driver ${driver} has been asked to ${task}.`,
     details: said,
   };
-}
-
-function controllerStep(lease: kinds.Lease | undefined): Step {
-  const why = 'Find the driver’s controller pod, and read the logs of its attacher and its plugin';
-  const namespace = lease?.metadata.namespace;
-  return namespace
-    ? step(why, 'kubectl', 'get', 'pods', '-n', namespace)
-    : step(why, 'kubectl', 'get', 'deployments,statefulsets', '-A', '-o', 'wide');
-}
-
-/** By the driver's name as a Lease spells it. A driver that was moved leaves an old Lease behind. */
-function attacherLeases({ seen, nowMs }: StorageSnapshot): Map<string, kinds.Lease> {
-  const leases = new Map<string, kinds.Lease>();
-  for (const lease of seen.leases.list()) {
-    const driver = /^external-attacher-leader-(.+)$/.exec(lease.metadata.name)?.[1];
-    if (driver && (!leases.has(driver) || isLive(lease, nowMs))) leases.set(driver, lease);
-  }
-  return leases;
 }

@@ -1,6 +1,7 @@
 import { selectsNode } from '../../../../kube/node-affinity.js';
 import type * as kinds from '../../../../kube/resources.js';
 import { step, type Step } from '../../../claim/finding.js';
+import { readySince } from '../../../driver/node-plugin.js';
 import { claimNamesOf, workloadOf, type StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
 import { attachmentAt, isForOneNode, ORDINARY_WAIT_MS } from './attachments.js';
@@ -14,8 +15,7 @@ export function outageOf(
 ): 'NotReady' | 'gone' | undefined {
   const node = seen.nodes.get(nodeName);
   if (!node) return seen.nodes.covers() ? 'gone' : undefined;
-  const isDown = node.status?.conditions?.some((it) => it.type === 'Ready' && it.status !== 'True');
-  return isDown ? 'NotReady' : undefined;
+  return readySince(node) === undefined ? 'NotReady' : undefined;
 }
 
 /** How to get volumes back from a node that is NotReady or gone. */

@@ -1,9 +1,10 @@
 import type { Container, ContainerStateTerminated } from 'kubernetes-types/core/v1.js';
 import type { ContainerStatus } from 'kubernetes-types/core/v1.js';
-import type { Pod } from '../../../kube/resources.js';
-import type { Step } from '../../claim/finding.js';
-import type { StorageSnapshot } from '../snapshot.js';
-import { podStep, unreadyContainersOf, volumesOf, type PodVolume } from './pod-volumes.js';
+import type { Pod } from '../../../../kube/resources.js';
+import type { Step } from '../../../claim/finding.js';
+import type { StorageSnapshot } from '../../snapshot.js';
+import { unreadyContainersOf, volumesOf, type PodVolume } from './pod-volumes.js';
+import { podStep } from '../steps.js';
 
 /** A program that cannot write to its data finds that out as it starts. */
 const START_MS = 2 * 60_000;

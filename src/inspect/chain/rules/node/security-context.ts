@@ -1,8 +1,8 @@
 import type { PodSecurityContext } from 'kubernetes-types/core/v1.js';
-import type { Pod } from '../../../kube/resources.js';
-import { step, type Step } from '../../claim/finding.js';
-import { workloadOf } from '../snapshot.js';
-import { podStep } from './pod-volumes.js';
+import type { Pod } from '../../../../kube/resources.js';
+import { step, type Step } from '../../../claim/finding.js';
+import { workloadOf } from '../../snapshot.js';
+import { podStep } from '../steps.js';
 
 /** The kinds whose pod template can be changed. */
 const PATCHABLE = ['Deployment', 'StatefulSet', 'DaemonSet'];

@@ -1,10 +1,10 @@
 import type { Container, ContainerStatus } from 'kubernetes-types/core/v1.js';
-import { member } from '../../../base/json.js';
-import { lastLineOf } from '../../../drivers/workloads/pods.js';
-import type * as kinds from '../../../kube/resources.js';
-import { someOf, step } from '../../claim/finding.js';
-import type { StorageSnapshot } from '../snapshot.js';
-import type { Problem } from '../trouble.js';
+import { member } from '../../../../base/json.js';
+import { lastLineOf } from '../../../../drivers/workloads/pods.js';
+import type * as kinds from '../../../../kube/resources.js';
+import { someOf, step } from '../../../claim/finding.js';
+import type { StorageSnapshot } from '../../snapshot.js';
+import type { Problem } from '../../trouble.js';
 import { failuresOf, logStep, writtenBy } from './failures.js';
 import { whyFsGroupIsSkipped } from './fs-group.js';
 import { claimNamesIn, titleOf, type PodVolume } from './pod-volumes.js';

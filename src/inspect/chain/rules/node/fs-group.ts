@@ -1,5 +1,6 @@
-import type * as kinds from '../../../kube/resources.js';
-import type { StorageSnapshot } from '../snapshot.js';
+import type * as kinds from '../../../../kube/resources.js';
+import { PROVISIONED_BY } from '../../driver-name.js';
+import type { StorageSnapshot } from '../../snapshot.js';
 import type { PodVolume } from './pod-volumes.js';
 
 /** Why kubelet does not give a volume to the pod's `fsGroup`, as a clause. `undefined` if it does. */
@@ -33,7 +34,7 @@ export function volumesWalked(
     if (!volume || isReadOnly || volume.spec?.volumeMode === 'Block') return false;
     // One that was provisioned for this pod, from nothing, has no files yet.
     const isEmpty =
-      volume.metadata.annotations?.['pv.kubernetes.io/provisioned-by'] !== undefined &&
+      volume.metadata.annotations?.[PROVISIONED_BY] !== undefined &&
       !claim?.spec?.dataSourceRef &&
       snapshot.ageMs(volume.metadata.creationTimestamp) <= podAgeMs;
     return !isEmpty && whyFsGroupIsSkipped(it, snapshot) === undefined;

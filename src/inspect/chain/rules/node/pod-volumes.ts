@@ -1,12 +1,11 @@
 import type { Container, ContainerStatus } from 'kubernetes-types/core/v1.js';
-import { claimNameOf } from '../../../claims/pods.js';
-import { keyOf } from '../../../kube/object.js';
-import type * as kinds from '../../../kube/resources.js';
-import { step, type Step } from '../../claim/finding.js';
-import { readySince } from '../../driver/node-plugin.js';
-import { csiDriverOf } from '../driver-name.js';
-import { awaitsVolumes, placedAt } from '../pod-stage.js';
-import type { StorageSnapshot } from '../snapshot.js';
+import { claimNameOf } from '../../../../claims/pods.js';
+import { keyOf } from '../../../../kube/object.js';
+import type * as kinds from '../../../../kube/resources.js';
+import { readySince } from '../../../driver/node-plugin.js';
+import { csiDriverOf } from '../../driver-name.js';
+import { awaitsVolumes, placedAt } from '../../pod-stage.js';
+import type { StorageSnapshot } from '../../snapshot.js';
 
 /** Kubelet itself gives up on one attempt to mount after two minutes. */
 export const NODE_GRACE_MS = 3 * 60_000;
@@ -75,10 +74,4 @@ export function unreadyContainersOf({
       return container && !status.ready ? { container, status } : [];
     },
   );
-}
-
-/** A kubectl command on the pod. */
-export function podStep(pod: kinds.Pod, why: string, verb: string, ...flags: string[]): Step {
-  const { name, namespace = '' } = pod.metadata;
-  return step(why, 'kubectl', verb, `pod/${name}`, ...flags, '-n', namespace);
 }

@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
-import { snapshotOf } from '../../../../test/support/diagnosis.js';
-import { usageOf } from '../../../../test/support/growth-facts.js';
-import { sightOf } from '../../../../test/support/growth-sight.js';
-import { Forecast } from '../../planning/forecast.js';
-import { Assessment } from '../assessment.js';
-import { trimChainPod } from '../trim.js';
-import { mountProblem } from './mount.js';
+import { snapshotOf } from '../../../../../test/support/diagnosis.js';
+import { usageOf } from '../../../../../test/support/growth-facts.js';
+import { sightOf } from '../../../../../test/support/growth-sight.js';
+import { Forecast } from '../../../planning/forecast.js';
+import { Assessment } from '../../assessment.js';
+import { trimChainPod } from '../../trim.js';
+import { mountProblem } from '../mount.js';
 import { permissionsProblem } from './permissions.js';
-import { registrationProblem } from './registration.js';
+import { registrationProblem } from '../registration.js';
 
 const NOW = Date.parse('2026-03-01T12:00:00Z');
 const DRIVER = 'disk.csi.example.com';
