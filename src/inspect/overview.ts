@@ -32,7 +32,9 @@ export function overviewOf(
   const { planning, policies } = state;
   const forecast = new Forecast(planning.sight());
   const assessment = assess(state, forecast);
-  const found = state.isSelected ? [] : assessment.apartFromClaims(state.namespace);
+  const found = state.isSelected
+    ? assessment.around(state.claims.list())
+    : assessment.apartFromClaims(state.namespace);
   const volumes = state.claims.list().map((claim) => {
     const facts = assessment.factsOf(claim);
     const { finding, troubles } = assessment.ofClaim(claim, facts);

@@ -24,10 +24,21 @@ export class GapReader {
     try {
       return [...(await this.#client.list(resource, { ...options, signal: this.#signal })).items];
     } catch (error) {
-      this.#signal.throwIfAborted();
       if (isNotFound(error)) return [];
-      const gap = { what: resourceName(resource), why: messageOf(error) };
-      if (!this.gaps.some(({ what }) => what === gap.what)) this.gaps.push(gap);
+      this.#note(resource, error);
+      return undefined;
+    }
+  }
+
+  /** `undefined` if it does not exist, or could not be read. */
+  async find<T extends KubeObject>(
+    resource: Resource<T>,
+    ref: Parameters<Client['find']>[1],
+  ): Promise<T | undefined> {
+    try {
+      return await this.#client.find(resource, ref, { signal: this.#signal });
+    } catch (error) {
+      this.#note(resource, error);
       return undefined;
     }
   }
@@ -38,5 +49,11 @@ export class GapReader {
     namespace?: string,
   ): Promise<T[]> {
     return (await this.list(resource, {})) ?? (await this.list(resource, { namespace })) ?? [];
+  }
+
+  #note(resource: Resource, error: unknown): void {
+    this.#signal.throwIfAborted();
+    const gap = { what: resourceName(resource), why: messageOf(error) };
+    if (!this.gaps.some(({ what }) => what === gap.what)) this.gaps.push(gap);
   }
 }

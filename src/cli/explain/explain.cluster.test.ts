@@ -93,6 +93,26 @@ test('a user who may only get the claim is told what could not be read', async (
   });
 });
 
+test('a user who may only get a pod is not told that it is sound', async () => {
+  const user = await cluster.controlPlane.createAccount({
+    namespace,
+    name: 'guest',
+    rules: [{ apiGroups: [''], resources: ['pods'], verbs: ['get'] }],
+  });
+  await cluster.client.create(pods, {
+    metadata: { namespace, name: 'web' },
+    spec: {
+      serviceAccountName: 'guest',
+      containers: [{ name: 'web', image: 'web' }],
+      volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'hidden' } }],
+    },
+  });
+  expect(await explain(['pod/web', '-n', namespace], user)).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^pod\/web in shop: Unchecked\n.*since claims.*forbidden/s),
+  });
+});
+
 test.each([
   [['pvc/jornal', '-n', namespace], 'journal', 'did you mean pvc/journal?'],
   [['pvc/ledger'], 'ledger', 'did you mean -n shop?'],

@@ -1,4 +1,5 @@
 import { subjectKindOf } from '../../inspect/chain/subjects.js';
+import { UNCHECKED } from '../../inspect/chain/unchecked.js';
 import { aboutDriver, aboutSubject } from '../../inspect/explain.js';
 import type { ReportUse } from '../../inspect/measurements.js';
 import { aboutPolicy } from '../../inspect/policy/explain.js';
@@ -26,7 +27,7 @@ export async function explain(
     const explanation = { ...found, next: stepsForSameCluster(found.next, flags) };
     if (flags.output) await printData(explanation, flags.output);
     else process.stdout.write(explanationText(title, explanation, blocks));
-    process.exitCode = explanation.needsAction ? NEEDS_ACTION : 0;
+    process.exitCode = explanation.needsAction ? NEEDS_ACTION : Number(found.reason === UNCHECKED);
   };
   await withCluster(flags, async (client, signal) => {
     const title = `${(kind ?? 'driver').toLowerCase()}/${name}`;

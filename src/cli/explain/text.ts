@@ -1,4 +1,5 @@
 import { printable } from '../../base/text.js';
+import { UNCHECKED } from '../../inspect/chain/unchecked.js';
 import type { Step } from '../../inspect/claim/finding.js';
 import type { PolicyExplanation } from '../../inspect/policy/views.js';
 import { forSameCluster } from '../../inspect/same-cluster.js';
@@ -46,7 +47,8 @@ export function explanationText(
   more: readonly string[][] = [],
 ): string {
   const { reason, needsAction, summary, details, next, gaps } = explanation;
-  const verdict = paint(needsAction ? 'red' : 'green', printable(reason));
+  const calmColour = reason === UNCHECKED ? 'yellow' : 'green';
+  const verdict = paint(needsAction ? 'red' : calmColour, printable(reason));
   const blocks = [
     [
       `${paint('bold', printable(title))}: ${verdict}${needsAction ? ' (needs action)' : ''}`,

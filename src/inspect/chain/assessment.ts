@@ -110,14 +110,10 @@ export class Assessment {
    * @param namespace `undefined` is the whole cluster.
    */
   apartFromClaims(namespace: string | undefined): Trouble[] {
-    const { pods, statefulSets, volumes, classes, claims } = this.snapshot.seen;
+    const { pods, statefulSets, volumes, classes } = this.snapshot.seen;
     const isIn = (other: string | undefined): boolean => (namespace ?? other) === other;
-    const isApart = ({ subject, claims: names }: Trouble): boolean =>
-      !names.some((name) => claims.get(keyOf({ namespace: subject.namespace, name })));
     return [
-      ...pods
-        .list()
-        .flatMap((it) => (isIn(it.metadata.namespace) ? this.#ownOf(it).filter(isApart) : [])),
+      ...pods.list().flatMap((it) => (isIn(it.metadata.namespace) ? this.#apartOf(it) : [])),
       ...statefulSets
         .list()
         .flatMap((it) => (isIn(it.metadata.namespace) ? this.#ownOfSet(it) : [])),
@@ -129,11 +125,38 @@ export class Assessment {
     ];
   }
 
+  /** The part of `apartFromClaims` that concerns the pods and StatefulSets of these claims. */
+  around(claims: readonly Claim[]): Trouble[] {
+    const { snapshot } = this;
+    const pods = [...new Set(claims.flatMap((it) => snapshot.podsNaming(it)))];
+    // A StatefulSet names its claims TEMPLATE-SET-ORDINAL, and they may have no pod.
+    const stems = new Set(claims.map((it) => keyOf(it).replace(/-\d+$/, '')));
+    const sets = snapshot.seen.statefulSets
+      .list()
+      .filter(({ metadata: { namespace, name }, spec }) =>
+        spec?.volumeClaimTemplates?.some((it) =>
+          stems.has(keyOf({ namespace, name: `${it.metadata?.name ?? ''}-${name}` })),
+        ),
+      );
+    const siblings = sets.flatMap((it) => snapshot.podsOf(subjectOf('StatefulSet', it)));
+    return [
+      ...[...pods, ...siblings].flatMap((it) => this.#apartOf(it)),
+      ...sets.flatMap((it) => this.#ownOfSet(it)),
+    ];
+  }
+
   claimBoundTo({ metadata, spec }: kinds.PersistentVolume): Claim | undefined {
     const { namespace, name = '' } = spec?.claimRef ?? {};
     const claim = this.snapshot.seen.claims.get(keyOf({ namespace, name }));
     const isBound = claim?.status?.phase === 'Bound' && claim.spec?.volumeName === metadata.name;
     return isBound ? claim : undefined;
+  }
+
+  #apartOf(pod: kinds.Pod): Trouble[] {
+    const { namespace } = pod.metadata;
+    const exists = (name: string): unknown =>
+      this.snapshot.seen.claims.get(keyOf({ namespace, name }));
+    return this.#ownOf(pod).filter(({ claims }) => !claims.some(exists));
   }
 
   #ownOf(pod: kinds.Pod): readonly Trouble[] {

@@ -13,10 +13,11 @@ import { assess, seenIn } from './assess.js';
 import { Assessment } from './assessment.js';
 import { quoteEvents } from './events.js';
 import { linksOf, type Strand } from './links.js';
-import { claimNamesOf, seen, type Seen, type SeenKinds } from './snapshot.js';
+import { claimNamesOf, seen, type Seen, type SeenKinds, type StorageSnapshot } from './snapshot.js';
 import { subjectKindOf, wordFor, type Account, type SubjectKind } from './subjects.js';
 import { trimChainClaim } from './trim.js';
 import { needsAction, troubleViewsOf, type Trouble } from './trouble.js';
+import { withUnchecked } from './unchecked.js';
 
 type Claim = kinds.PersistentVolumeClaim;
 
@@ -34,7 +35,8 @@ export async function explainSubject(
   const kind = subjectKindOf(subject.kind);
   const object = kind && (await readFresh(state, kind, subject, signal));
   if (!object) return undefined;
-  const claims = await freshClaimsOf(state, kind, object, signal);
+  const reader = new GapReader(state.client, signal);
+  const claims = await freshClaimsOf(state, kind, object, reader);
   const { account, assessment, facts } = await state.planning.owners.settle(
     (ownerOf) => state.planning.sight(ownerOf, claims),
     (forecast) => {
@@ -55,14 +57,11 @@ export async function explainSubject(
   );
 
   const verdict = verdictOf(account);
-  const reader = new GapReader(state.client, signal);
   const quotes = verdict?.link ? await quoteEvents(reader, verdict, assessment.snapshot) : [];
   const told = [verdict?.summary, ...(verdict?.details ?? [])].join(' ');
   const gaps = [...gapsOf(state, [...facts.values()]), ...reader.gaps];
   return {
-    reason: verdict?.reason ?? account.calm?.reason ?? '',
-    needsAction: verdict !== undefined && needsAction(verdict),
-    summary: verdict ? summaryOf(verdict, subject) : (account.calm?.summary ?? ''),
+    ...headlineOf(account, subject, assessment.snapshot),
     details: [
       ...(verdict?.details ?? []),
       ...quotes.filter((quote) => !told.includes(quote.slice(quote.indexOf(': ') + 2))),
@@ -73,6 +72,20 @@ export async function explainSubject(
     troubles: troubleViewsOf(account.troubles),
     gaps: distinctGaps(gaps).sort((a, b) => a.what.localeCompare(b.what)),
   };
+}
+
+export function headlineOf(
+  account: Account,
+  subject: Subject,
+  snapshot: StorageSnapshot,
+): Pick<Explanation, 'reason' | 'needsAction' | 'summary'> {
+  const verdict = verdictOf(account);
+  const headline = verdict
+    ? { reason: verdict.reason, summary: summaryOf(verdict, subject) }
+    : (account.calm ?? { reason: '', summary: '' });
+  const isFault = verdict !== undefined && needsAction(verdict);
+  const { reason, summary } = isFault ? headline : withUnchecked(headline, account, snapshot);
+  return { reason, needsAction: isFault, summary };
 }
 
 /** A claim that is at rest is no news about its pod. */
@@ -86,7 +99,10 @@ function summaryOf({ subject, summary }: Trouble, asked: Subject): string {
   return isClear ? summary : `${wordFor(subject.kind)}/${subject.name}: ${summary}`;
 }
 
-function chainsOf({ strands, troubles }: Account, { snapshot }: Assessment): { links: Link[] }[] {
+export function chainsOf(
+  { strands, troubles }: Account,
+  { snapshot }: Assessment,
+): { links: Link[] }[] {
   const isOn = ({ pod, claim }: Strand, { subject, claims }: Trouble): boolean =>
     (subject.kind !== 'StatefulSet' || !pod) &&
     (subject.kind !== 'Pod' || subject.name === pod?.metadata.name) &&
@@ -108,6 +124,8 @@ function gapsOf(state: ClusterState, facts: readonly ClaimFacts[]): Gap[] {
   const { volumes, classes, namespaces, policies, leases, measurements, planning, chain } = state;
   const { quotas } = planning;
   const lists = [
+    // One claim needs no list of them.
+    facts.length === 0 ? state.claims : undefined,
     volumes,
     classes,
     policies,
@@ -165,14 +183,14 @@ async function freshClaimsOf(
   state: ClusterState,
   kind: SubjectKind,
   object: KubeObject,
-  signal: AbortSignal,
+  reader: GapReader,
 ): Promise<Claim[]> {
   const { namespace } = object.metadata;
   if (kind.seenAs === 'claims') return [object as Claim];
   if (kind.seenAs !== 'pods' || state.planning.hasClaimsOf(namespace)) return [];
   const claims = await Promise.all(
     claimNamesOf(object as kinds.Pod).map((name) =>
-      state.client.find(kinds.persistentVolumeClaims, { namespace, name }, { signal }),
+      reader.find(kinds.persistentVolumeClaims, { namespace, name }),
     ),
   );
   return claims.flatMap((claim) => (claim ? trimChainClaim(claim) : []));

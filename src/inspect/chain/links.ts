@@ -24,7 +24,7 @@ export function linksOf(
   troubles: readonly Trouble[],
   snapshot: StorageSnapshot,
 ): Link[] {
-  const drafts = draftsOf(strand, snapshot);
+  const drafts = draftsOf(strand, troubles.find((it) => it.attachment)?.attachment, snapshot);
   const marks = new Map<Draft | undefined, Link['state']>();
   for (const trouble of troubles.toReversed()) {
     if (!trouble.link) continue;
@@ -35,7 +35,7 @@ export function linksOf(
   return drafts.map((draft) => ({ ...draft, state: marks.get(draft) ?? draft.state ?? 'Sound' }));
 }
 
-function draftsOf(strand: Strand, snapshot: StorageSnapshot): Draft[] {
+function draftsOf(strand: Strand, atFault: string | undefined, snapshot: StorageSnapshot): Draft[] {
   const { pod, claim: ref, volumeName } = strand;
   const { claims, classes, volumes, nodes } = snapshot.seen;
   const claim = ref && claims.get(keyOf(ref));
@@ -44,8 +44,10 @@ function draftsOf(strand: Strand, snapshot: StorageSnapshot): Draft[] {
   const className = claim ? classNameOf(claim) : strand.className;
   const attachments = name ? snapshot.attachmentsOf(name) : [];
   const podNode = pod?.spec?.nodeName;
-  // A volume that is held elsewhere has no attachment to the pod's own node.
-  const attachment = attachments.find(({ spec }) => spec.nodeName === podNode) ?? attachments[0];
+  // An attachment to another node belongs in the chain only if it is in the way.
+  const attachment =
+    snapshot.seen.attachments.get(atFault) ??
+    attachments.find(({ spec }) => spec.nodeName === (podNode ?? spec.nodeName));
   const nodeNames = [attachment?.spec.nodeName, podNode].flatMap((it) => it ?? []);
   const inline = ref ? undefined : pod?.spec?.volumes?.find(({ csi }) => csi)?.csi?.driver;
   const driver = volume

@@ -19,6 +19,8 @@ export interface Account {
   /** The verdict, unless a trouble is more news. */
   readonly calm?: { readonly reason: string; readonly summary: string };
   readonly strands: readonly Strand[];
+  /** What the verdict rests on and could not be listed, in the plural. */
+  readonly lacks?: string | undefined;
   readonly background?: readonly string[];
 }
 
@@ -40,6 +42,7 @@ const claimKind: SubjectKind<kinds.PersistentVolumeClaim> = {
   accountOf: (claim, assessment) => ({
     troubles: assessment.ofClaim(claim).troubles,
     strands: claimStrands(claim, assessment),
+    lacks: lacksPods(claim, assessment),
     background: backgroundOf(assessment.factsOf(claim)),
   }),
 };
@@ -64,11 +67,14 @@ const volumeKind: SubjectKind<kinds.PersistentVolume> = {
   accountOf(volume, assessment) {
     const claim = assessment.claimBoundTo(volume);
     const phase = volume.status?.phase ?? 'Pending';
+    const { claims } = assessment.snapshot.seen;
+    const lacksClaim = phase === 'Bound' && !claims.covers(volume.spec?.claimRef?.namespace);
     const whose = claim ? ` to the claim ${keyOf(claim)}` : '';
     return {
       troubles: assessment.ofVolume(volume),
       calm: { reason: 'Sound', summary: `The volume is ${phase}${whose}, and no fault shows.` },
       strands: claim ? claimStrands(claim, assessment) : [{ volumeName: volume.metadata.name }],
+      lacks: claim ? lacksPods(claim, assessment) : lacksClaim ? 'claims' : undefined,
     };
   },
 };
@@ -92,7 +98,12 @@ function workloadKind(resource: Resource, word: string, seenAs: keyof SeenKinds)
       const podless = troubles
         .filter((it) => it.subject.kind === resource.kind)
         .flatMap(({ claims }) => claims.map((name) => ({ claim: { ...subject, name } })));
-      return { troubles, calm, strands: [...podless, ...strands] };
+      return {
+        troubles,
+        calm,
+        strands: [...podless, ...strands],
+        lacks: lacksPods(object, assessment),
+      };
     },
   };
 }
@@ -106,14 +117,16 @@ const classKind: SubjectKind<kinds.StorageClass> = {
     const claims = assessment.snapshot.seen.claims
       .list()
       .filter((it) => classNameOf(it) === metadata.name);
+    const areAllSeen = assessment.snapshot.seen.claims.covers();
     const troubled = claims.filter((it) => assessment.ofClaim(it).troubles.some(needsAction));
     return {
       troubles: assessment.ofClass(storageClass),
       calm: { reason: 'Sound', summary: 'No fault shows in the class itself.' },
       strands: [{ className: metadata.name }],
+      lacks: areAllSeen ? undefined : 'the claims of some namespaces',
       background: [
         `Its provisioner is ${provisioner}, its reclaim policy is ${reclaimPolicy ?? 'Delete'}, and it ${allowVolumeExpansion ? 'allows' : 'does not allow'} expansion.`,
-        `It has ${counted(claims.length, 'claim')}.`,
+        `It has ${areAllSeen ? '' : 'at least '}${counted(claims.length, 'claim')}.`,
         ...(troubled.length > 0
           ? [`Of those, action is needed for ${someOf(troubled.map(keyOf))}.`]
           : []),
@@ -138,6 +151,10 @@ export function subjectKindOf(kind: string | undefined): SubjectKind | undefined
 /** As `explain` and kubectl take it. */
 export function wordFor(kind: string): string {
   return subjectKindOf(kind)?.word ?? kind.toLowerCase();
+}
+
+function lacksPods({ metadata }: KubeObject, { snapshot }: Assessment): string | undefined {
+  return snapshot.seen.pods.covers(metadata.namespace) ? undefined : 'pods';
 }
 
 function calmOfPod(pod: kinds.Pod): NonNullable<Account['calm']> {

@@ -14,6 +14,8 @@ export interface Problem {
   readonly next?: readonly Step[];
   /** The link at fault or, for `Info`, the one that is waited for. */
   readonly link?: Link['kind'] | undefined;
+  /** The name of the VolumeAttachment concerned, since a volume may have several. */
+  readonly attachment?: string;
   /** The names of the claims whose chains it breaks. Default: the subject's, or the claim asked about. */
   readonly claims?: readonly string[];
 }

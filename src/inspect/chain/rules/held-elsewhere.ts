@@ -3,6 +3,7 @@ import { step } from '../../claim/finding.js';
 import { awaitsVolumes, placedAt } from '../pod-stage.js';
 import type { StorageSnapshot } from '../snapshot.js';
 import type { Problem } from '../trouble.js';
+import { NODE_GRACE_MS } from './node/pod-volumes.js';
 import { attacherProblem } from './placement/attacher.js';
 import {
   attachmentAt,
@@ -13,7 +14,7 @@ import {
   ORDINARY_WAIT_MS,
 } from './placement/attachments.js';
 import { deadNodeAdvice, outageOf, stuckOnDeadNodeProblem } from './placement/dead-node.js';
-import { holderOf, oldPodProblem, sharingAdvice } from './placement/holders.js';
+import { holderOf, oldPodProblem, runningUsers, sharingAdvice } from './placement/holders.js';
 
 const BROKEN = { severity: 'Critical', link: 'VolumeAttachment' } as const;
 
@@ -24,10 +25,51 @@ export function heldElsewhereProblem(
   snapshot: StorageSnapshot,
 ): Problem | undefined {
   if (pod.metadata.deletionTimestamp) return stuckOnDeadNodeProblem(pod, snapshot);
-  const volume = awaitsVolumes(pod) ? snapshot.volumeOf(claim) : undefined;
+  if (!awaitsVolumes(pod)) return undefined;
+  const volume = snapshot.volumeOf(claim);
+  if (volume && needsAttachment(volume, snapshot) === false) return undefined;
+  const { volumes, attachments } = snapshot.seen;
+  if (!volumes.covers() || !attachments.covers()) return seemsHeld(pod, claim, snapshot);
   const attachment = volume && attachmentInTheWay(pod, volume, snapshot);
   if (!attachment) return undefined;
+  const problem = heldBy(attachment, { pod, claim, volume }, snapshot);
+  return { ...problem, attachment: attachment.metadata.name };
+}
 
+/** For someone who may read only the namespace. Some volumes serve several nodes whatever their mode, so it waits. */
+function seemsHeld(
+  pod: kinds.Pod,
+  claim: kinds.PersistentVolumeClaim,
+  snapshot: StorageSnapshot,
+): Problem | undefined {
+  const accessModes = claim.status?.accessModes ?? claim.spec?.accessModes;
+  if (!isForOneNode({ spec: { accessModes } }) || snapshot.ageMs(placedAt(pod)) <= NODE_GRACE_MS)
+    return undefined;
+  const nodeName = pod.spec?.nodeName ?? '';
+  const running = snapshot.index(runningUsers)(claim);
+  const [holder] = running.values();
+  if (!holder || running.has(nodeName)) return undefined;
+  if (holder.metadata.deletionTimestamp) return oldPodProblem(holder, claim, snapshot);
+  const { details, next } = sharingAdvice(pod, holder, snapshot, 'node');
+  return {
+    reason: 'MultiAttach',
+    severity: 'Critical',
+    link: 'PersistentVolume',
+    summary: `The pod ${pod.metadata.name} does not start on ${nodeName}, most likely because only one node can have the claim ${claim.metadata.name}, and the pod ${holder.metadata.name} uses it on ${holder.spec?.nodeName ?? ''}.`,
+    details: ['Where its volume is attached could not be read.', ...details],
+    next,
+  };
+}
+
+function heldBy(
+  attachment: kinds.VolumeAttachment,
+  {
+    pod,
+    claim,
+    volume,
+  }: { pod: kinds.Pod; claim: kinds.PersistentVolumeClaim; volume: kinds.PersistentVolume },
+  snapshot: StorageSnapshot,
+): Problem {
   const what = `the volume of the claim ${claim.metadata.name}`;
   if (attachment.metadata.deletionTimestamp) return attacherProblem(attachment, what, snapshot);
   const { nodeName, source } = attachment.spec;
@@ -90,7 +132,7 @@ function attachmentInTheWay(
   volume: kinds.PersistentVolume,
   snapshot: StorageSnapshot,
 ): kinds.VolumeAttachment | undefined {
-  if (!isForOneNode(volume) || needsAttachment(volume, snapshot) === false) return undefined;
+  if (!isForOneNode(volume)) return undefined;
   const own = attachmentAt(pod.spec?.nodeName, volume, snapshot);
   if (own?.status?.attached) return undefined;
   const others = attachmentsOfDisk(volume, snapshot).filter((it) => it !== own);

@@ -17,6 +17,7 @@ import {
 } from './node/pod-volumes.js';
 import { securityContextStep } from './node/security-context.js';
 import { attachmentAt, diskNameOf } from './placement/attachments.js';
+import { runningUsers } from './placement/holders.js';
 
 const DISCONNECTED = /transport endpoint is not connected/i;
 
@@ -49,10 +50,26 @@ function unmounted(pod: kinds.Pod, wait: NodeWait, snapshot: StorageSnapshot): P
   }
 
   const details = [
-    'Objects do not tell a failing mount from a missing Secret or ConfigMap, or from a network plugin that fails. Kubelet’s Events do.',
+    'Objects do not tell a failing mount from a missing Secret or ConfigMap, a network plugin that fails, or a large image that is still being pulled. Kubelet’s Events do.',
     ...volumes.flatMap((it) => evidenceOn(it, wait, snapshot) ?? []),
   ];
   const next = [describe, ...pluginSteps(volumes, nodeName, snapshot)];
+  const { attachments, csiNodes } = snapshot.seen;
+  if (
+    volumes.some(({ claim, volume }) => claim && !volume) ||
+    !attachments.covers() ||
+    !csiNodes.covers()
+  ) {
+    const summary = `Pod ${name} does not start on ${nodeName}. It most likely waits for ${what}, and whether that is attached and has a driver there could not be read.`;
+    return {
+      reason: 'MountOverdue',
+      severity: 'Critical',
+      summary,
+      details,
+      link,
+      next: [describe],
+    };
+  }
   const walked = volumesWalked(pod, volumes, snapshot);
   if (walked.length === 0) {
     const summary = `Pod ${name} does not start on ${nodeName}, most likely because kubelet cannot mount ${what}.`;
@@ -82,32 +99,13 @@ function evidenceOn(
   const { claim, volume } = podVolume;
   const title = titleOf(podVolume);
   const neighbour = claim && snapshot.index(runningUsers)(claim).get(nodeName);
-  if (neighbour) return `Pod ${neighbour} runs with ${title} on the same node.`;
+  if (neighbour) return `Pod ${neighbour.metadata.name} runs with ${title} on the same node.`;
   if (!volume?.spec?.csi) return undefined;
   if (!snapshot.seen.attachments.covers()) return `Whether ${title} is attached could not be read.`;
   if (!node || !attachmentAt(nodeName, volume, snapshot)) return undefined;
   return node.status?.volumesInUse?.includes(diskNameOf(volume))
     ? `The volume of ${title} is attached, and kubelet has begun to mount it.`
     : `The volume of ${title} is attached, but kubelet has not begun to mount it: it is not in the node’s volumesInUse.`;
-}
-
-/** By node, a running pod of a claim. Thousands of pods may share the claim, so it is kept. */
-function runningUsers(
-  snapshot: StorageSnapshot,
-): (claim: kinds.PersistentVolumeClaim) => Map<string | undefined, string> {
-  const known = new Map<kinds.PersistentVolumeClaim, Map<string | undefined, string>>();
-  return (claim) => {
-    const users =
-      known.get(claim) ??
-      new Map(
-        snapshot
-          .podsNaming(claim)
-          .filter(({ status }) => status?.phase === 'Running')
-          .map(({ metadata, spec }) => [spec?.nodeName, metadata.name]),
-      );
-    known.set(claim, users);
-    return users;
-  };
 }
 
 function pluginSteps(
@@ -136,6 +134,7 @@ function disconnected(pod: kinds.Pod, snapshot: StorageSnapshot): Problem | unde
     );
     if (volumes.length === 0) continue;
     const nodeName = pod.spec?.nodeName ?? '';
+    const loss = '. Its emptyDir and ephemeral volumes go with it';
     const why = controllerOf(pod)
       ? 'Once the driver runs, replace the pod, which mounts the volume afresh'
       : 'Once the driver runs, and if you can create this pod again, delete it';
@@ -149,7 +148,7 @@ function disconnected(pod: kinds.Pod, snapshot: StorageSnapshot): Problem | unde
       ],
       link: 'PersistentVolume',
       claims: claimNamesIn(volumes),
-      next: [...pluginSteps(volumes, nodeName, snapshot), podStep(pod, why, 'delete')],
+      next: [...pluginSteps(volumes, nodeName, snapshot), podStep(pod, why + loss, 'delete')],
     };
   }
   return undefined;

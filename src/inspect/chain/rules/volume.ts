@@ -98,6 +98,7 @@ function stillAttached(volume: PersistentVolume, snapshot: StorageSnapshot): Pro
     summary: `The volume ${volume.metadata.name} cannot be deleted, because it is still attached to ${nodes}.`,
     details: error ? [`The driver answers: ${error}`] : [],
     link: 'VolumeAttachment',
+    attachment: attachment.metadata.name,
     next: [
       objectStep('See why it is not detached', ['describe', 'volumeattachment'], attachment),
       controllerStep(provisionerNamed(attachment.spec.attacher, snapshot)),

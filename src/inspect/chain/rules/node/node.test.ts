@@ -205,6 +205,7 @@ describe('permissions', () => {
   // prettier-ignore
   test.each([
     [suspect, 'perhaps because', as(user)],
+    ['quiet', '', as(user, { objects: { volumes: null } })],
     [suspect, 'kubectl patch statefulset/db', as({ runAsNonRoot: true }, { metadata: owner })],
     [suspect, '', as({}, { status: crashing({}, { user: { linux: { uid: 999 } } }) })],
     ['Critical NoFsGroup', 'permission denied', as(user, denied)],

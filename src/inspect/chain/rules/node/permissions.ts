@@ -72,7 +72,8 @@ function isNonRoot(
 function isLikelyWritable(pod: kinds.Pod, podVolume: PodVolume): boolean {
   const { volume, claimName } = podVolume;
   // An inline volume usually holds secrets, and is only read.
-  if (!claimName || volume?.spec?.hostPath) return true;
+  // A volume that could not be read may be such a folder.
+  if (!claimName || !volume || volume.spec?.hostPath) return true;
   return (pod.spec?.initContainers ?? []).some(
     (it) => !isNonRoot(pod, it) && writtenBy(it, [podVolume]).length > 0 && hasSucceeded(pod, it),
   );

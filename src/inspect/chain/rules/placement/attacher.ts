@@ -98,7 +98,12 @@ export function attacherProblem(
       lease?.metadata.namespace,
     ),
   ];
-  const broken = { severity: 'Critical', link: 'VolumeAttachment', next } as const;
+  const broken = {
+    severity: 'Critical',
+    link: 'VolumeAttachment',
+    attachment: name,
+    next,
+  } as const;
   const message = truncate(error?.message?.trim() ?? '', MESSAGE_LENGTH);
   const said = message ? [`The attacher recorded: ${message}`] : [];
   const lapsed = hasLeft ? [`Nobody renews the attacher’s Lease ${keyOf(lease)}.`] : [];
@@ -146,6 +151,7 @@ export function attacherProblem(
     reason: reasons.waits,
     severity: 'Info',
     link: 'VolumeAttachment',
+    attachment: name,
     summary: `The driver ${driver} has been asked to ${task}.`,
     details: said,
   };

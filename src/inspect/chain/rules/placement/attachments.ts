@@ -11,7 +11,7 @@ type Volume = kinds.PersistentVolume;
 export const ORDINARY_WAIT_MS = 120_000;
 
 /** The volume's own modes decide this, not its claim's. */
-export function isForOneNode({ spec }: Volume): boolean {
+export function isForOneNode({ spec }: Pick<Volume, 'spec'>): boolean {
   const modes = spec?.accessModes ?? [];
   return modes.length > 0 && !modes.includes('ReadWriteMany') && !modes.includes('ReadOnlyMany');
 }

@@ -32,6 +32,25 @@ function byClaimAndNode({ seen }: StorageSnapshot): Map<string, kinds.Pod[]> {
   });
 }
 
+/** By node, a running pod of a claim. Thousands of pods may share the claim, so it is kept. */
+export function runningUsers(
+  snapshot: StorageSnapshot,
+): (claim: Claim) => Map<string | undefined, kinds.Pod> {
+  const known = new Map<Claim, Map<string | undefined, kinds.Pod>>();
+  return (claim) => {
+    const users =
+      known.get(claim) ??
+      new Map(
+        snapshot
+          .podsNaming(claim)
+          .filter(({ status }) => status?.phase === 'Running')
+          .map((pod) => [pod.spec?.nodeName, pod]),
+      );
+    known.set(claim, users);
+    return users;
+  };
+}
+
 /** For a holder that terminates on a node that is well. Its deletionTimestamp is the end of its grace period. */
 export function oldPodProblem(holder: kinds.Pod, claim: Claim, snapshot: StorageSnapshot): Problem {
   const { name, namespace = '', deletionTimestamp, finalizers = [] } = holder.metadata;
@@ -98,7 +117,16 @@ export function sharingAdvice(
       next: [recreate],
     };
   }
-  const scale = kubectl('If one replica is enough, run only one', 'scale', target, '--replicas=1');
+  const loss =
+    own.kind === 'StatefulSet'
+      ? ' and its persistentVolumeClaimRetentionPolicy does not delete the others’ claims'
+      : '';
+  const scale = kubectl(
+    `If one replica is enough${loss}, run only one`,
+    'scale',
+    target,
+    '--replicas=1',
+  );
   const canScale = ['Deployment', 'StatefulSet', 'ReplicaSet'].includes(own.kind);
   return {
     details: [
