@@ -30,8 +30,13 @@ export function* csvOf(findings: readonly WasteView[]): Generator<string> {
   yield stringify([Object.keys(COLUMNS)]);
   for (const finding of findings) {
     const cells = Object.values(COLUMNS).map((cellOf) => cellOf(finding));
-    yield stringify([cells], { escape_formulas: true, cast: { string: printable } });
+    yield stringify([cells], { escape_formulas: true, cast: { string: plain } });
   }
+}
+
+/** Excel reads a file without a byte order mark in its system's encoding, and so garbles `’`. */
+function plain(text: string): string {
+  return printable(text).replaceAll('’', "'");
 }
 
 /** Quotes do not stop a spreadsheet from reading 0123 as 123. No name holds an apostrophe. */

@@ -25,6 +25,10 @@ it('lets no cell be a formula or span lines', () => {
   );
 });
 
+it('writes an apostrophe that every encoding has', () => {
+  expect(rowOf({ summary: 'The claim’s data.' })).toContain(",The claim's data.,");
+});
+
 it('collects prices', () => {
   const prices = ['gp3=0.08', 'free=0', '-=.5'].reduce((all, it) => withPrice(all, it), undefined);
   expect(Object.fromEntries(prices)).toEqual({ gp3: 0.08, free: 0, '-': 0.5 });

@@ -49,6 +49,12 @@ function search({ facts, workloads, peaks, ...objects }) {
 const rowsOf = (given) =>
   search(given).findings.map(({ name, reason, bytes }) => `${name} ${reason} ${bytes / GI}`);
 
+const cloning = {
+  metadata: { name: 'v' },
+  spec: { dataSource: { kind: 'PersistentVolumeClaim', name: 'data' } },
+};
+const ofMachine = { annotations: { 'cdi.kubevirt.io/storage.contentType': 'kubevirt' } };
+
 describe('an unused claim', () => {
   const unused = (status) => ({
     conditions: [{ type: 'Unused', status, lastTransitionTime: 'T' }],
@@ -74,6 +80,21 @@ describe('an unused claim', () => {
       { deployments: [{ metadata: { namespace, name: 'web' }, spec: { replicas: 1, template } }] },
     ],
     ['it is being cloned', { claims: [claimOf(), clone] }],
+    [
+      'it is being restored',
+      {
+        claims: [
+          claimOf('data', {
+            spec: { dataSourceRef: { kind: 'VolumeSnapshot' } },
+            status: { phase: 'Pending' },
+          }),
+        ],
+      },
+    ],
+    [
+      'a StatefulSet clones it for each replica',
+      { statefulSets: [setOf('db', 'v', { replicas: 1, volumeClaimTemplates: [cloning] })] },
+    ],
     [
       'it is being deleted',
       { claims: [claimOf('data', { metadata: { deletionTimestamp: 'T' } })] },
@@ -115,6 +136,22 @@ describe('an unused claim', () => {
       'DataVolume',
       'Rollout',
     ]);
+  });
+
+  const volumes = [{ ephemeral: { volumeClaimTemplate: cloning } }];
+  const job = { metadata: { namespace, name: 'test' }, spec: { template: { spec: { volumes } } } };
+  const spec = { nodeName: 'n', source: { persistentVolumeName: 'pv' } };
+  const attachment = { metadata: { name: 'va' }, spec, status: { attached: true } };
+  it.each([
+    [{ workloads: { Job: seen([job]) } }, 'Only if the Job test will not need it'],
+    [{ claims: [claimOf(), { ...clone, status: { phase: 'Bound' } }] }, 'was cloned to copy'],
+    [
+      { claims: [claimOf('win-disk-1', { metadata: { labels: { app: 'cdi' }, ...ofMachine } })] },
+      /UnusedClaim.*only be stopped.*Only if no virtual machine/,
+    ],
+    [{ attachments: [attachment] }, 'still attached to n'],
+  ])('says what else may need it: %#', (given, words) => {
+    expect(JSON.stringify(search(given).findings[0])).toMatch(words);
   });
 
   const under = (policy) => [volumeOf('pv', 'Bound', { persistentVolumeReclaimPolicy: policy })];
@@ -161,6 +198,61 @@ describe('a volume without a claim', () => {
     expect(commandsFor(released, volumeOf())).toEqual(['describe', 'delete']);
   });
 
+  const inTree = (source) => ({ csi: undefined, ...source });
+  const csi = (driver, volumeHandle) => ({ csi: { driver, volumeHandle } });
+  const folderOn = (node, kind) =>
+    inTree({
+      [kind]: { path: '/data' },
+      nodeAffinity: {
+        required: { nodeSelectorTerms: [{ matchExpressions: [{ values: [node] }] }] },
+      },
+    });
+  it.each([
+    [
+      { awsElasticBlockStore: { volumeID: 'aws://zone/vol-1' } },
+      csi('ebs.csi.aws.com', 'vol-1'),
+      0,
+    ],
+    [
+      { awsElasticBlockStore: { volumeID: 'aws://zone/vol-1' } },
+      csi('ebs.csi.aws.com', 'vol-2'),
+      100,
+    ],
+    [{ gcePersistentDisk: { pdName: 'a' } }, csi('pd.csi.storage.gke.io', 'zones/z/disks/a'), 0],
+    [{ azureDisk: { diskURI: '/MC_g/disks/a' } }, csi('disk.csi.azure.com', '/mc_g/disks/a'), 0],
+    [folderOn('a', 'hostPath'), folderOn('a', 'local'), 0],
+    [folderOn('a', 'local'), folderOn('b', 'local'), 100],
+  ])('is not destroyed if its disk was imported under another spelling: %#', (old, now, size) => {
+    const volumes = [
+      volumeOf('old', 'Released', inTree(old), provisioned),
+      volumeOf('pv', 'Bound', now),
+    ];
+    const [{ bytes, next }] = search({ claims: [], volumes }).findings;
+    expect([bytes / GI, next[1].command.includes('"Delete"')]).toEqual([size, size > 0]);
+  });
+
+  it.each(['Available', 'Released', 'Bound'])(
+    'keeps the disk of another while it is %s',
+    (phase) => {
+      const volume = volumeOf('pv', phase, { persistentVolumeReclaimPolicy: 'Delete' });
+      const claims = phase === 'Bound' ? [claimOf()] : [];
+      const [{ next }] = search({ claims, volumes: [volume, volumeOf('live')] }).findings;
+      expect(next[1].command).toMatch(/patch pv pv .*"Retain"/);
+    },
+  );
+
+  it.each([
+    ['Pending', 'old', undefined],
+    ['Pending', undefined, undefined],
+    ['Bound', 'pv', expect.stringContaining('its only earlier data')],
+  ])('heeds a new claim that is %s, with the volume %s', (phase, volumeName, expected) => {
+    const { findings } = search({
+      claims: [claimOf('data', { spec: { volumeName }, status: { phase } })],
+      volumes: [volumeOf('old', 'Released', { claimRef: { namespace, name: 'data' } })],
+    });
+    expect(findings.find(({ name }) => name === 'old')?.evidence.join()).toEqual(expected);
+  });
+
   it('is only looked at while it is due to be reclaimed', () => {
     const spec = { persistentVolumeReclaimPolicy: 'Delete' };
     expect(commandsFor(volumeOf('old', 'Failed', spec))).toEqual(['describe']);
@@ -182,7 +274,7 @@ it.each([
       claims: [claimOf('data', { status: { phase: 'Pending' } })],
       volumes: [volumeOf('pv', 'Released')],
     },
-    ['pv ReleasedVolume 100', 'data UnusedClaim 0'],
+    ['data UnusedClaim 0'],
   ],
 ])('counts no byte twice: %#', (given, rows) => {
   expect(rowsOf(given)).toEqual(rows);
@@ -208,6 +300,7 @@ describe('an oversized volume', () => {
       'a shared volume',
       { claims: [claimOf('data', { spec: { accessModes: ['ReadWriteMany'] } })] },
     ],
+    ['the disk of a virtual machine', { claims: [claimOf('data', { metadata: ofMachine })] }],
     ['a folder of a node', { volumes: [volumeOf('pv', 'Bound', { hostPath: { path: '/a' } })] }],
     ['a folder of a larger disk', {}, { usage: usageOf(2, 150) }],
     ['one that is a third full', {}, { usage: usageOf(33) }],

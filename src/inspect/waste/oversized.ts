@@ -17,6 +17,7 @@ import type { Peak, Peaks } from './peaks.js';
 import { setsNaming } from './stateful-sets.js';
 import { suggestedSize } from './suggested-size.js';
 import type { WasteView } from './views.js';
+import { isMachineDisk } from './virtual-machines.js';
 
 /** Less is not worth copying the data for. */
 const LEAST_SAVING_BYTES = 4n * GIBIBYTE;
@@ -33,7 +34,8 @@ export function isSizable({ claim, volume }: ClaimFacts, snapshot: StorageSnapsh
     accessModes.some((mode) => mode.endsWith('Many')) ||
     (nfs ?? hostPath ?? local) !== undefined ||
     (volume !== undefined && twinsOf(volume, snapshot).length > 0);
-  return claim.status?.phase === 'Bound' && volumeMode !== 'Block' && !isShared;
+  const hasFiles = volumeMode !== 'Block' && !isMachineDisk(claim, snapshot);
+  return claim.status?.phase === 'Bound' && hasFiles && !isShared;
 }
 
 /** A sizable claim that would do with half its size, or less. */

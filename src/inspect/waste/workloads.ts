@@ -3,7 +3,9 @@ import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
 import type { Client } from '../../kube/client.js';
 import { controllerOf, type KubeObject } from '../../kube/object.js';
 import { defineResource } from '../../kube/resource.js';
+import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { Collection } from '../collection.js';
+import { cloneSourceOf } from './clones.js';
 
 /** Any kind that makes pods from a template, in the fields that they have in common. */
 export interface PodMaker extends KubeObject {
@@ -11,6 +13,7 @@ export interface PodMaker extends KubeObject {
     readonly replicas?: number | undefined;
     readonly suspend?: boolean | undefined;
     readonly template?: PodTemplateSpec | undefined;
+    readonly volumeClaimTemplates?: readonly Pick<PersistentVolumeClaim, 'spec'>[] | undefined;
     readonly jobTemplate?: NonNullable<CronJob['spec']>['jobTemplate'] | undefined;
   };
   readonly status?: Pick<NonNullable<Job['status']>, 'conditions'> | undefined;
@@ -37,9 +40,16 @@ export function otherWorkloadsOf(
   };
 }
 
+/** The claims that its pods mount, and those from which their own claims are cloned. */
 export function claimNamesOfMaker({ spec }: PodMaker): string[] {
   const volumes = (spec?.jobTemplate?.spec?.template ?? spec?.template)?.spec?.volumes ?? [];
-  return [...new Set(volumes.flatMap((it) => it.persistentVolumeClaim?.claimName ?? []))];
+  const templates = [
+    ...volumes.map(({ ephemeral }) => ephemeral?.volumeClaimTemplate),
+    ...(spec?.volumeClaimTemplates ?? []),
+  ];
+  const mounted = volumes.flatMap((it) => it.persistentVolumeClaim?.claimName ?? []);
+  const cloned = templates.flatMap((it) => cloneSourceOf(it?.spec)?.name ?? []);
+  return [...new Set([...mounted, ...cloned])];
 }
 
 /** A Job that has completed or failed makes no more pods. */
