@@ -120,6 +120,7 @@ test('a refused change of attributes class is shown like a resize', async () => 
   await tab.shows('.concern', 'gold');
   await tab.shows('#volumes tr:has(.badge.warn)', 'data');
   await tab.shows('#panel .outcome.warn', 'gold');
+  await tab.shows('#class-change', /To gold .*Refused/);
 });
 
 test('a Terminating, deleted, unbound or unmounted claim says what is so', async () => {

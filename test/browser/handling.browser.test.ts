@@ -79,6 +79,7 @@ test('rows that are scrolled to keep their places, and catch up when asked', asy
   await tab.page.getByRole('button', { name: 'Update list' }).click();
   await expect.poll(async () => (await tab.claims())[0]).toBe('shop/data-00089');
   expect(await tab.claims()).toHaveLength(89);
+  await tab.shows(':focus', 'shop/data-00089');
 });
 
 test('selected text stays until it is let go, and a command is copied for the same cluster', async () => {
@@ -136,7 +137,11 @@ test.for([400, 820, 1024, 1360])(
   'at %i px nothing is cut off, and a panel far down opens in view, scrolls and closes in place',
   async (width) => {
     const long = `analytics/data-${'kafka-production-'.repeat(5)}broker`;
-    const troubled = { needsAction: true, severity: 'Warning', reason: 'GrowthRecommended' };
+    const troubled = {
+      needsAction: true,
+      severity: 'Warning',
+      reason: 'AttributesClassNotPickedUp',
+    };
     const volumes = [
       ...[1, 2].map((at) => volumeAt(`${long}-${at}`, 100, { ...troubled, capacityBytes: 1e12 })),
       ...many(70).map((it) => ({ ...it, secondsToFull: 4e7 })),
@@ -234,8 +239,9 @@ test('with 10,000 claims and 3,000 troubles it keeps few rows, and is sent only 
   await expect.poll(() => Math.max(...sizes)).toBeGreaterThan(350);
   expect(Math.max(...sizes)).toBeLessThan(2000);
 
-  await tab.page.getByRole('button', { name: 'Show more (9,900 left)' }).click();
+  await tab.page.getByRole('button', { name: 'Show more (9,900 left)' }).press('Enter');
   await expect.poll(tab.claims).toHaveLength(200);
+  await tab.shows(':focus', 'shop/data-00100');
   await tab.page.getByLabel('Search volumes').fill('data-0999');
   await tab.shows('#count', '10 of 10,000 claims');
 });

@@ -1,5 +1,5 @@
 import type { RefObject } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { hasSelection, isAiming, isAttended } from './attention.js';
 import { isBehind, nextRows, type Hold, type Row, type Wanted } from './steady.js';
 
@@ -27,7 +27,12 @@ interface Options<T> extends Omit<Wanted<T>, 'limit'> {
 export function useSteadyList<T, E extends HTMLElement>(options: Options<T>): SteadyList<T, E> {
   const { items, all, first, step, choice } = options;
   const ref = useRef<E>(null);
-  const [, redraw] = useState({});
+  // Either button may go when it is pressed, so the keyboard moves on to the row that it brought.
+  const [focus, focusRow] = useState<{ readonly at: number }>();
+  useLayoutEffect(() => {
+    const links = ref.current?.querySelectorAll<HTMLElement>('.row-link');
+    if (focus) links?.[focus.at]?.focus({ preventScroll: true });
+  }, [focus]);
   const last = useRef({ rows: [] as readonly Row<T>[], limit: first, choice }).current;
   if (last.choice !== choice) Object.assign(last, { rows: [], limit: first, choice });
   const wanted = { items, all, limit: last.limit };
@@ -39,12 +44,12 @@ export function useSteadyList<T, E extends HTMLElement>(options: Options<T>): St
     isBehind: isBehind(rows, wanted),
     catchUp: () => {
       last.rows = [];
-      redraw({});
+      focusRow({ at: 0 });
     },
     showMore: () => {
       last.limit += step;
       last.rows = nextRows(rows, { items, all, limit: last.limit }, 'order');
-      redraw({});
+      focusRow({ at: ref.current?.querySelectorAll('.row-link').length ?? 0 });
     },
   };
 }

@@ -31,5 +31,13 @@ export function verdictOf({ head, concerns, volumes, outage }: Model): Verdict {
     return { tone: 'plain', title: 'Nothing that could be read needs action', note };
   }
   const note = `Checked ${counted(volumes.size, 'claim')} and ${counted(head.drivers.length, 'driver')}.`;
-  return { tone: 'good', title: 'Nothing needs action', note };
+  const mounted = [...volumes.values()].filter(({ isMounted }) => isMounted);
+  const unmeasured = mounted.filter(({ sizeBytes }) => sizeBytes === undefined).length;
+  if (unmeasured === 0) return { tone: 'good', title: 'Nothing needs action', note };
+  // Some never have figures, such as block volumes, so only a lack of all takes the green away.
+  return {
+    tone: unmeasured < mounted.length ? 'good' : 'plain',
+    title: 'Nothing needs action',
+    note: `${note} ${counted(unmeasured, 'mounted volume has', 'mounted volumes have')} no figures, and could be full.`,
+  };
 }

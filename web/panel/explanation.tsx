@@ -113,7 +113,9 @@ function Rest({ count, noun }: { count: number; noun: string }): JSX.Element | n
 function toneOf({ explanation, volume }: Props): Tone {
   const { needsAction, troubles = [], chains = [], gaps } = explanation;
   if (needsAction) return severityTone(troubles[0]?.severity ?? 'Warning');
-  if (gaps.length > 0) return 'plain';
-  if (chains.some(({ links }) => links.some(({ state }) => state === 'Waiting'))) return 'busy';
-  return volume && !volume.needsAction ? standingOf(volume).tone : 'good';
+  const states = chains.flatMap(({ links }) => links.map(({ state }) => state));
+  // The row may know of a trouble before the explanation does.
+  if (gaps.length > 0 || states.includes('Unknown') || volume?.needsAction) return 'plain';
+  if (states.includes('Waiting')) return 'busy';
+  return volume ? standingOf(volume).tone : 'good';
 }

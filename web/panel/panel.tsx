@@ -10,6 +10,7 @@ import { useDetail } from '../live/use-detail.js';
 import { useNavigation } from '../navigation.js';
 import { Name } from '../parts/link.js';
 import { WasteEvidence } from '../waste.js';
+import { ClassChange } from './class-change.js';
 import { Finding, Reasoning } from './explanation.js';
 import { Resizes } from './resizes.js';
 import { Usage } from './usage.js';
@@ -56,10 +57,13 @@ export function Panel({ subject, model }: { subject: Subject; model: Model }): J
       {explanation && <Reasoning explanation={explanation} />}
       {explanation && waste && (
         <section>
-          <h3>Waste: {sizeText(waste.bytes)}</h3>
+          <h3>Waste{waste.bytes > 0 && `: ${sizeText(waste.bytes)}`}</h3>
           <p>{waste.summary}</p>
           <WasteEvidence finding={waste} />
         </section>
+      )}
+      {explanation && volume?.attributesClassChange && (
+        <ClassChange change={volume.attributesClassChange} />
       )}
       {explanation && detail.volume && <Resizes resizes={detail.volume.resizes} />}
     </aside>

@@ -5,6 +5,7 @@ import { severityTone, type Tone } from '../format.js';
 export const STATES = {
   action: 'Needs action',
   resizing: 'Resizing',
+  modifying: 'Changing class',
   pending: 'Pending',
   terminating: 'Terminating',
   lost: 'Lost',
@@ -21,7 +22,9 @@ function activityOf(volume: VolumeView): Exclude<State, 'action'> {
   if (phase === 'Terminating') return 'terminating';
   if (phase === 'Lost') return 'lost';
   if (phase !== 'Bound') return 'pending';
-  if (state === 'Resizing' || resizingSince !== undefined) return 'resizing';
+  if (resizingSince !== undefined) return 'resizing';
+  if (volume.attributesClassChange) return 'modifying';
+  if (state === 'Resizing') return 'resizing';
   if (sizeBytes !== undefined) return 'ok';
   return isMounted === false ? 'unmounted' : 'unmeasured';
 }
@@ -31,14 +34,16 @@ export function isInState(volume: VolumeView, state: string): boolean {
   return activityOf(volume) === state && !(state === 'ok' && volume.needsAction);
 }
 
-/** A volume is green only if it is measured and needs nothing. */
+/** A volume is green only if it is measured, its pods were read, and it needs nothing. */
 export function standingOf(volume: VolumeView): { text: string; tone: Tone } {
   const activity = activityOf(volume);
   if (volume.needsAction) {
     const isPhase = activity === 'terminating' || activity === 'lost';
     return { text: isPhase ? volume.phase : volume.reason, tone: severityTone(volume.severity) };
   }
-  const tones: Partial<Record<State, Tone>> = { ok: 'good', resizing: 'busy' };
+  if (activity === 'ok' && volume.isMounted === undefined)
+    return { text: 'Pods unread', tone: 'plain' };
+  const tones: Partial<Record<State, Tone>> = { ok: 'good', resizing: 'busy', modifying: 'busy' };
   return { text: STATES[activity], tone: tones[activity] ?? 'plain' };
 }
 
