@@ -19,7 +19,7 @@ Examples:
   stowage explain driver/rbd.csi.ceph.com
 
 Without --usage-source, the agents' reports are used where there are any.
-Exit codes: 0 if nothing needs action, 2 if something does, 1 for an error.`;
+Exit codes: 0 if nothing needs action, 2 if something does, 1 for an error or if too little could be read to tell.`;
 
 export function explainCommand(): Command {
   const command = new Command('explain')

@@ -25,7 +25,12 @@ export async function writeCommands(
     await writeFile(path, ['#!/bin/sh', ...lines, ''].join('\n'), { mode: 0o700 });
     return path;
   };
-  const usageFlags = `--usage-source=kubelet --kubelet-ca=${shellWord(join(directory, KUBELET_CA_FILE))}`;
+  const flags = [
+    '--usage-source=kubelet',
+    `--kubelet-ca=${join(directory, KUBELET_CA_FILE)}`,
+    // As a flag, it is repeated in each suggested command, which may be pasted into any shell.
+    `--kubeconfig=${kubeconfig}`,
+  ];
   return {
     kubectl: await write(
       'kubectl',
@@ -36,7 +41,7 @@ export async function writeCommands(
     stowage: await write(
       'stowage',
       `export KUBECONFIG=${shellWord(kubeconfig)}`,
-      `case "$1" in status|explain|waste|diff|ui) verb=$1; shift; set -- "$verb" ${usageFlags} "$@" ;; esac`,
+      `case "$1" in status|explain|waste|diff|ui) verb=$1; shift; set -- "$verb" ${flags.map(shellWord).join(' ')} "$@" ;; esac`,
       `exec ${shellWord(process.execPath)} ${shellWord(stowageScript)} "$@"`,
     ),
   };

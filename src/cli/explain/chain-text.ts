@@ -18,9 +18,11 @@ const MARKS = {
 
 export function chainBlocks({ chains = [], troubles = [] }: Explanation): string[][] {
   const others = troubles.slice(1);
+  const broken = chains.filter(({ links }) => links.some(({ state }) => state === 'Broken'));
+  const shown = (broken.length > 0 ? broken : chains).slice(0, CHAINS_SHOWN);
   return [
-    ...chains.slice(0, CHAINS_SHOWN).map(({ links }) => headed('Chain:', linkLines(links))),
-    restOf(chains.length - CHAINS_SHOWN, 'more chain'),
+    ...shown.map(({ links }) => headed('Chain:', linkLines(links))),
+    restOf(chains.length - shown.length, 'more chain'),
     headed('Also needs action:', [
       ...others
         .slice(0, OTHERS_SHOWN)
