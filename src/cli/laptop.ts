@@ -48,3 +48,11 @@ export function paint(colour: keyof typeof COLOURS, text: string): string {
   const hasColour = process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   return hasColour ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
 }
+
+/** What `-A` and `-n` choose, as in kubectl. `undefined` is all. */
+export function shownNamespaceOf(
+  { allNamespaces, namespace }: ClusterFlags & { readonly allNamespaces?: boolean },
+  { connection }: Client,
+): string | undefined {
+  return allNamespaces ? undefined : (namespace ?? connection.namespace);
+}

@@ -6,7 +6,7 @@ import { ClusterState } from '../../inspect/cluster-state.js';
 import type { ReportUse } from '../../inspect/measurements.js';
 import { overviewOf } from '../../inspect/overview.js';
 import type { Client } from '../../kube/client.js';
-import { printData } from '../laptop.js';
+import { printData, shownNamespaceOf } from '../laptop.js';
 import { tuneForLists } from '../main.js';
 import { clusterWordsOf } from '../options.js';
 import { printPieces } from '../pieces.js';
@@ -23,9 +23,7 @@ export async function showStatus(
   reportUse: ReportUse,
   signal: AbortSignal,
 ): Promise<void> {
-  const namespace = flags.allNamespaces
-    ? undefined
-    : (flags.namespace ?? client.connection.namespace);
+  const namespace = shownNamespaceOf(flags, client);
   const measuring = await prepareMeasuring(flags, reportUse);
   const claims = { namespace, labelSelector: flags.selector };
   const state = await ClusterState.create(client, { claims, ...measuring });

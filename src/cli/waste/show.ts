@@ -12,7 +12,7 @@ import { reportOf } from '../../inspect/waste/report.js';
 import type { WasteReport } from '../../inspect/waste/views.js';
 import type { Client } from '../../kube/client.js';
 import { stepsForSameCluster } from '../explain/text.js';
-import { printData } from '../laptop.js';
+import { printData, shownNamespaceOf } from '../laptop.js';
 import { tuneForLists } from '../main.js';
 import { printPieces } from '../pieces.js';
 import { prepareMeasuring } from '../usage-flags.js';
@@ -28,9 +28,7 @@ export async function showWaste(
   reportUse: ReportUse,
   signal: AbortSignal,
 ): Promise<void> {
-  const namespace = flags.allNamespaces
-    ? undefined
-    : (flags.namespace ?? client.connection.namespace);
+  const namespace = shownNamespaceOf(flags, client);
   const measuring = await prepareMeasuring(flags, reportUse);
   const claims = { namespace, labelSelector: flags.selector, isConfined: true };
   const state = await ClusterState.create(client, { claims, hasWaste: true, ...measuring });
