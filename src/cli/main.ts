@@ -33,6 +33,8 @@ export async function runMain(program: string, body: () => Promise<unknown>): Pr
 export function tuneForLists(): void {
   setFlagsFromString('--semi-space-growth-factor=2');
   setFlagsFromString('--no-parallel-scavenge');
+  // Nearly all of the old heap stays in use, so collecting it often frees little.
+  setFlagsFromString('--heap-growing-percent=55');
   // So short a run does not earn back the time that inlining takes to compile.
   setFlagsFromString('--no-turbo-inlining');
 }

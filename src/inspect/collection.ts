@@ -8,7 +8,7 @@ import { watch, type WatchOptions } from '../runtime/watch.js';
 /** The kinds whose `managedFields` the rules read, to date a change. */
 const DATED_KINDS = ['PersistentVolumeClaim', 'StatefulSet'];
 /** Every kind is listed at once, and 500 pods are several megabytes before they are trimmed. */
-const PAGE_SIZE = 100;
+const PAGE_SIZE = 64;
 
 /** Something that could not be read, so that a view may be incomplete. */
 export interface Gap {
