@@ -33,7 +33,9 @@ async function expectStatusToFail(text) {
   const { kubeconfig } = cluster.controlPlane;
   const { code, stdout } = await runStowage(['status', '-o', 'json', '--kubeconfig', kubeconfig]);
   const message = expect.stringContaining(text);
-  expect(JSON.parse(stdout).drivers).toMatchObject([{ health: 'Degraded', message }]);
+  // Earlier tests have left their CSIDrivers.
+  const own = JSON.parse(stdout).drivers.filter(({ kind }) => kind !== 'CSIDriver');
+  expect(own).toMatchObject([{ health: 'Degraded', message }]);
   expect(code).toBe(2);
 }
 
