@@ -20,12 +20,16 @@ export default defineConfig({
     expect: { poll: { timeout: 45_000, interval: 25 } },
     // One more than the cores of a small machine, since a test spends much of its time waiting.
     maxWorkers: 3,
-    tags: [{ name: 'long', description: 'Scale and endurance, for `npm run test:long`.' }],
+    tags: [
+      {
+        name: 'long',
+        description: 'Scale, endurance and slow repetitions, for `npm run test:long`.',
+      },
+    ],
     projects: [
       {
         extends: true,
-        // Loading the same modules for each file would take longer than its tests.
-        test: { name: 'unit', isolate: false, exclude: [...exclude, '**/*.cluster.test.ts'] },
+        test: { name: 'unit', exclude: [...exclude, '**/*.cluster.test.ts'] },
       },
       {
         extends: true,

@@ -1,11 +1,8 @@
 import { lookup } from 'node:dns/promises';
-import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { serveHttp } from './http-endpoint.js';
 
 vi.mock('node:dns/promises');
-// Unit tests share their modules, which must not be loaded without the mock or stay loaded with it.
-vi.hoisted(() => vi.resetModules());
-afterAll(() => vi.resetModules());
 
 test('localhost is reached at 127.0.0.1, though a pod’s hosts file also gives ::1', async () => {
   vi.mocked(lookup).mockResolvedValue([
