@@ -20,7 +20,6 @@ export interface ClusterStateOptions {
   readonly claims?: {
     readonly namespace?: string;
     readonly labelSelector?: string;
-    readonly fieldSelector?: string;
     /** Reads no claims of other namespaces, and goes by what the operator recorded of them. */
     readonly isConfined?: boolean;
   };
@@ -67,9 +66,9 @@ export class ClusterState {
 
   private constructor(client: Client, options: ClusterStateOptions, driverState: DriverState) {
     const { claims, sourceFor, reportUse, hasChains = true } = options;
-    const { namespace, labelSelector, fieldSelector } = claims ?? {};
+    const { namespace, labelSelector } = claims ?? {};
     this.namespace = namespace;
-    this.isSelected = Boolean(labelSelector ?? fieldSelector);
+    this.isSelected = Boolean(labelSelector);
     this.client = client;
     // What a source fails to read is shown as a gap, so a log would only repeat it.
     const log = createLogger({ level: 'silent' });
@@ -82,7 +81,8 @@ export class ClusterState {
     this.otherWorkloads = otherWorkloadsOf(client, namespace);
     this.#shown = [
       (this.claims = new Collection(client, kinds.persistentVolumeClaims, {
-        ...{ namespace, labelSelector, fieldSelector },
+        namespace,
+        labelSelector,
         trim: trimChainClaim,
       })),
       (this.volumes = new Collection(client, kinds.persistentVolumes, { trim: trimChainVolume })),

@@ -1,5 +1,5 @@
 import { aligned, counted, printable } from '../../base/text.js';
-import { readableBytes } from '../../claims/readable-size.js';
+import { sizeText } from '../../inspect/figures.js';
 import { WASTE_REASONS } from '../../inspect/waste/views.js';
 import type { WasteReport, WasteTotal, WasteView } from '../../inspect/waste/views.js';
 import { headed, nextLines } from '../explain/text.js';
@@ -69,8 +69,4 @@ function totalLines({ total, totalsByReason, unchecked }: WasteReport, scope: st
   });
   const heading = `Waste ${scope}${unchecked.length > 0 ? ', as far as it could be checked' : ''}:`;
   return headed(heading, aligned([...rows, ['Total', ...cellsOf(total)]]));
-}
-
-function sizeText(bytes: number): string {
-  return readableBytes(BigInt(bytes));
 }

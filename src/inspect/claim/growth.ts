@@ -76,7 +76,7 @@ function atRest(facts: ClaimFacts, note: string): Finding {
   const lacksBytes = usage !== undefined && percentUsed(usage) >= NEARLY_FULL_PERCENT;
   const lacksInodes =
     inodes !== undefined &&
-    Number(((inodes.all - inodes.free) * 100n) / inodes.all) >= NEARLY_FULL_PERCENT;
+    wholePercent(inodes.all - inodes.free, inodes.all) >= NEARLY_FULL_PERCENT;
   if (lacksBytes || lacksInodes) {
     if (obstacle) return { ...obstacle, details };
     const summary = `The volume is nearly ${lacksBytes ? 'full' : 'out of inodes'}, and no resize is requested.`;

@@ -6,7 +6,6 @@ import { claimOwners } from '../../growth/owners/resources.js';
 import { keyOf } from '../../kube/object.js';
 import { resourceName, type Resource } from '../../kube/resource.js';
 import * as kinds from '../../kube/resources.js';
-import { trimNode } from '../../runtime/nodes.js';
 import { trimChainClaim } from '../chain/trim.js';
 import type { ClusterState, ClusterStateOptions } from '../cluster-state.js';
 import { Collection, type Following, type Gap } from '../collection.js';
@@ -34,7 +33,8 @@ export class PlanningInputs {
   /** For totals and backends: the claims of the other namespaces. */
   readonly #rivals: OnDemand<Claim>;
 
-  constructor(state: ClusterState, { claims = {}, prometheus }: ClusterStateOptions) {
+  constructor(state: ClusterState, options: ClusterStateOptions) {
+    const { claims = {}, prometheus, hasChains = true } = options;
     const { client } = state;
     const { namespace, isConfined } = claims;
     this.#state = state;
@@ -53,10 +53,8 @@ export class PlanningInputs {
         state.policies.list().some(({ spec }) => spec.totalLimit ?? spec.headroom));
     const claimsIn = (namespace?: string): Collection<Claim> =>
       new Collection(client, kinds.persistentVolumeClaims, { namespace, trim: trimChainClaim });
-    this.#nodes = new OnDemand(
-      new Collection(client, kinds.nodes, { trim: trimNode }),
-      hasCapacities,
-    );
+    // With chains, the Nodes are read anyway.
+    this.#nodes = new OnDemand(state.chain.nodes, () => !hasChains && hasCapacities());
     this.#rivals = new OnDemand(claimsIn(), needsRivals);
     this.#neighbours = new OnDemand(claimsIn(namespace), () => this.#isSelected && !needsRivals());
   }

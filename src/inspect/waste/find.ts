@@ -33,11 +33,6 @@ export function wasteOptionsOf(state: ClusterState): WasteOptions {
   return { namespace: state.namespace, selected, workloads: state.otherWorkloads };
 }
 
-/** The findings alone, the largest first. */
-export function wasteIn(assessment: Assessment, options?: WasteOptions): WasteView[] {
-  return searchForWaste(assessment, options).findings;
-}
-
 /** It is pure, and its cost is linear in the claims. */
 export function searchForWaste(assessment: Assessment, options: WasteOptions = {}): Waste {
   const { snapshot } = assessment;
