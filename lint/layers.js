@@ -16,6 +16,7 @@ const layers = {
   kinds: { imports: ['kube'] },
   reports: { imports: ['kube'] },
   agent: { imports: ['kube', 'runtime', 'reports'] },
+  mover: {},
   wake: { imports: ['kube', 'runtime', 'claims'] },
   runtime: { imports: ['kube'] },
   claims: { imports: ['kube', 'runtime'] },
@@ -32,7 +33,7 @@ const layers = {
   },
   inspect: {
     imports: ['kube', 'runtime', 'reports', 'features'],
-    pure: ['claims', 'leases', 'expansion', 'drivers', 'growth'],
+    pure: ['claims', 'leases', 'expansion', 'drivers', 'growth', 'moves'],
     readers: ['growth/owners/read.ts', 'growth/backend/headroom-reader.ts'],
   },
   ui: { imports: ['kube', 'inspect'], pure: ['claims', 'growth'] },
@@ -52,7 +53,9 @@ function featureLayer(folder, pathInFolder) {
   const imports = [...shared, 'drivers', 'feature'];
   if (basename(pathInFolder).includes('preview')) imports.push('preview');
   if (pathInFolder.startsWith('installation')) imports.push('install', 'agent', 'wake');
-  return { imports };
+  if (folder !== 'moves') return { imports };
+  // A move must know what growth would do to the new volume.
+  return { imports: [...imports, 'mover'], pure: ['growth'], readers: ['growth/owners/read.ts'] };
 }
 
 export function layersRule(src) {

@@ -43,7 +43,10 @@ export interface RunContext {
   /** Stowage's own. */
   readonly namespace: string;
   readonly environment: Readonly<Record<string, string | undefined>>;
-  readonly flags: UsageSettings & { readonly usageInterval: number };
+  readonly flags: UsageSettings & {
+    readonly usageInterval: number;
+    readonly moverImage?: string | undefined;
+  };
   /** Overrides `--log-level`; `undefined` goes back to it. */
   readonly setLogLevel: (level: LogLevel | undefined) => void;
 }

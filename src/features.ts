@@ -6,6 +6,7 @@ const descriptors = await Promise.all([
   import('./ebs/feature.js'),
   import('./growth/feature.js'),
   import('./ceph/feature.js'),
+  import('./moves/feature.js'),
 ]);
 
 /** In the order in which commands print them. */

@@ -27,6 +27,7 @@ import { withUsageFlags } from './usage-flags.js';
 interface RunFlags extends ClusterFlags, ElectionFlags, MemberFlags, UsageSettings {
   readonly timeout: number;
   readonly usageInterval: number;
+  readonly moverImage?: string;
   readonly workers?: number;
   readonly controllers?: readonly Feature[];
   readonly csiAddress?: readonly string[];
@@ -55,6 +56,7 @@ export function runCommand(): Command {
       'volumes expanded at once, per driver (default: 32)',
       argument(parseCount),
     )
+    .option('--mover-image <image>', 'the image of the pods that copy data, which moves needs')
     .option('--wake-kubelet', 'annotate a pod, so that kubelet does a resize’s node step at once')
     .addOption(
       new Option(

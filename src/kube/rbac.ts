@@ -32,3 +32,7 @@ export function renderGrant({
   };
   return [granted, binding];
 }
+
+export function allow(group: string, resources: string[], verbs: string[]): PolicyRule {
+  return { apiGroups: [group], resources, verbs };
+}

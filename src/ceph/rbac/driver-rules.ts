@@ -1,6 +1,7 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import { allow } from '../../kube/rbac.js';
 import type { DriverType } from '../driver-type.js';
-import { allow, READ } from './operator.js';
+import { READ } from './operator.js';
 
 const STORAGE = 'storage.k8s.io';
 const SNAPSHOT = 'snapshot.storage.k8s.io';

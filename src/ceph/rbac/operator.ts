@@ -1,13 +1,10 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import { allow } from '../../kube/rbac.js';
 import { rolloutRules } from '../../drivers/rollout/rbac.js';
 
 export const READ = ['get', 'list', 'watch'];
 const KEEP = [...READ, 'create', 'patch', 'delete'];
 const CEPH = 'csi.ceph.io';
-
-export function allow(group: string, resources: string[], verbs: string[]): PolicyRule {
-  return { apiGroups: [group], resources, verbs };
-}
 
 /**
  * What the Ceph controllers need in all namespaces. Beyond ceph-csi-operator's rights, they look at

@@ -1,8 +1,9 @@
 import { truncate } from '../../base/text.js';
 import { ApiError, isConflict, isForbidden, isNotFound } from '../../kube/api-error.js';
 import type { Client } from '../../kube/client.js';
+import { evictPod } from '../../kube/eviction.js';
 import type { KubeObject } from '../../kube/object.js';
-import { objectPath, type Resource } from '../../kube/resource.js';
+import { type Resource } from '../../kube/resource.js';
 import { events, nodes, pods, type Node, type Pod } from '../../kube/resources.js';
 import type { Actions } from './actions.js';
 import { CORDONED_BY, PROBE_OF } from './marks.js';
@@ -97,17 +98,9 @@ export class RolloutActor {
     return this.#client.delete(pods, metadata, { uid: metadata.uid, signal });
   }
 
-  async #evict({ metadata }: Pod, signal: AbortSignal): Promise<void> {
-    const { namespace, name, uid } = metadata;
-    const body = {
-      apiVersion: 'policy/v1',
-      kind: 'Eviction',
-      metadata: { namespace, name },
-      deleteOptions: { preconditions: { uid } },
-    };
+  async #evict(pod: Pod, signal: AbortSignal): Promise<void> {
     try {
-      const path = objectPath(pods, metadata, 'eviction');
-      await this.#client.text({ method: 'POST', path, body, signal });
+      await evictPod(this.#client, pod, { signal });
     } catch (error) {
       // The pod's disruption budget has no room yet.
       if (!(error instanceof ApiError && error.code === 429)) throw error;

@@ -1,10 +1,5 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
-
-const allow = (group: string, resources: string[], verbs: string[]): PolicyRule => ({
-  apiGroups: [group],
-  resources,
-  verbs,
-});
+import { allow } from '../../kube/rbac.js';
 
 /** What a staged rollout needs, beyond keeping the driver's objects and watching Nodes and pods. */
 export const rolloutRules: readonly PolicyRule[] = [

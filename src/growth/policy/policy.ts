@@ -6,27 +6,18 @@ import {
   withRules,
   type CustomObject,
 } from '../../kube/crd.js';
+import { duration, size, SIZE } from '../../kube/schemas.js';
 import { growthPolicies } from '../resources.js';
 import { MOST_RECORDED_RESIZES } from '../plan/record.js';
-
-// Stricter than Kubernetes' quantities: a bare number or "500m" is a slip here, and a costly one.
-const SIZE = String.raw`(0\.\d{0,8}[1-9]\d{0,8}|[1-9]\d{0,17}(\.\d{1,9})?)([KMGTPE]i|[kMGTPE])`;
 
 const LABEL_KEY =
   /^([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?[/])?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$/;
 
 export const MOST_RECOMMENDATIONS = 20;
 
-const size = z.string().regex(new RegExp(`^${SIZE}$`), 'must be a size with a unit, such as 100Gi');
 const share = z
   .string()
   .regex(/^([1-9]\d?(\.\d{1,6})?|0\.\d{0,5}[1-9]|100)%$/, 'must be a percentage, such as 80%');
-const duration = z
-  .string()
-  .regex(
-    /^[1-9]\d{0,5}(\.\d{1,3})?[hms](\d{1,2}[ms]){0,2}$/,
-    'must be a duration in h, m and s, such as 24h',
-  );
 
 const requirement = withRules(
   z.strictObject({

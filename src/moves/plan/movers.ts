@@ -1,0 +1,107 @@
+import { pods, type Pod } from '../../kube/resources.js';
+import type { MoverResult, MoverTask } from '../../mover/contract.js';
+import { whyNoRoom } from '../check/fit.js';
+import { moverPodOf } from '../mover-pod.js';
+import { moverStateOf } from '../mover-state.js';
+import { moverNameOf } from '../names.js';
+import { isHeld, phaseOfMove } from '../phases.js';
+import { hasLasted, type Situation } from './facts.js';
+import { abandon, act, deleteMovers, namesOf, setBack, wait } from './steps.js';
+import type { MovePlan, StatusChange } from './steps.js';
+
+/** Provisioning, attaching and pulling an image may all fall into this time. */
+const START_DEADLINE_MS = 15 * 60_000;
+/** The workload is down meanwhile. */
+const HELD_START_DEADLINE_MS = 5 * 60_000;
+const SLOW_START_MS = 2 * 60_000;
+
+const ACTIVITIES: Readonly<Record<MoverTask, readonly [reason: string, message: string]>> = {
+  survey: ['Surveying', 'The data and the new volume are being measured.'],
+  copy: ['CopyingLive', 'The data is being copied while the workload runs.'],
+  finish: ['CopyingRest', 'The workload is held off, and the rest of the data is being copied.'],
+  recopy: [
+    'CopyingByChecksum',
+    'The workload is held off, and what differs is being copied again.',
+  ],
+  verify: ['Comparing', 'The workload is held off, and the copy is being compared by checksum.'],
+};
+
+export interface MoverRun {
+  readonly task: MoverTask;
+  /** Default: true. */
+  readonly mountsSource?: boolean;
+  /** Given the mover's figures, once they show that the data fits. */
+  readonly whenDone: (figures: StatusChange) => MovePlan;
+  readonly whenDiffers?: (message: string) => MovePlan;
+}
+
+/** Sees one task through. It starts no mover while an earlier one may still write. */
+export function planMover(situation: Situation, run: MoverRun): MovePlan {
+  const { move, movers, status, moverImage: image } = situation;
+  const { task, mountsSource = true } = run;
+  const name = moverNameOf(move, task);
+  const pod = movers.find(({ metadata }) => metadata.name === name);
+  const earlier = movers.filter((it) => it !== pod);
+  const active = earlier.filter(mayWrite);
+  if (!pod && active.length === 0) {
+    const settings = status.mover ?? { canCopyLive: false };
+    const object = moverPodOf(move, { task, image, settings, mountsSource });
+    const create = { type: 'create', resource: pods, object } as const;
+    return { type: 'act', steps: [create, ...deleteMovers(earlier)] };
+  }
+  const cleanUp = act(...deleteMovers(earlier));
+  if (cleanUp) return cleanUp;
+  if (!pod) return planStart(situation, `The mover ${namesOf(active)} has not stopped`);
+
+  const retry = (cause: string): MovePlan =>
+    setBack(situation, phaseOfMove(move), {
+      reason: 'MoverFailed',
+      message: `The mover ${name} has failed: ${cause}`,
+    });
+  // A former leader may have started it, beside this one.
+  if (active.length > 0) return retry(`it ran beside ${namesOf(active)}`);
+  const state = moverStateOf(pod);
+  if (pod.metadata.deletionTimestamp && mayWrite(pod)) return retry('it was deleted');
+  switch (state.outcome) {
+    case 'Starting': {
+      const cause = state.cause ? `: ${state.cause.replace(/\.$/, '')}` : '';
+      return planStart(situation, `The mover ${name} has not started${cause}`, pod);
+    }
+    case 'Running':
+      return wait(...ACTIVITIES[task], { mover: pod });
+    case 'Done':
+      return planDone(situation, run, state);
+    case 'Refused':
+      return abandon(situation, { reason: state.reason, message: state.message });
+    case 'Differs':
+      return (run.whenDiffers ?? retry)(state.message);
+    default:
+      return retry(state.message);
+  }
+}
+
+export function mayWrite(pod: Pod): boolean {
+  return ['Starting', 'Running'].includes(moverStateOf(pod).outcome);
+}
+
+function planStart(situation: Situation, cause: string, pod?: Pod): MovePlan {
+  const start = pod?.metadata.creationTimestamp;
+  const deadlineMs = isHeld(situation.move) ? HELD_START_DEADLINE_MS : START_DEADLINE_MS;
+  const message = `${cause}.`;
+  if (hasLasted(situation, deadlineMs, start)) {
+    return abandon(situation, { reason: 'MoverNotStarted', message });
+  }
+  return wait('MoverStarting', message, { isStalled: hasLasted(situation, SLOW_START_MS, start) });
+}
+
+/** The data may have grown since the survey, so each mover's figures are judged anew. */
+function planDone(
+  situation: Situation,
+  { whenDone }: MoverRun,
+  { source, target }: Extract<MoverResult, { outcome: 'Done' }>,
+): MovePlan {
+  const { fileSystem = target, limits, target: volume } = situation.status;
+  const data = source ?? situation.status.data;
+  const noRoom = data && limits && volume && whyNoRoom({ data, fileSystem, limits, ...volume });
+  return noRoom ? abandon(situation, noRoom) : whenDone({ data, fileSystem });
+}
