@@ -20,6 +20,7 @@ interface InstallFlags extends Pick<InstallOptions, 'image' | 'namespace' | 'usa
   readonly cephAccountPrefix?: string;
   readonly cephCrds: boolean;
   readonly cephAccounts: boolean;
+  readonly moverImage?: string;
   readonly removable: boolean;
 }
 
@@ -28,6 +29,7 @@ Examples:
   stowage install --image IMAGE | kubectl apply -f -
   stowage install --image IMAGE --usage-source agent | kubectl apply -f -
   stowage install --image IMAGE --owners strimzi,cloudnative-pg | kubectl apply -f -
+  stowage install --image IMAGE --controllers growth,moves | kubectl apply -f -
   stowage install --image IMAGE --controllers growth,ebs -- --kubelet-insecure-tls | kubectl apply -f -
   stowage install --image IMAGE --removable | kubectl delete -f -`;
 
@@ -89,8 +91,13 @@ export function installCommand(): Command {
     .option('--no-ceph-crds', 'leave the cluster’s Ceph CRDs as they are')
     .option('--no-ceph-accounts', 'leave the Ceph pods’ accounts and roles as they are')
     .option(
+      '--mover-image <image>',
+      'the image of the pods that copy data for moves (default: --image, with -mover after its name)',
+      argument(parseImage),
+    )
+    .option(
       '--removable',
-      'print only what an uninstall may delete: no CRD, namespace or driver’s account',
+      'print only what an uninstall may delete: no CRD, namespace, driver’s account or policy for holds',
       false,
     )
     .addHelpText('after', EXAMPLES)
@@ -103,6 +110,9 @@ async function install(extraArgs: string[], flags: InstallFlags): Promise<void> 
   const hasCephChoice = flags.cephNamespace !== undefined || flags.cephAccountPrefix !== undefined;
   if (hasCephChoice && !namesOf(features).includes('ceph')) {
     throw new UserError('the --ceph-… flags have no effect without ceph; add it to --controllers');
+  }
+  if (flags.moverImage !== undefined && !namesOf(features).includes('moves')) {
+    throw new UserError('--mover-image has no effect without moves; add it to --controllers');
   }
   const { owners = [] } = flags;
   if (owners.length > 0 && !namesOf(features).includes('growth')) {
@@ -141,6 +151,7 @@ async function install(extraArgs: string[], flags: InstallFlags): Promise<void> 
     agent,
     extraArgs,
     ceph,
+    moves: { image: flags.moverImage },
   };
   const { lasting, removable, runFlags } = await renderInstallation(options);
   checkRunFlags(runFlags, extraArgs);
@@ -151,12 +162,13 @@ async function install(extraArgs: string[], flags: InstallFlags): Promise<void> 
 }
 
 /** This command sees no cluster, and kubectl applies the rest after it has refused an object. */
-function notesOn({ usageSource, wakeKubelet, admissionPolicies }: InstallOptions): string[] {
+function notesOn(options: InstallOptions): string[] {
+  const { usageSource, wakeKubelet, admissionPolicies, features } = options;
   const hasAgent = usageSource === 'agent';
   if (admissionPolicies) {
     const note =
       'Note: these manifests need Kubernetes 1.30 or later. If kubectl does not know the kind ValidatingAdmissionPolicy, delete them again, with --removable.';
-    return hasAgent || wakeKubelet ? [note] : [];
+    return hasAgent || wakeKubelet || namesOf(features).includes('moves') ? [note] : [];
   }
   const warning = 'Warning: without admission policies,';
   return [

@@ -33,6 +33,10 @@ export interface InstallOptions {
     readonly crds: boolean;
     readonly accounts: boolean;
   };
+  readonly moves: {
+    /** The mover's. Default: the operator's, with `-mover` after its name. */
+    readonly image?: string | undefined;
+  };
 }
 
 /** What one feature adds to an installation, beyond its CRDs and its own role. */

@@ -11,6 +11,7 @@ export const reservedFlags: Readonly<Record<string, string>> = {
   '--usage-source': 'choose the source when you install, so that it gets its rights',
   '--wake-kubelet': WAKE_CURE,
   '--require-wake-policy': WAKE_CURE,
+  '--mover-image': 'choose the mover’s image when you install',
   '--http-endpoint': 'drop it, because the probes use port 8080',
   '--namespace': NAMESPACE_CURE,
   '-n': NAMESPACE_CURE,
