@@ -1,6 +1,7 @@
 // The phases in which the workload is held off, and giving up is only releasing it.
 import { hasEnded } from '../../claims/pods.js';
 import { controllerOf } from '../../kube/object.js';
+import type { Pod } from '../../kube/resources.js';
 import { HOLD_POLICY } from '../hold.js';
 import type { Finding, Workload } from '../kind.js';
 import { claimNamesOf } from '../names.js';
@@ -19,8 +20,8 @@ export const HOLD_REMOVED: Finding = {
   message: 'Someone else has removed the hold, so the workload may have written since the copy.',
 };
 
-export function podAppeared({ foreignPods }: Situation): Finding {
-  const message = `The pod ${namesOf(foreignPods)} got past the hold, and may have written.`;
+export function podAppeared(pods: readonly Pod[]): Finding {
+  const message = `The pod ${namesOf(pods)} got past the hold, and may have written.`;
   return { reason: 'PodAppeared', message };
 }
 
@@ -111,7 +112,7 @@ function planHeld(situation: Situation): MovePlan | undefined {
 function planUndisturbed(situation: Situation): MovePlan | undefined {
   const due = planHeld(situation);
   if (due || situation.foreignPods.length === 0) return due;
-  return setBack(situation, 'Holding', podAppeared(situation));
+  return setBack(situation, 'Holding', podAppeared(situation.foreignPods));
 }
 
 function workloadsOf({ status, foreignPods }: Situation): Workload[] {

@@ -16,6 +16,7 @@ import { claimNamesOf } from '../names.js';
 import { areBound, nextClaimOf } from '../volume-marks.js';
 import { HOLD_REMOVED, lacksHold, podAppeared } from './cutover.js';
 import { ownVolumeOf, type Situation } from './facts.js';
+import { mayWrite } from './movers.js';
 import { CLAIM_DELETED, isIntact, WRITE_REFUSED } from './preconditions.js';
 import { planRebinding } from './rebind.js';
 import { abandon, act, deleteMovers, enter, hold, stall } from './steps.js';
@@ -38,7 +39,8 @@ export function planSwitching(situation: Situation): MovePlan {
   const wanted = next && nextClaimOf(next);
   if (next && !wanted) return abandon(situation, claimDeleted(situation));
   if (!next || !wanted || next.metadata.deletionTimestamp) return revert(situation, LOST_VOLUME);
-  if (isOnOld && situation.foreignPods.length > 0) return revert(situation, podAppeared(situation));
+  if (isOnOld && situation.foreignPods.length > 0)
+    return revert(situation, podAppeared(situation.foreignPods));
   return (
     planGuards(situation, [old, next]) ??
     planRebinding(situation, next, wanted) ??
@@ -53,7 +55,9 @@ function planCommit(situation: Situation, claim: PersistentVolumeClaim): MovePla
   if (!old || !next || !to.spare || !isIntact(claim, old) || !isIntact(to.spare, next)) {
     return revert(situation, LOST_VOLUME);
   }
-  if (foreignPods.length > 0) return revert(situation, podAppeared(situation));
+  // A former leader's mover counts too.
+  const writers = [...foreignPods, ...movers.filter(mayWrite)];
+  if (writers.length > 0) return revert(situation, podAppeared(writers));
   const isMarked = moveNameOf(claim) === move.metadata.name;
   if (lacksHold(situation) || !probe?.pod || !probe.claim || !isMarked) {
     return revert(situation, HOLD_REMOVED);
