@@ -25,6 +25,7 @@ const layers = {
   testing: { imports: ['kube', 'runtime', 'claims', 'csi'] },
   expansion: { imports: [...shared, 'csi'] },
   grow: { imports: ['kube', 'runtime', 'claims', 'wake', 'expansion', 'growth'] },
+  move: { imports: ['kube', 'runtime', 'claims', 'grow', 'moves'], pure: ['growth'] },
   preview: { imports: ['kube', 'runtime', 'drivers', 'features'] },
   import: { imports: ['kube'], pure: ['drivers'] },
   install: {

@@ -50,18 +50,20 @@ export function quotaShortfall(
     .find(({ neededBytes, freeBytes }) => neededBytes > freeBytes);
 }
 
-/** The quota that has no room for a new claim, what that needs of it, and a limit that would do. */
+/** The quota that has no room for new claims, what they need of it, and a limit that would do. */
 export function quotaRefusing(
-  claim: PersistentVolumeClaim,
+  claims: PersistentVolumeClaim | readonly PersistentVolumeClaim[],
   quotas: readonly ResourceQuota[],
 ):
   | (Omit<QuotaRoom, 'freeBytes'> & { readonly needed: string; readonly enough: string })
   | undefined {
-  const { bytes } = requestOf(claim);
-  const charges = new Map([
-    ...[STORAGE, ofClass(claim, STORAGE)].map((it) => [it, bytes] as const),
-    ...[COUNT, `count/${COUNT}`, ofClass(claim, COUNT)].map((it) => [it, 1n] as const),
-  ]);
+  const charges = new Map<string, bigint>();
+  const add = (resources: readonly string[], amount: bigint): void =>
+    resources.forEach((it) => charges.set(it, (charges.get(it) ?? 0n) + amount));
+  for (const claim of [claims].flat()) {
+    add([STORAGE, ofClass(claim, STORAGE)], requestOf(claim).bytes);
+    add([COUNT, `count/${COUNT}`, ofClass(claim, COUNT)], 1n);
+  }
   for (const { freeBytes: free, ...room } of roomsIn(quotas, trimQuotaWithCounts)) {
     const charge = charges.get(room.resource) ?? 0n;
     if (charge <= free) continue;

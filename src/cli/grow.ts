@@ -1,7 +1,7 @@
-import { Command, InvalidArgumentError } from 'commander';
+import { Command } from 'commander';
 import type { GrowFlags } from './grow/run.js';
 import { outputOption } from './laptop.js';
-import { durationOption, withClusterFlags } from './options.js';
+import { durationOption, oneSelector, withClusterFlags } from './options.js';
 
 const HELP = `
 Examples:
@@ -27,7 +27,7 @@ export function growCommand(): Command {
     .option(
       '-l, --selector <labels>',
       'grow the claims of the namespace that have these labels',
-      once,
+      oneSelector,
     )
     .option('--attributes-class <name>', 'change the claims to this VolumeAttributesClass')
     .option('--update-owner', 'raise the size in the resource of the operator that owns the claims')
@@ -43,10 +43,4 @@ export function growCommand(): Command {
       const { grow } = await import('./grow/run.js');
       await grow(target === undefined ? [] : [target, ...sizes], flags);
     });
-}
-
-/** If the last selector won, more claims would grow than all of them together match. */
-function once(text: string, previous: string | undefined): string {
-  if (previous === undefined) return text;
-  throw new InvalidArgumentError('Give one selector, with commas between its terms.');
 }

@@ -63,3 +63,9 @@ export function selectorOption(): Option {
   const help = 'show only the claims with these labels';
   return new Option('-l, --selector <labels>', help).argParser(argument(check));
 }
+
+/** If the last selector won, more claims would change than all of them together match. */
+export function oneSelector(text: string, previous: string | undefined): string {
+  if (previous === undefined) return text;
+  throw new InvalidArgumentError('Give one selector, with commas between its terms.');
+}

@@ -8,6 +8,7 @@ import { diffCommand } from './diff.js';
 import { renderCommand } from './render.js';
 import { importCommand } from './import.js';
 import { installCommand } from './install.js';
+import { moveCommand } from './move.js';
 import { rolloutCommand } from './rollout.js';
 import { runCommand } from './run.js';
 import { sandboxCommand } from './sandbox.js';
@@ -27,6 +28,7 @@ export function createProgram(): Command {
     .addCommand(statusCommand())
     .addCommand(wasteCommand())
     .addCommand(growCommand())
+    .addCommand(moveCommand())
     .addCommand(rolloutCommand())
     .addCommand(uiCommand())
     .addCommand(importCommand())

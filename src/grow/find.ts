@@ -1,5 +1,4 @@
 import { UserError } from '../base/errors.js';
-import { nearest } from '../base/text.js';
 import { requestOf } from '../claims/claim.js';
 import {
   parseClaimSizes,
@@ -7,13 +6,12 @@ import {
   templateOfClaim,
   templatesOf,
 } from '../growth/stateful-sets/plan.js';
-import type { KubeObject } from '../kube/object.js';
 import { formatQuantity } from '../kube/quantity.js';
-import type { Resource } from '../kube/resource.js';
 import { persistentVolumeClaims, statefulSets } from '../kube/resources.js';
 import { claimSizesOf, isShrink, type Goal } from './plan.js';
 import type { GrowRequest } from './request.js';
 import { listIfAllowed, type Scope } from './scope.js';
+import { getNamed, noMatch } from './target.js';
 import { nameClaims, note, type Work } from './work.js';
 
 type Request<Kind> = Extract<GrowRequest, { kind: Kind }>;
@@ -50,10 +48,9 @@ async function findSelected(
   const goals = matches.filter((goal) => !isPassedOver(goal));
   const passed = matches.filter(isPassedOver);
   if (goals.length === 0) {
+    if (passed.length === 0) throw noMatch(namespace, selector);
     throw new UserError(
-      passed.length > 0
-        ? `every claim that matches ${selector} is being deleted or is not bound: ${nameClaims(passed)}`
-        : `no claim in namespace ${namespace} matches ${selector}: check the labels, or give the namespace with -n`,
+      `every claim that matches ${selector} is being deleted or is not bound: ${nameClaims(passed)}`,
     );
   }
   const text = `Left alone, as being deleted or not bound: ${nameClaims(passed)}.`;
@@ -86,18 +83,4 @@ async function findSet(scope: Scope, request: Request<'set'>): Promise<Work> {
   });
   const text = `Later replicas of sts/${name} get the class in its claim templates, and not ${attributesClass ?? ''}.`;
   return { goals, set: { object: set, sizes }, sets, remarks: attributesClass ? [note(text)] : [] };
-}
-
-async function getNamed<T extends KubeObject>(
-  scope: Scope,
-  resource: Resource<T>,
-  name: string,
-): Promise<T> {
-  const { client, namespace, signal } = scope;
-  const found = await client.find(resource, { namespace, name }, { signal });
-  if (found) return found;
-  const names = (await listIfAllowed(scope, resource))?.map(({ metadata }) => metadata.name);
-  const near = nearest(name, names ?? []);
-  const cure = near ? `did you mean ${near}?` : 'check the name, or give its namespace with -n';
-  throw new UserError(`namespace ${namespace} has no ${resource.kind} ${name}: ${cure}`);
 }

@@ -1,7 +1,7 @@
 import { UserError } from '../base/errors.js';
 import { quote } from '../base/text.js';
 import { parseClaimSize } from '../growth/stateful-sets/plan.js';
-import { formatSelector, parseSelector } from '../kube/selectors.js';
+import { CLAIM, NAME, selectorOf, SET, splitTarget } from './target.js';
 
 /** Without a size, only the class changes. */
 type Target =
@@ -19,9 +19,6 @@ export interface RequestFlags {
 
 export type GrowRequest = Target & Omit<RequestFlags, 'selector'>;
 
-const CLAIM = /^(pvcs?|persistentvolumeclaims?)$/i;
-const SET = /^(sts|statefulsets?)(\.(v1\.)?apps)?$/i;
-const NAME = /^[a-z\d][\w.-]{0,252}$/i;
 const USAGE = 'write it like pvc/NAME 20Gi, sts/NAME data=20Gi or -l app=db 20Gi';
 
 /**
@@ -45,8 +42,7 @@ export function parseRequest(
 
 function parseNamed([first, ...rest]: readonly string[]): Target {
   if (first === undefined) throw new UserError(`name what shall grow: ${USAGE}`);
-  const [, kind = first, joinedName] = /^([^/]*)\/(.*)$/s.exec(first) ?? [];
-  const [name = '', ...sizes] = joinedName === undefined ? rest : [joinedName, ...rest];
+  const { kind, name, rest: sizes } = splitTarget(first, rest);
   if (!CLAIM.test(kind) && !SET.test(kind)) {
     throw new UserError(`${JSON.stringify(kind)} is not a kind that can grow: ${USAGE}`);
   }
@@ -56,9 +52,7 @@ function parseNamed([first, ...rest]: readonly string[]): Target {
 }
 
 function parseSelected(words: readonly string[], text: string): Target {
-  const selector = formatSelector(parseSelector(text));
-  // An unset variable in a script must not grow the whole namespace.
-  if (!selector) throw new UserError('the selector is empty: write it like -l app=db');
+  const selector = selectorOf(text);
   const sizes = CLAIM.test(words[0] ?? '') ? words.slice(1) : words;
   const [first = ''] = sizes;
   if (/^[a-z]/i.test(first)) {

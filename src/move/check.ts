@@ -1,0 +1,118 @@
+import { UserError } from '../base/errors.js';
+import { counted } from '../base/text.js';
+import { capacityOf } from '../claims/claim.js';
+import { quotaRefusing } from '../claims/quota.js';
+import { inBatches, listIfAllowed, type Scope } from '../grow/scope.js';
+import { note, warning, type Remark } from '../grow/work.js';
+import type { Usage } from '../growth/usage/usage.js';
+import { resourceQuotas, type PersistentVolumeClaim } from '../kube/resources.js';
+import { checkMove } from '../moves/check/check.js';
+import type { CheckStage } from '../moves/check/verdict.js';
+import type { Finding } from '../moves/kind.js';
+import { isCutOver, phaseOfMove } from '../moves/phases.js';
+import { expectedDowntime, ROLLBACK_DOWNTIME } from './downtime.js';
+import { changesSomething, type Job } from './job.js';
+import { tryChange } from './start.js';
+import { findingText } from './words.js';
+
+export interface Measured {
+  usageOf(claim: PersistentVolumeClaim): Usage | undefined;
+  readonly gaps: readonly { readonly what: string; readonly why: string }[];
+}
+
+export type Measure = () => Promise<Measured>;
+
+const MOST_REFUSALS = 5;
+
+/**
+ * Checks every job before the first begins, and adds what the plan shows.
+ * @throws UserError with what is refused.
+ */
+export async function checkJobs(
+  scope: Scope,
+  unchecked: readonly Job[],
+  measure: Measure,
+): Promise<{ jobs: Job[]; remarks: Remark[] }> {
+  const measured = unchecked.some(({ action }) => action === 'Create')
+    ? await measure()
+    : undefined;
+  const jobs: Job[] = [];
+  const refused: string[] = [];
+  for await (const [job, refusals] of inBatches(unchecked, (it) => checkJob(scope, it, measured))) {
+    jobs.push(job);
+    refused.push(...refusals.map((it) => `pvc/${job.claimName}: ${findingText(it)}`));
+  }
+  if (refused.length > 0) {
+    const more = refused.length - MOST_REFUSALS;
+    const rest = more > 0 ? [`There are ${more} more.`] : [];
+    const texts = [...refused.slice(0, MOST_REFUSALS), ...rest];
+    throw new UserError(`refused, and nothing was changed. ${texts.join(' ')}`);
+  }
+  const created = jobs.filter(({ action }) => action === 'Create');
+  const remarks = await checkQuota(scope, created);
+  for (const job of jobs.filter(changesSomething)) await tryChange(scope, job);
+  if (created.some(({ dataBytes }) => dataBytes === undefined)) {
+    const [gap] = measured?.gaps ?? [];
+    const why = gap ? `could not be read (${gap.why})` : 'is not reported';
+    remarks.push(
+      note(`The usage ${why}. The move measures the data itself, and gives up if it does not fit.`),
+    );
+  }
+  return { jobs, remarks };
+}
+
+async function checkJob(
+  { client, signal }: Scope,
+  job: Job,
+  measured: Measured | undefined,
+): Promise<[Job, readonly Finding[]]> {
+  const { action, move, claim } = job;
+  const stage = stageOf(job);
+  const verdict = stage && (await checkMove(client, move, { stage, signal }));
+  const { refusals = [], warnings = [], terms, mover = move.status?.mover } = verdict ?? {};
+  if (action === 'Rollback') return [{ ...job, warnings, downtime: ROLLBACK_DOWNTIME }, refusals];
+  if (!changesSomething(job) || !claim) return [job, refusals];
+  const usage = measured?.usageOf(claim);
+  const surveyed = move.status?.data && BigInt(move.status.data.bytes);
+  const dataBytes = usage && !usage.conflict ? usedBytesOf(usage) : surveyed;
+  const downtime = expectedDowntime({
+    dataBytes,
+    capacityBytes: capacityOf(claim).bytes,
+    canCopyLive: mover?.canCopyLive ?? true,
+  });
+  const all = warnings.length > 0 ? warnings : (move.status?.warnings ?? []);
+  return [{ ...job, terms, warnings: all, dataBytes, downtime }, refusals];
+}
+
+function stageOf({ action, move }: Job): CheckStage | undefined {
+  if (action === 'Create') return 'start';
+  if (action === 'Cutover' && phaseOfMove(move) === 'AwaitingCutover') return 'cutover';
+  return action === 'Rollback' && isCutOver(move) ? 'rollback' : undefined;
+}
+
+function usedBytesOf({ usedBytes, capacityBytes, availableBytes }: Usage): bigint {
+  return usedBytes ?? capacityBytes - availableBytes;
+}
+
+/** Each check has judged one new volume, but every old volume is kept while the next is made. */
+async function checkQuota(scope: Scope, created: readonly Job[]): Promise<Remark[]> {
+  if (created.length < 2) return [];
+  const quotas = await listIfAllowed(scope, resourceQuotas);
+  if (!quotas) {
+    return [
+      warning(
+        'You may not list ResourceQuotas, so it is unknown whether they hold all the new volumes beside the old ones.',
+      ),
+    ];
+  }
+  const claims = created.map(({ claimName: name, terms }) => {
+    const { storageClassName = '', size: storage = '0' } = terms?.target ?? {};
+    return { metadata: { name }, spec: { storageClassName, resources: { requests: { storage } } } };
+  });
+  const refusing = quotaRefusing(claims, quotas);
+  if (!refusing) return [];
+  const { quota, resource, hard, used, needed, enough } = refusing;
+  throw new UserError(
+    `the old volumes are kept, so ${counted(claims.length, 'new volume')} need ${needed} more of ${resource}, but quota ${quota} has ${used} of ${hard} in use: raise it to ${enough}, or move fewer claims at a time`,
+  );
+}

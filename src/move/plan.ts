@@ -1,0 +1,119 @@
+import { UserError } from '../base/errors.js';
+import { hasEnded } from '../claims/pods.js';
+import { listIfAllowed, stowageCommand, type Scope } from '../grow/scope.js';
+import { note, warning, type Remark } from '../grow/work.js';
+import { pods as podResource, statefulSets, type Pod } from '../kube/resources.js';
+import type { VolumeMove } from '../moves/kind.js';
+import { volumeMoves } from '../moves/resources.js';
+import { checkJobs, type Measure } from './check.js';
+import { choose, isUnderWay } from './choose.js';
+import { findClaims } from './find.js';
+import { changesSomething, type Job } from './job.js';
+import type { MoveRequest } from './request.js';
+import { enablingAdvice } from './start.js';
+import { isReady, podsOn, setOf, workloadOf, workloadsOf } from './workload.js';
+
+export interface Plan extends Pick<MoveRequest, 'parallel' | 'waits'> {
+  /** What is under way or done comes first, since the rest must wait for it. */
+  readonly jobs: readonly Job[];
+  readonly remarks: readonly Remark[];
+}
+
+/** Finds and checks all that the request asks for, and changes nothing. */
+export async function planMoves(
+  scope: Scope,
+  request: MoveRequest,
+  measure: Measure,
+): Promise<Plan> {
+  const { client, namespace, signal } = scope;
+  if (!(await client.serves(volumeMoves, { signal }))) {
+    throw new UserError(`this cluster has no VolumeMoves. ${enablingAdvice(scope)}`);
+  }
+  const [{ items: moves }, { items: pods }, sets] = await Promise.all([
+    client.list(volumeMoves, { namespace, signal }),
+    client.list(podResource, { namespace, signal, skipsManagedFields: true }),
+    listIfAllowed(scope, statefulSets),
+  ]);
+  const { subjects, remarks: found } = await findClaims(scope, request, { moves, sets });
+  const standIn = (name: string) => ({ metadata: { namespace, name } });
+  const jobs: Job[] = [];
+  const remarks = [...found];
+  const skipped: string[] = [];
+  for (const subject of subjects) {
+    const { claimName, claim } = subject;
+    const decision = choose(request, subject, moves);
+    if ('conflict' in decision) {
+      const cure = decision.move ? `. ${followingAdvice(scope, decision.move)}` : '';
+      throw new UserError(`pvc/${claimName} ${decision.conflict}${cure}`);
+    }
+    if ('done' in decision) remarks.push(note(`pvc/${claimName} ${decision.done}.`));
+    else if ('skipped' in decision) skipped.push(`pvc/${claimName} ${decision.skipped}`);
+    else {
+      const known = claim ?? standIn(claimName);
+      const [workloads, isReplica] = [workloadsOf(known, pods, sets), !!setOf(known, sets)];
+      jobs.push({
+        ...decision,
+        claimName,
+        claim,
+        pods: podsOn(claimName, pods),
+        workloads,
+        isReplica,
+      });
+    }
+  }
+  if (skipped.length === subjects.length) throw new UserError(skipped[0]);
+  remarks.push(...skipped.map((text) => note(`${text}.`)));
+
+  const changes = jobs.filter(changesSomething);
+  for (const move of moves.filter(mayStopWorkload)) {
+    const { claimName } = move.spec;
+    if (jobs.some((job) => job.claimName === claimName)) continue;
+    const workloads = workloadsOf(standIn(claimName), pods, sets);
+    const job = changes.find((it) => it.workloads.some((one) => workloads.includes(one)));
+    if (!job) continue;
+    throw new UserError(
+      `pvc/${job.claimName} must wait for pvc/${claimName}, which is of the same workload and is being moved. ${followingAdvice(scope, move)}`,
+    );
+  }
+  if (!request.waits) checkNoWait(jobs, request.parallel);
+  const ordered = [...jobs.filter((job) => !changesSomething(job)), ...changes];
+  const checked = await checkJobs(scope, ordered, measure);
+  return {
+    ...request,
+    jobs: checked.jobs,
+    remarks: [...remarks, ...checked.remarks, ...remarkOnUnready(changes, pods)],
+  };
+}
+
+function followingAdvice(scope: Scope, { metadata }: VolumeMove): string {
+  return `To follow that move, run: ${stowageCommand(scope, 'move', `volumemove/${metadata.name}`)}. To call it off, add --rollback.`;
+}
+
+function mayStopWorkload(move: VolumeMove): boolean {
+  return isUnderWay(move) && (move.spec.cutover !== 'Manual' || move.status?.heldAt !== undefined);
+}
+
+/** It is this command, and not the operator, that keeps one claim behind another. */
+function checkNoWait(jobs: readonly Job[], parallel: number): void {
+  const workloads = jobs.flatMap((job) => [...new Set(job.workloads)]);
+  const count = jobs.filter(changesSomething).length;
+  if (count === 0 || (count <= parallel && new Set(workloads).size === workloads.length)) return;
+  throw new UserError(
+    '--no-wait cannot be used here, since some of these claims must wait for others: drop it, or name one claim',
+  );
+}
+
+function remarkOnUnready(changes: readonly Job[], pods: readonly Pod[]): Remark[] {
+  const workloads = new Set(
+    changes.flatMap((job) =>
+      job.action === 'Rollback' || job.pods.length === 0 ? [] : job.workloads,
+    ),
+  );
+  return pods
+    .filter((pod) => workloads.has(workloadOf(pod)) && !hasEnded(pod) && !isReady(pod))
+    .map((pod) =>
+      warning(
+        `pod/${pod.metadata.name} of ${workloadOf(pod)} is not Ready now. Mend that first: an eviction may stop the whole workload, and a StatefulSet makes no pod while an earlier one is not Ready.`,
+      ),
+    );
+}
