@@ -17,6 +17,10 @@ export function isMoverOf(pod: Pod, { metadata }: VolumeMove): boolean {
   return controllerOf(pod)?.uid === metadata.uid;
 }
 
+export function taskOf({ spec }: Pod): string | undefined {
+  return spec?.containers.find(({ name }) => name === MOVER_CONTAINER)?.args?.[0];
+}
+
 /** It goes by the container and not by the pod's phase, which comes later and waits for any sidecar. */
 export function moverStateOf(pod: Pod): MoverState {
   const { containerStatuses, conditions, message, reason } = pod.status ?? {};

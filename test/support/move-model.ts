@@ -31,6 +31,8 @@ export class MoveModel {
   enforced = [];
   /** Whether the workload's last write moved no file's time. */
   hasHiddenWrite = false;
+  /** Every write, for the report of a failure. */
+  history = [];
   #counter = 0;
 
   constructor({ oldPolicy, newPolicy }) {
@@ -91,6 +93,9 @@ export class MoveModel {
     if (deletionTimestamp && finalizers.length === 0 && !isStopping)
       this.objects[kind].delete(name);
     else this.objects[kind].set(name, { ...object, metadata });
+    const state = deletionTimestamp ? 'deleted' : (object.status?.phase ?? '');
+    const claimRef = JSON.stringify(object.spec?.claimRef ?? object.metadata.annotations) ?? '';
+    this.history.push(`${kind}/${name} ${state} ${object.status?.reason ?? ''} ${claimRef}`);
     return true;
   }
 

@@ -94,11 +94,10 @@ function take(model, { type, resource, object, patch }) {
 }
 
 /** Runs one move, first amid mishaps and then in peace. Gives the phases that it passed. */
-function simulate(settings, random) {
+function simulate(model, settings, random) {
   const { mishaps, faultShare, cutover } = settings;
   const chance = (share) => random() < share;
   const pick = (items) => items[Math.floor(random() * items.length)];
-  const model = new MoveModel(settings);
   while (model.events().length > 0) model.events()[0]();
   model.write(false);
   const oldVolume = model.claim().spec.volumeName;
@@ -171,7 +170,8 @@ function simulate(settings, random) {
     isTroubled = tick < TROUBLED_TICKS;
     if (chance(0.5)) operatorPass(tick);
     else clusterEvent();
-    for (const { write } of late.filter(({ dueTick }) => dueTick <= tick)) write();
+    // What arrives after the move itself is gone is for `stowage status` to report.
+    for (const { write } of late.filter(({ dueTick }) => dueTick <= tick)) if (model.move) write();
     late = late.filter(({ dueTick }) => dueTick > tick);
     const phase = model.move?.status?.phase;
     if (phase === 'AwaitingCutover' && chance(0.1)) edit(model, { cutover: 'Automatic' });
@@ -246,7 +246,18 @@ test('no schedule of faults loses data, starts the workload on other data, or le
   const numRuns = Number(process.env.STOWAGE_MODEL_RUNS ?? 400);
   fc.assert(
     fc.property(settings, fc.noBias(fc.nat()), (it, seed) => {
-      for (const phase of simulate(it, seeded(seed))) passed.add(phase);
+      const model = new MoveModel(it);
+      try {
+        for (const phase of simulate(model, it, seeded(seed))) passed.add(phase);
+      } catch (cause) {
+        throw new Error(
+          model.history
+            .filter((it, at, all) => it !== all[at - 1])
+            .slice(-40)
+            .join('\n'),
+          { cause },
+        );
+      }
     }),
     { seed: 7, numRuns, endOnFailure: true },
   );

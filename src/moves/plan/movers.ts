@@ -35,33 +35,32 @@ export interface MoverRun {
   readonly whenDiffers?: (message: string) => MovePlan;
 }
 
-/** Sees one task through. It starts no mover while an earlier one may still write. */
+/** Sees one task through. It starts no mover while an earlier one is there. */
 export function planMover(situation: Situation, run: MoverRun): MovePlan {
   const { move, movers, status, moverImage: image } = situation;
   const { task, mountsSource = true } = run;
   const name = moverNameOf(move, task);
   const pod = movers.find(({ metadata }) => metadata.name === name);
   const earlier = movers.filter((it) => it !== pod);
-  const active = earlier.filter(mayWrite);
-  if (!pod && active.length === 0) {
+  if (!pod && earlier.length > 0) {
+    const cause = `The mover ${namesOf(earlier)} has not stopped`;
+    return act(...deleteMovers(earlier)) ?? planStart(situation, cause);
+  }
+  if (!pod) {
     const settings = status.mover ?? { canCopyLive: false };
     const object = moverPodOf(move, { task, image, settings, mountsSource });
-    const create = { type: 'create', resource: pods, object } as const;
-    return { type: 'act', steps: [create, ...deleteMovers(earlier)] };
+    return { type: 'act', steps: [{ type: 'create', resource: pods, object }] };
   }
-  const cleanUp = act(...deleteMovers(earlier));
-  if (cleanUp) return cleanUp;
-  if (!pod) return planStart(situation, `The mover ${namesOf(active)} has not stopped`);
 
   const retry = (cause: string): MovePlan =>
     setBack(situation, phaseOfMove(move), {
       reason: 'MoverFailed',
       message: `The mover ${name} has failed: ${cause}`,
     });
-  // A former leader may have started it, beside this one.
-  if (active.length > 0) return retry(`it ran beside ${namesOf(active)}`);
+  // There was none when this one began, so a former leader has started it since.
+  if (earlier.length > 0) return retry(`it ran beside ${namesOf(earlier)}`);
   const state = moverStateOf(pod);
-  if (pod.metadata.deletionTimestamp && mayWrite(pod)) return retry('it was deleted');
+  if (pod.metadata.deletionTimestamp) return retry('it was deleted');
   switch (state.outcome) {
     case 'Starting': {
       const cause = state.cause ? `: ${state.cause.replace(/\.$/, '')}` : '';
@@ -78,10 +77,6 @@ export function planMover(situation: Situation, run: MoverRun): MovePlan {
     default:
       return retry(state.message);
   }
-}
-
-export function mayWrite(pod: Pod): boolean {
-  return ['Starting', 'Running'].includes(moverStateOf(pod).outcome);
 }
 
 function planStart(situation: Situation, cause: string, pod?: Pod): MovePlan {

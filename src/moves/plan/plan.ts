@@ -5,9 +5,11 @@ import { planAwaiting, planChecking, planCopying, planProvisioning } from './cop
 import { planEvicting, planFinishing, planHolding, planVerifying } from './cutover.js';
 import { situationOf, type MoveFacts, type Situation } from './facts.js';
 import { planKeeping } from './keep.js';
+import { isIntact } from './preconditions.js';
 import { planAbandoning, planReleasing } from './release.js';
-import { act, deleteMovers, hold, type MovePlan, type Step } from './steps.js';
+import { act, deleteMovers, hold, unmarkClaim, type MovePlan, type Step } from './steps.js';
 import { planReverting, planSwitching } from './switch.js';
+import { handBack } from './volume-steps.js';
 
 export const FINALIZER = 'stowage.dev/move';
 
@@ -17,12 +19,27 @@ export const FINALIZER = 'stowage.dev/move';
  */
 export function planMove(facts: MoveFacts): MovePlan {
   const situation = situationOf(facts);
-  const { move, movers } = situation;
-  const groundwork = isAtWork(move)
-    ? act(setFinalizer(situation, true))
-    : // A former leader's write may have arrived late.
-      (act(hold(situation, []), ...deleteMovers(movers)) ?? act(setFinalizer(situation, false)));
-  return groundwork ?? planPhase(situation);
+  const isWanted = isAtWork(situation.move);
+  return (
+    (isWanted ? undefined : planLeftovers(situation)) ??
+    act(setFinalizer(situation, isWanted)) ??
+    planPhase(situation)
+  );
+}
+
+/** A write whose answer was lost may arrive after the move has finished. */
+function planLeftovers(situation: Situation): MovePlan | undefined {
+  const { claim, claims, from, to, movers } = situation;
+  const claimed = [from.volume, to.volume].filter((volume) =>
+    [...claims.values()].some((it) => isIntact(it, volume)),
+  );
+  return act(
+    // Without the claim, a StatefulSet would make an empty one.
+    claim?.status?.phase === 'Bound' ? hold(situation, []) : undefined,
+    unmarkClaim(situation, claim),
+    ...claimed.map((volume) => handBack(situation, volume)),
+    ...deleteMovers(movers),
+  );
 }
 
 function planPhase(situation: Situation): MovePlan {

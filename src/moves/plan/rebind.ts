@@ -36,12 +36,11 @@ export function planRebinding(
     if (volume.status?.phase !== 'Available') return binding;
     return act({ type: 'create', resource: persistentVolumeClaims, object: wanted });
   }
-  if (named.metadata.deletionTimestamp || isOnRetainedVolume(situation, named)) {
-    return planRemoval(situation, named);
-  }
+  if (named.metadata.deletionTimestamp) return planRemoval(situation, named);
   if (named.spec?.volumeName === volume.metadata.name) {
     return isReserved ? binding : act(reserve(volume, named));
   }
+  if (isOnRetainedVolume(situation, named)) return planRemoval(situation, named);
   return stall({
     reason: 'ClaimNameTaken',
     message: `Someone else has created a claim named ${name}, which is not on the volume ${volume.metadata.name} that has the data.`,

@@ -4,6 +4,7 @@ import {
   persistentVolumeClaims,
   type PersistentVolume,
   type PersistentVolumeClaim,
+  type Pod,
 } from '../../kube/resources.js';
 import {
   bindingSpecOf,
@@ -12,11 +13,11 @@ import {
   spareMetadataOf,
 } from '../claims.js';
 import type { Finding } from '../kind.js';
+import { taskOf } from '../mover-state.js';
 import { claimNamesOf } from '../names.js';
 import { areBound, nextClaimOf } from '../volume-marks.js';
 import { HOLD_REMOVED, lacksHold, podAppeared } from './cutover.js';
 import { ownVolumeOf, type Situation } from './facts.js';
-import { mayWrite } from './movers.js';
 import { CLAIM_DELETED, isIntact, WRITE_REFUSED } from './preconditions.js';
 import { planRebinding } from './rebind.js';
 import { abandon, act, deleteMovers, enter, hold, stall } from './steps.js';
@@ -39,8 +40,8 @@ export function planSwitching(situation: Situation): MovePlan {
   const wanted = next && nextClaimOf(next);
   if (next && !wanted) return abandon(situation, claimDeleted(situation));
   if (!next || !wanted || next.metadata.deletionTimestamp) return revert(situation, LOST_VOLUME);
-  if (isOnOld && situation.foreignPods.length > 0)
-    return revert(situation, podAppeared(situation.foreignPods));
+  const writers = isOnOld ? writersIn(situation) : [];
+  if (writers.length > 0) return revert(situation, podAppeared(writers));
   return (
     planGuards(situation, [old, next]) ??
     planRebinding(situation, next, wanted) ??
@@ -50,13 +51,12 @@ export function planSwitching(situation: Situation): MovePlan {
 
 /** Up to the deletion of the workload's claim, which is the first thing that cannot simply be left. */
 function planCommit(situation: Situation, claim: PersistentVolumeClaim): MovePlan {
-  const { move, status, probe, from, to, movers, foreignPods } = situation;
+  const { move, status, probe, from, to, movers } = situation;
   const [old, next] = ownVolumesOf(situation);
   if (!old || !next || !to.spare || !isIntact(claim, old) || !isIntact(to.spare, next)) {
     return revert(situation, LOST_VOLUME);
   }
-  // A former leader's mover counts too.
-  const writers = [...foreignPods, ...movers.filter(mayWrite)];
+  const writers = writersIn(situation);
   if (writers.length > 0) return revert(situation, podAppeared(writers));
   const isMarked = moveNameOf(claim) === move.metadata.name;
   if (lacksHold(situation) || !probe?.pod || !probe.claim || !isMarked) {
@@ -135,6 +135,11 @@ function planGuards(
 /** The volume that the claim leaves, and the one that it goes to. */
 function ownVolumesOf(situation: Situation): (PersistentVolume | undefined)[] {
   return [situation.from, situation.to].map((end) => ownVolumeOf(situation, end));
+}
+
+/** A former leader's mover counts too, whether it still runs or not. */
+function writersIn({ foreignPods, movers }: Situation): Pod[] {
+  return [...foreignPods, ...movers.filter((pod) => taskOf(pod) !== 'verify')];
 }
 
 function isOn(
