@@ -6,6 +6,7 @@ import type { FeatureInstallation, InstallOptions } from './install/options.js';
 import type { CustomKind } from './kube/crd.js';
 import type { KubeObject } from './kube/object.js';
 import type { Resource } from './kube/resource.js';
+import type { ElectionSettings } from './leases/election.js';
 import type { OperatorOptions } from './operator/options.js';
 import type { Preview } from './preview/intents.js';
 
@@ -19,6 +20,8 @@ export interface Feature {
   readonly resource: Resource;
   /** Runs only when it is named. */
   readonly isOptIn?: boolean;
+  /** A built-in kind without which it cannot run, and the first Kubernetes that has it. */
+  readonly prerequisite?: { readonly resource: Resource; readonly since: string };
   /** The Leases of its own elections. Their holders count as replicas, even without a member Lease. */
   readonly elections?: readonly string[];
   /** Its CRDs, and the checks of users' files. */
@@ -39,6 +42,11 @@ export interface Feature {
 /** `controllers` are the leader's, under `--leader-election`. Each group has its own election, or none. */
 export type FeatureControllers = Partial<Pick<OperatorOptions, 'controllers' | 'groups'>>;
 
+export type ElectionTiming = Pick<
+  ElectionSettings,
+  'durationMs' | 'renewDeadlineMs' | 'retryPeriodMs'
+>;
+
 export interface RunContext {
   /** Stowage's own. */
   readonly namespace: string;
@@ -47,6 +55,8 @@ export interface RunContext {
     readonly usageInterval: number;
     readonly moverImage?: string | undefined;
   };
+  /** For an election of its own. */
+  readonly electionTiming: ElectionTiming;
   /** Overrides `--log-level`; `undefined` goes back to it. */
   readonly setLogLevel: (level: LogLevel | undefined) => void;
 }

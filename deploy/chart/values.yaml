@@ -10,7 +10,7 @@ image:
 # Such as [{name: registry-login}].
 imagePullSecrets: []
 
-# Any of growth, drivers, ebs and ceph. Each brings its own CRDs and rights.
+# Any of growth, drivers, ebs, ceph and moves. Each brings its own CRDs and rights.
 controllers: [growth]
 # Where growth reads how full volumes are: agent, kubelet, proxy or prometheus.
 usageSource: kubelet
@@ -50,6 +50,11 @@ ceph:
   crds: true
   # false leaves the Ceph pods' accounts and roles as they are.
   accounts: true
+
+moves:
+  # The whole name of the image that copies data. Default: image.repository with -mover after it,
+  # and the same tag. With image.digest it is required.
+  image: ''
 
 replicas: 2
 resources:

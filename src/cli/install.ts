@@ -7,7 +7,7 @@ import { SOURCE_NAMES } from '../growth/usage/source.js';
 import type { InstallOptions } from '../install/options.js';
 import { controllersOption } from './controllers.js';
 import { checkRunFlags } from './install/run-flags.js';
-import { argument } from './options.js';
+import { argument, parseImage } from './options.js';
 
 interface InstallFlags extends Pick<InstallOptions, 'image' | 'namespace' | 'usageSource'> {
   readonly controllers?: readonly Feature[];
@@ -175,11 +175,6 @@ function notesOn(options: InstallOptions): string[] {
     ...(hasAgent ? [`${warning} each agent can write any node’s usage report.`] : []),
     ...(wakeKubelet ? [`${warning} Stowage can change any pod, including its images.`] : []),
   ];
-}
-
-function parseImage(text: string): string {
-  if (/^[\w][\w.:/@-]*$/.test(text)) return text;
-  throw new Error('It must be an image, such as registry.example.com/stowage:0.1.0.');
 }
 
 function parseNames(text: string): string[] {

@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import type { ElectionTiming } from '../feature.js';
 import type { ElectionSettings } from '../leases/election.js';
 import { MEMBER_LABELS } from '../leases/member-labels.js';
 import type { MembershipSettings } from '../operator/options.js';
@@ -50,10 +51,16 @@ export function electionOf(flags: ElectionFlags): Omit<ElectionSettings, 'name'>
   if (!flags.leaderElection) return undefined;
   return {
     namespace: flags.leaderElectionNamespace === '' ? undefined : flags.leaderElectionNamespace,
+    ...electionTimingOf(flags),
+    labels: flags.leaderElectionLabels,
+  };
+}
+
+export function electionTimingOf(flags: ElectionFlags): ElectionTiming {
+  return {
     durationMs: flags.leaderElectionLeaseDuration,
     renewDeadlineMs: flags.leaderElectionRenewDeadline,
     retryPeriodMs: flags.leaderElectionRetryPeriod,
-    labels: flags.leaderElectionLabels,
   };
 }
 

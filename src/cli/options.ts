@@ -55,6 +55,11 @@ export function parseCount(text: string): number {
   return Number(text);
 }
 
+export function parseImage(text: string): string {
+  if (/^[\w][\w.:/@-]*$/.test(text)) return text;
+  throw new Error('It must be an image, such as registry.example.com/stowage:0.1.0.');
+}
+
 export function selectorOption(): Option {
   const check = (text: string): string => {
     parseSelector(text);

@@ -14,13 +14,14 @@ import { controllersOption } from './controllers.js';
 import { ExpandedDrivers } from '../expansion/expanded-drivers.js';
 import {
   electionOf,
+  electionTimingOf,
   membershipOf,
   withLeaseFlags,
   type ElectionFlags,
   type MemberFlags,
 } from './lease-flags.js';
 import { checkServer, untilStopped } from './main.js';
-import { argument, durationOption, parseCount, withClusterFlags } from './options.js';
+import { argument, durationOption, parseCount, parseImage, withClusterFlags } from './options.js';
 import type { ClusterFlags } from './options.js';
 import { withUsageFlags } from './usage-flags.js';
 
@@ -56,7 +57,11 @@ export function runCommand(): Command {
       'volumes expanded at once, per driver (default: 32)',
       argument(parseCount),
     )
-    .option('--mover-image <image>', 'the image of the pods that copy data, which moves needs')
+    .option(
+      '--mover-image <image>',
+      'the image of the pods that copy data, which moves needs',
+      argument(parseImage),
+    )
     .option('--wake-kubelet', 'annotate a pod, so that kubelet does a resize’s node step at once')
     .addOption(
       new Option(
@@ -86,6 +91,9 @@ function checkAddress(address: string): string {
 }
 
 async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
+  if (flags.moverImage && !namesOf(flags.controllers ?? []).includes('moves')) {
+    throw new UserError('--mover-image has no effect without moves; add it to --controllers');
+  }
   let askedLevel: LogLevel | undefined;
   const log = createLogger({ level: () => askedLevel ?? flags.logLevel });
   const client = new Client(await abortable(loadConnection(flags), signal));
@@ -103,6 +111,7 @@ async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
       namespace: client.connection.namespace,
       environment: process.env,
       flags,
+      electionTiming: electionTimingOf(flags),
       setLogLevel: (level) => (askedLevel = level),
     };
     const work = await Promise.all(chosen.map((feature) => feature.controllers(context)));
@@ -139,6 +148,12 @@ async function chooseControllers(
   const chosen: Feature[] = [];
   const missing: string[] = [];
   for (const feature of flags.controllers ?? defaultFeatures) {
+    const { name, prerequisite } = feature;
+    if (prerequisite && !(await client.serves(prerequisite.resource, { signal }))) {
+      throw new UserError(
+        `${name} needs the kind ${prerequisite.resource.kind}, which this cluster lacks; upgrade to Kubernetes ${prerequisite.since}, or take ${name} out of --controllers`,
+      );
+    }
     if (await client.serves(feature.resource, { signal })) chosen.push(feature);
     else missing.push(resourceName(feature.resource));
   }

@@ -10,7 +10,7 @@ import type { VolumeMove, Workload } from './kind.js';
 import type { Step } from './plan/steps.js';
 
 /** On a workload, with the move that last let its pods start again. */
-const RELEASED_BY = 'stowage.dev/released-by';
+export const RELEASED_BY = 'stowage.dev/released-by';
 
 /** The controllers that back off for up to a quarter of an hour when their pods are refused. */
 export const WAKEABLE: readonly Resource[] = [

@@ -1,24 +1,12 @@
 import { sleep } from '../base/clock.js';
 import { messageOf, UserError } from '../base/errors.js';
 import type { Runnable } from '../base/runnable.js';
-import { defineResource } from '../kube/resource.js';
+import { admissionPolicies, admissionPolicyBindings } from '../kube/admission.js';
 import { clusterRoleBindings } from '../kube/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { WAKE_PODS } from './installation.js';
 
 const RECHECK_MS = 60_000;
-
-const admission = { group: 'admissionregistration.k8s.io', version: 'v1', namespaced: false };
-const policies = defineResource({
-  ...admission,
-  kind: 'ValidatingAdmissionPolicy',
-  plural: 'validatingadmissionpolicies',
-});
-const bindings = defineResource({
-  ...admission,
-  kind: 'ValidatingAdmissionPolicyBinding',
-  plural: 'validatingadmissionpolicybindings',
-});
 
 /**
  * Notices when the installation's right to patch pods stands without its admission policy.
@@ -83,11 +71,11 @@ export class WakeGuard implements Runnable {
   async #findFault(signal: AbortSignal): Promise<string | undefined> {
     const { client } = this.#runtime;
     const ref = { name: WAKE_PODS };
-    if (!(await client.serves(policies, { signal }))) {
+    if (!(await client.serves(admissionPolicies, { signal }))) {
       await client.delete(clusterRoleBindings, ref, { signal });
-      return `this cluster has no ${policies.kind} to limit the right to patch pods, so Stowage has deleted its ClusterRoleBinding ${WAKE_PODS}; upgrade to Kubernetes 1.30, or install with --no-wake-kubelet`;
+      return `this cluster has no ${admissionPolicies.kind} to limit the right to patch pods, so Stowage has deleted its ClusterRoleBinding ${WAKE_PODS}; upgrade to Kubernetes 1.30, or install with --no-wake-kubelet`;
     }
-    for (const resource of [policies, bindings]) {
+    for (const resource of [admissionPolicies, admissionPolicyBindings]) {
       if (await client.find(resource, ref, { signal })) continue;
       return `the ${resource.kind} ${WAKE_PODS}, which limits the right to patch pods, is missing; apply the installation again`;
     }

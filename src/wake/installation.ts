@@ -1,4 +1,5 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import { sameExcept } from '../kube/admission.js';
 import type { KubeObject } from '../kube/object.js';
 import { NODE_RESIZE } from './plan.js';
 
@@ -34,12 +35,6 @@ export const wakeGuardRules: PolicyRule[] = [
     verbs: ['delete'],
   },
 ];
-
-/** CEL for: two maps are equal, apart from these keys. It also covers fields of future versions. */
-function sameExcept(a: string, b: string, keys: readonly string[]): string {
-  const exempt = `k in [${keys.map((key) => `'${key}'`).join(', ')}]`;
-  return `${a}.all(k, ${exempt} || (k in ${b} && ${a}[k] == ${b}[k])) && ${b}.all(k, ${exempt} || k in ${a})`;
-}
 
 /** The admission policy, and its binding, that hold `user` to the one annotation. */
 export function renderWakePolicy(user: string, labels: Record<string, string>): KubeObject[] {

@@ -1,14 +1,14 @@
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, beforeEach } from 'vitest';
 import { Client } from '../../src/kube/client.js';
 import { csiDrivers, persistentVolumeClaims, persistentVolumes } from '../../src/kube/resources.js';
 import { pods, statefulSets, storageClasses } from '../../src/kube/resources.js';
 import { feature } from '../../src/moves/feature.js';
-import { renderHoldPolicy } from '../../src/moves/hold-policy.js';
+import { lastingMoveObjects, removableMoveObjects } from '../../src/moves/installation.js';
 import { volumeMoveKind } from '../../src/moves/kind.js';
 import { volumeMoves } from '../../src/moves/resources.js';
 import { findCondition } from '../../src/runtime/conditions.js';
 import { createRuntime } from '../../src/runtime/runtime.js';
-import { eventually, recordingLogger, useCluster } from './cluster.js';
+import { eventually, kubeIsAtLeast, recordingLogger, skipBefore, useCluster } from './cluster.js';
 import { PROVISIONER, startMoveNode } from './move-node.js';
 
 export const MOVER_IMAGE = 'example.com/stowage-mover:test';
@@ -29,10 +29,14 @@ export function useMoveCluster({ runsOperator = true, ...options } = {}) {
   };
   const stops = [];
 
+  beforeEach((context) => skipBefore(context, '1.30', 'A move'));
   beforeAll(async () => {
+    if (!kubeIsAtLeast('1.30')) return;
     const { client, controlPlane } = cluster;
     await cluster.installCrds(volumeMoveKind.crd);
-    const input = renderHoldPolicy({}).map((it) => JSON.stringify(it));
+    const input = [...lastingMoveObjects, ...removableMoveObjects('default')].map((it) =>
+      JSON.stringify(it),
+    );
     await controlPlane.kubectl(['apply', '-f', '-'], { input: input.join('\n') });
     await client.create(csiDrivers, {
       metadata: { name: PROVISIONER },
@@ -66,7 +70,8 @@ export function useMoveCluster({ runsOperator = true, ...options } = {}) {
     const client = new Client(stage.account.connection, clientOptions);
     const { log, lines } = recordingLogger();
     const runtime = createRuntime({ client, log });
-    const { controllers } = await feature.controllers({ flags: { moverImage: MOVER_IMAGE } });
+    const { groups } = await feature.controllers({ flags: { moverImage: MOVER_IMAGE } });
+    const controllers = groups.flatMap((group) => group.controllers);
     const stopping = new AbortController();
     const ended = Promise.all(controllers.map((create) => create(runtime).run(stopping.signal)));
     const stop = async () => {

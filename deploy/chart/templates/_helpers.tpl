@@ -14,6 +14,16 @@ app.kubernetes.io/name: stowage
 {{- end }}
 {{- end }}
 
+{{- define "stowage.moverImage" -}}
+{{- if (.Values.moves).image }}
+{{- .Values.moves.image }}
+{{- else if .Values.image.digest }}
+{{- fail "the mover's image does not follow from an image.digest; set moves.image" }}
+{{- else }}
+{{- printf "%s-mover:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
+{{- end }}
+{{- end }}
+
 {{- define "stowage.cephNamespace" -}}
 {{ .Values.ceph.namespace | default .Release.Namespace }}
 {{- end }}
@@ -39,7 +49,7 @@ app.kubernetes.io/name: stowage
 {{- end }}
 {{- end }}
 
-{{/* Refuses an agent that nobody reads, and rights whose admission policy the cluster cannot have. */}}
+{{/* Refuses choices that have no effect, and those whose admission policy the cluster cannot have. */}}
 {{- define "stowage.checkChoices" -}}
 {{- $hasAgent := include "stowage.hasAgent" . }}
 {{- if and $hasAgent (not (has "growth" .Values.controllers)) }}
@@ -47,6 +57,15 @@ app.kubernetes.io/name: stowage
 {{- end }}
 {{- if and $hasAgent (not (.Values.agent).namespace) (gt (len .Release.Namespace) 49) }}
 {{- fail "the release's namespace is too long to name the agents' after it; set agent.namespace" }}
+{{- end }}
+{{- if not (has "moves" .Values.controllers) }}
+{{- if (.Values.moves).image }}
+{{- fail "moves.image has no effect without moves; add it to controllers" }}
+{{- end }}
+{{- else if semverCompare "<1.30.0-0" .Capabilities.KubeVersion.Version }}
+{{- fail "moves hold a workload off with an admission policy, so they need Kubernetes 1.30; upgrade, or take moves out of controllers" }}
+{{- else if not (include "stowage.hasPolicies" .) }}
+{{- fail "moves hold a workload off with an admission policy; set admissionPolicies=true, or take moves out of controllers" }}
 {{- end }}
 {{- if and (or $hasAgent (include "stowage.wakes" .)) (include "stowage.hasPolicies" .) (semverCompare "<1.30.0-0" .Capabilities.KubeVersion.Version) }}
 {{- fail "the agent and waking need Kubernetes 1.30, whose admission policies limit their rights; upgrade, do without them, or read docs/security.md and set admissionPolicies=false" }}

@@ -44,10 +44,14 @@ spec:
             - --controllers={{ join "," .Values.controllers }}
             - --leader-election
             - --http-endpoint=:8080
-            {{- if has "growth" .Values.controllers }}
-            - --usage-source={{ .Values.usageSource }}
-            {{- if eq .Values.usageSource "kubelet" }}
+            {{- range .Values.controllers }}
+            {{- if eq . "growth" }}
+            - --usage-source={{ $.Values.usageSource }}
+            {{- if eq $.Values.usageSource "kubelet" }}
             - --kubelet-service-account=stowage-kubelet-reader
+            {{- end }}
+            {{- else if eq . "moves" }}
+            - {{ print "--mover-image=" (include "stowage.moverImage" $) | toJson }}
             {{- end }}
             {{- end }}
             {{- if include "stowage.wakes" . }}

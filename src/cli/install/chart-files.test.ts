@@ -9,6 +9,8 @@ import { leaseRules } from '../../leases/rbac.js';
 import { features, namesOf } from '../../features.js';
 import { KUBELET_READER } from '../../growth/installation.js';
 import { wakePolicyFor } from '../../install/wake.js';
+import { moveLeaseRules, MOVES_LEASE } from '../../moves/election.js';
+import { lastingMoveObjects, removableMoveObjects } from '../../moves/installation.js';
 import { usageReportKind } from '../../reports/kind.js';
 import { wakeGuardRules, wakePodRules, wakeRules } from '../../wake/installation.js';
 import { reservedFlags } from './run-flags.js';
@@ -35,12 +37,18 @@ test('the chart has the CRD of the agents’ reports', () =>
 test('the chart has the policy for waking', () =>
   expectGenerated('wake-policy', wakePolicyFor('{namespace}')));
 
+test('the chart has the objects for moves', async () => {
+  await expectGenerated('moves-lasting', lastingMoveObjects);
+  await expectGenerated('moves-removable', removableMoveObjects('{namespace}'));
+});
+
 test('the chart has the operator’s rules', async () =>
   expectGenerated('rules', {
     controllers: Object.fromEntries(
       await Promise.all(features.map(async (feature) => [feature.name, await feature.rules()])),
     ),
     leases: leaseRules,
+    moveLease: { namespace: MOVES_LEASE.namespace, rules: moveLeaseRules },
     kubeletSource: sources.kubeletSourceRules,
     kubeletToken: sources.kubeletTokenRules(KUBELET_READER),
     kubeletReader: sources.kubeletReaderRules,

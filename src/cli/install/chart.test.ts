@@ -5,6 +5,7 @@ import { installCommand } from '../install.js';
 
 const KEEP = 'helm.sh/resource-policy';
 const image = { repository: 'registry.test:5000/stowage', tag: '1.10' };
+const digest = `sha256:${'a'.repeat(64)}`;
 
 async function fromCommand(args, notes = []) {
   let text = '';
@@ -132,6 +133,17 @@ describe('the chart', () => {
       args: ['--wake-kubelet', '--no-admission-policies'],
     },
     {
+      name: 'moves, with the reused values of an older release',
+      namespace: '123',
+      values: { controllers: ['moves', 'growth'], moves: null, admissionPolicies: null },
+      args: ['--controllers=moves,growth'],
+    },
+    {
+      name: 'moves with an image of their own, and waking',
+      values: { controllers: ['growth', 'moves'], moves: { image: 'm:1' }, wakeKubelet: true },
+      args: ['--controllers=growth,moves', '--mover-image=m:1', '--wake-kubelet'],
+    },
+    {
       name: 'awkward arguments',
       values: { usageSource: 'prometheus', extraArgs: awkward },
       args: ['--usage-source=prometheus', '--', ...awkward],
@@ -169,8 +181,13 @@ describe('the chart', () => {
     },
   );
 
+  test('on Kubernetes 1.29 refuses moves', async () => {
+    const args = ['template', 'stowage', CHART, '--kube-version=v1.29.9'];
+    const { code, stderr } = await runHelm(args, { values: { image, controllers: ['moves'] } });
+    expect([code, stderr]).toEqual([1, expect.stringContaining('need Kubernetes 1.30')]);
+  });
+
   test('passes the pod’s settings on as they are', async () => {
-    const digest = `sha256:${'a'.repeat(64)}`;
     const pod = {
       imagePullSecrets: [{ name: '123' }],
       volumes: [{ name: 'ca', configMap: { name: 'on' } }],
@@ -207,6 +224,10 @@ describe('the chart', () => {
     [{ owners: ['kafka'] }, /there is no owner "kafka"; give PLURAL.GROUP.*strimzi/],
     [{ owners: ['*.example.com'] }, /there is no owner/],
     [{ owners: ['strimzi'], controllers: ['ebs'] }, /add it to controllers/],
+    [{ controllers: ['moves'], admissionPolicies: false }, /set admissionPolicies=true/],
+    [{ controllers: ['moves'], image: { ...image, digest } }, /set moves.image/],
+    [{ moves: { image: 'm:1' } }, /add it to controllers/],
+    [{ controllers: ['moves'], moves: { image: 'a b' } }, /moves.image/],
     [{ controllers: [] }, /controllers/],
     [{ controlers: ['ebs'] }, /controlers/],
     [{ ceph: { crd: false } }, /crd/],
@@ -233,6 +254,10 @@ test.for([
   [['--owners=secrets'], /give PLURAL.GROUP.*cloudnative-pg, strimzi/],
   [['--owners=*.example.com'], /there is no owner/],
   [['--owners=strimzi', '--controllers=ebs'], /add it to --controllers/],
+  [['--controllers=moves', '--no-admission-policies'], /need Kubernetes 1.30/],
+  [['--controllers=moves', `--image=stowage:1@${digest}`], /give --mover-image/],
+  [['--controllers=moves', '--', '--mover-image=m'], /choose the mover’s image when you install/],
+  [['--mover-image=m'], /add it to --controllers/],
   [['--kubelet-dir=/k'], /give --usage-source agent/],
   [['--', '--wake-kubelet'], /choose waking when you install/],
   [['--usage-source=prometheus'], /give --prometheus-url/],
@@ -246,6 +271,24 @@ test.for([
 ])('the command refuses %j', ([args, message]) =>
   expect(fromCommand(args)).rejects.toThrow(message),
 );
+
+test.for([
+  ['stowage', 'stowage-mover'],
+  ['stowage:1', 'stowage-mover:1'],
+  ['registry.test:5000/team/stowage', 'registry.test:5000/team/stowage-mover'],
+  ['registry.test:5000/stowage:1.10', 'registry.test:5000/stowage-mover:1.10'],
+])('beside the image %s, the mover’s is %s', async ([operator, mover]) => {
+  const objects = await fromCommand(['--controllers=moves', `--image=${operator}`]);
+  const [{ args }] = objects.find(({ kind }) => kind === 'Deployment').spec.template.spec
+    .containers;
+  expect(args).toContain(`--mover-image=${mover}`);
+});
+
+test('an installation without moves has nothing of theirs', async () => {
+  const objects = await fromCommand(['--controllers=growth,drivers,ebs,ceph', '--wake-kubelet']);
+  expect(objects.map(idOf).filter((id) => /move|kube-public/.test(id))).toEqual([]);
+  expect(JSON.stringify(objects)).not.toMatch(/volumemoves|mover-image/);
+});
 
 test('the default installation has no right to pods or reports', async () => {
   const notes = [];
@@ -283,6 +326,7 @@ test.for(['stowage-wake-pods', 'stowage-agent'])(
 );
 
 test.for([
+  [['--controllers=moves'], /need Kubernetes 1.30/],
   [['--wake-kubelet'], /need Kubernetes 1.30/],
   [['--wake-kubelet', '--no-admission-policies'], /can change any pod/],
   [['--usage-source=agent', '--no-admission-policies'], /any node’s usage report/],
