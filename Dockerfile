@@ -5,8 +5,8 @@ ARG BASE_IMAGE=node:26-slim
 FROM ${BASE_IMAGE} AS base
 WORKDIR /app
 
-# The bundle is plain JavaScript, so one build serves every architecture. Nothing runs in the other
-# stages, and so nothing needs emulation. Older builders do not set BUILDPLATFORM.
+# The bundle is plain JavaScript, so one build serves every architecture. Of the other stages only
+# the mover's runs anything, and so needs emulation. Older builders do not set BUILDPLATFORM.
 FROM --platform=${BUILDPLATFORM:-linux/amd64} ${BASE_IMAGE} AS build
 USER 0:0
 WORKDIR /source
@@ -28,6 +28,18 @@ ARG RESIZER_USER=0:0
 USER ${RESIZER_USER}
 ENTRYPOINT ["stowage-resizer"]
 
+FROM base AS mover
+# Root, to preserve owners. Its pod names another user where the namespace admits no root.
+USER 0:0
+COPY deploy/image/add-rsync /tmp/add-rsync
+RUN sh /tmp/add-rsync && rm /tmp/add-rsync
+COPY --from=build /source/dist/bin/ /app/
+COPY --from=build /source/deploy/image/launch /usr/local/bin/stowage-mover
+# One thread for each read that it keeps in flight.
+ENV UV_THREADPOOL_SIZE=16
+ENTRYPOINT ["stowage-mover"]
+
+# Last, and so the default.
 FROM bundle AS operator
 COPY --from=build /source/deploy/image/launch /usr/local/bin/stowage
 COPY --from=build /source/deploy/image/launch /usr/local/bin/stowage-ceph

@@ -1,4 +1,4 @@
-# Publishes both images and the chart to the owner's GitHub packages. See docs/install.md.
+# Publishes the images and the chart to the owner's GitHub packages. See docs/install.md.
 name: Release
 
 on:
@@ -17,6 +17,8 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      # The mover's image installs rsync, also for arm64.
+      - uses: docker/setup-qemu-action@v4
       - uses: docker/setup-buildx-action@v4
       - uses: azure/setup-helm@v4
         with:
@@ -31,9 +33,9 @@ jobs:
       - name: Package the chart
         run: scripts/package-chart.sh "$REGISTRY/stowage" "$VERSION" "$RUNNER_TEMP"
 
-      - name: Check that both images start
+      - name: Check that the images start
         run: |
-          for target in operator resizer; do
+          for target in operator resizer mover; do
             docker buildx build --target "$target" --tag "localhost/$target" --load .
             docker run --rm --network none "localhost/$target" --version | grep --fixed-strings "$VERSION"
           done
@@ -56,6 +58,7 @@ jobs:
           }
           publish operator stowage
           publish resizer stowage-resizer
+          publish mover stowage-mover
 
       # Last, so that no chart names an image that is missing.
       - name: Publish the chart

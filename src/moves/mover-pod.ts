@@ -1,3 +1,4 @@
+import type { PodSecurityContext } from 'kubernetes-types/core/v1.js';
 import { MOVE } from '../claims/moving.js';
 import type { Pod } from '../kube/resources.js';
 import { SOURCE_PATH, TARGET_PATH, type MoverTask } from '../mover/contract.js';
@@ -6,6 +7,24 @@ import { moverNameOf, spareClaimNameOf } from './names.js';
 import { volumeMoves } from './resources.js';
 
 export const MOVER_CONTAINER = 'mover';
+
+/** All that it takes to copy anyone's files with their metadata. Pod Security's `baseline` allows them. */
+const ROOT_CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'MKNOD', 'SETFCAP'];
+
+/** It asks for little, since it must fit on the workload's node. A quota may demand all four. */
+const RESOURCES = {
+  requests: { cpu: '50m', memory: '64Mi' },
+  limits: { cpu: '1', memory: '512Mi' },
+};
+
+/** No common label is among them, such as app.kubernetes.io/name, which a selector might match. */
+const LABELS = { 'sidecar.istio.io/inject': 'false' };
+
+const ANNOTATIONS = {
+  'linkerd.io/inject': 'disabled',
+  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+  'karpenter.sh/do-not-disrupt': 'true',
+};
 
 export interface MoverPodOptions {
   readonly task: MoverTask;
@@ -20,23 +39,40 @@ export function moverPodOf(move: VolumeMove, options: MoverPodOptions): Pod {
   const { task, image, settings, mountsSource } = options;
   const { name, namespace = '', uid } = move.metadata;
   const { apiVersion, kind } = volumeMoves;
-  const { nodeName, tolerations } = settings;
-  const mounts = [
-    { name: 'target', path: TARGET_PATH, claimName: spareClaimNameOf(move, 'target') },
-    ...(mountsSource
-      ? [{ name: 'source', path: SOURCE_PATH, claimName: move.spec.claimName }]
-      : []),
-  ];
+  const { nodeName, tolerations, imagePullSecrets, user } = settings;
+  const onlyReads = task === 'verify';
+  const target = {
+    name: 'target',
+    mount: { mountPath: TARGET_PATH, readOnly: onlyReads },
+    // Some plugins would mount the device itself read-only, and could not replay its journal.
+    // So this is set only where kubelet would otherwise apply an fsGroup to the finished copy.
+    claim: {
+      claimName: spareClaimNameOf(move, 'target'),
+      readOnly: onlyReads && user?.fsGroup !== undefined,
+    },
+  };
+  const source = {
+    name: 'source',
+    mount: { mountPath: SOURCE_PATH, readOnly: true },
+    // Only this keeps kubelet from applying an fsGroup to the workload's files.
+    claim: { claimName: move.spec.claimName, readOnly: true },
+  };
+  const volumes = mountsSource ? [target, source] : [target];
   return {
     metadata: {
       name: moverNameOf(move, task),
       namespace,
-      annotations: { [MOVE]: name },
+      labels: { ...LABELS, 'stowage.dev/mover': task },
+      annotations: { ...ANNOTATIONS, [MOVE]: name },
       ...(uid && { ownerReferences: [{ apiVersion, kind, name, uid, controller: true }] }),
     },
     spec: {
       restartPolicy: 'Never',
       automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      terminationGracePeriodSeconds: 5,
+      securityContext: securityContextOf(settings),
+      ...(imagePullSecrets && { imagePullSecrets }),
       ...(tolerations && { tolerations }),
       ...(nodeName && {
         affinity: {
@@ -54,13 +90,38 @@ export function moverPodOf(move: VolumeMove, options: MoverPodOptions): Pod {
           name: MOVER_CONTAINER,
           image,
           args: [task],
-          volumeMounts: mounts.map(({ name, path }) => ({ name, mountPath: path })),
+          resources: RESOURCES,
+          securityContext: {
+            allowPrivilegeEscalation: false,
+            readOnlyRootFilesystem: true,
+            capabilities: { drop: ['ALL'], ...(!user && { add: capabilitiesFor(task) }) },
+          },
+          volumeMounts: volumes.map(({ name, mount }) => ({ name, ...mount })),
         },
       ],
-      volumes: mounts.map(({ name, claimName }) => ({
-        name,
-        persistentVolumeClaim: { claimName, readOnly: name === 'source' },
-      })),
+      volumes: volumes.map(({ name, claim }) => ({ name, persistentVolumeClaim: claim })),
     },
+  };
+}
+
+function capabilitiesFor(task: MoverTask): string[] {
+  return task === 'verify' ? ['DAC_OVERRIDE'] : ROOT_CAPABILITIES;
+}
+
+function securityContextOf({ user, seLinuxOptions }: MoverSettings): PodSecurityContext {
+  const common = {
+    seccompProfile: { type: 'RuntimeDefault' },
+    ...(seLinuxOptions && { seLinuxOptions }),
+  };
+  if (!user) return { ...common, runAsUser: 0, runAsGroup: 0 };
+  const { runAsUser, runAsGroup, fsGroup, supplementalGroups } = user;
+  return {
+    ...common,
+    runAsNonRoot: true,
+    runAsUser,
+    ...(runAsGroup !== undefined && { runAsGroup }),
+    ...(supplementalGroups && { supplementalGroups }),
+    // By default kubelet would change the mode of all that was copied, each time a mover starts.
+    ...(fsGroup !== undefined && { fsGroup, fsGroupChangePolicy: 'OnRootMismatch' }),
   };
 }
