@@ -50,27 +50,34 @@ export function quotaShortfall(
     .find(({ neededBytes, freeBytes }) => neededBytes > freeBytes);
 }
 
-/** The quota that has no room for new claims, what they need of it, and a limit that would do. */
+/**
+ * The quota that has no room for new claims, what they need of it, and a limit that would do.
+ *
+ * @param replaced Claims that the quota counts now, and that are deleted first.
+ */
 export function quotaRefusing(
   claims: PersistentVolumeClaim | readonly PersistentVolumeClaim[],
   quotas: readonly ResourceQuota[],
+  replaced: readonly PersistentVolumeClaim[] = [],
 ):
   | (Omit<QuotaRoom, 'freeBytes'> & { readonly needed: string; readonly enough: string })
   | undefined {
-  const charges = new Map<string, bigint>();
-  const add = (resources: readonly string[], amount: bigint): void =>
-    resources.forEach((it) => charges.set(it, (charges.get(it) ?? 0n) + amount));
-  for (const claim of [claims].flat()) {
-    add([STORAGE, ofClass(claim, STORAGE)], requestOf(claim).bytes);
-    add([COUNT, `count/${COUNT}`, ofClass(claim, COUNT)], 1n);
-  }
-  for (const { freeBytes: free, ...room } of roomsIn(quotas, trimQuotaWithCounts)) {
-    const charge = charges.get(room.resource) ?? 0n;
-    if (charge <= free) continue;
-    const format = room.resource.endsWith(COUNT) ? String : formatQuantity;
-    return { ...room, needed: format(charge), enough: format(parseQuantity(room.used) + charge) };
+  for (const { quota, resource, hard, used } of roomsIn(quotas, trimQuotaWithCounts)) {
+    const charge = newChargeOf([claims].flat(), resource);
+    const total = parseQuantity(used) + charge - newChargeOf(replaced, resource);
+    if (charge === 0n || total <= parseQuantity(hard)) continue;
+    const format = resource.endsWith(COUNT) ? String : formatQuantity;
+    return { quota, resource, hard, used, needed: format(charge), enough: format(total) };
   }
   return undefined;
+}
+
+/** What creating the claims takes of one of a quota's resources. */
+function newChargeOf(claims: readonly PersistentVolumeClaim[], resource: string): bigint {
+  return claims.reduce((sum, claim) => {
+    if ([STORAGE, ofClass(claim, STORAGE)].includes(resource)) return sum + requestOf(claim).bytes;
+    return [COUNT, `count/${COUNT}`, ofClass(claim, COUNT)].includes(resource) ? sum + 1n : sum;
+  }, 0n);
 }
 
 /** Keeps a quota's identity, its scopes, and what its status says about storage. */

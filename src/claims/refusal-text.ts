@@ -19,6 +19,11 @@ export function isLastingRefusal(error: unknown, storageClass?: StorageClass): b
   return isRefusal(error) && !isConflict(error) && !isNotFound(error) && !mayPass;
 }
 
+/** Whether a text quotes the refusal of a caller who lacks a permission. Admission answers 403 too. */
+export function quotesMissingPermission(text: string): boolean {
+  return / cannot \w+ resource "/.test(text);
+}
+
 /** Whether a text quotes the API server's refusal for a ResourceQuota. */
 export function quotesQuotaRefusal(text: string): boolean {
   return text.includes('exceeded quota');

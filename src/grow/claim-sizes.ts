@@ -1,9 +1,8 @@
 import { UserError } from '../base/errors.js';
 import { capacityOf } from '../claims/claim.js';
 import { smaller } from '../growth/policy/amount.js';
-import { CLAIM_SIZES, templateOfClaim } from '../growth/stateful-sets/plan.js';
+import { CLAIM_SIZES, claimSizesOf, templateOfClaim } from '../growth/stateful-sets/plan.js';
 import { formatQuantity } from '../kube/quantity.js';
-import { claimSizesOf } from './plan.js';
 import { limitOf, type PoliciesOf } from './policies.js';
 import { stowageCommand, type Scope } from './scope.js';
 import { warning, type Remark, type Work } from './work.js';

@@ -1,6 +1,7 @@
 import { UserError } from '../base/errors.js';
 import { requestOf } from '../claims/claim.js';
 import {
+  claimSizesOf,
   parseClaimSizes,
   stemOf,
   templateOfClaim,
@@ -8,7 +9,7 @@ import {
 } from '../growth/stateful-sets/plan.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { persistentVolumeClaims, statefulSets } from '../kube/resources.js';
-import { claimSizesOf, isShrink, type Goal } from './plan.js';
+import { isShrink, type Goal } from './plan.js';
 import type { GrowRequest } from './request.js';
 import { listIfAllowed, type Scope } from './scope.js';
 import { getNamed, noMatch } from './target.js';

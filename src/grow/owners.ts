@@ -5,11 +5,11 @@ import { describeOwner, missingSetting, raiseOwnerCommand } from '../growth/owne
 import { claimOwners } from '../growth/owners/resources.js';
 import { hasSize } from '../growth/owners/size.js';
 import { OwnerTable } from '../growth/owners/table.js';
-import { templateOfClaim } from '../growth/stateful-sets/plan.js';
+import { claimSizesOf, templateOfClaim } from '../growth/stateful-sets/plan.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { cannotRaise } from './edit-owner.js';
 import { leastOwnerBytes, readOwnerSets, type OwnerSet } from './owner-sets.js';
-import { claimSizesOf, needsClass, needsEdit, type Goal } from './plan.js';
+import { needsClass, needsEdit, type Goal } from './plan.js';
 import type { GrowRequest } from './request.js';
 import { commandLine, listIfAllowed, type Scope } from './scope.js';
 import { nameClaims, note, warning, type Remark, type Work } from './work.js';

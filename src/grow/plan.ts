@@ -1,4 +1,4 @@
-import { unlessMalformed, UserError } from '../base/errors.js';
+import { UserError } from '../base/errors.js';
 import { CLAIM_SIZES, parseClaimSizes, templatesOf } from '../growth/stateful-sets/plan.js';
 import { capacityOf, requestOf } from '../claims/claim.js';
 import { isResizing } from '../claims/phase.js';
@@ -78,12 +78,6 @@ export function needsEdit(goal: Goal): boolean {
 /** Whether a claim that needs no edit lacks its size because of a failure, whose back-off may be long. */
 export function needsRetry({ claim, bytes }: Goal): boolean {
   return bytes > capacityOf(claim).bytes && failureOfRequest(claim) !== undefined;
-}
-
-/** What the set's annotation says. Nothing, if it cannot be read, since the operator then ignores it. */
-export function claimSizesOf(set: StatefulSet): ReadonlyMap<string, bigint> {
-  const text = set.metadata.annotations?.[CLAIM_SIZES] ?? '';
-  return unlessMalformed(() => parseClaimSizes(text, templatesOf(set))) ?? new Map();
 }
 
 /** The set's annotation with `sizes` in it. The entries of other templates stay. */

@@ -1,5 +1,6 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
 import { allow } from '../kube/rbac.js';
+import { checkRules } from './check/rights.js';
 
 export const moveRules: PolicyRule[] = [
   allow('stowage.dev', ['volumemoves'], ['get', 'list', 'watch', 'patch']),
@@ -13,4 +14,5 @@ export const moveRules: PolicyRule[] = [
   allow('', ['pods/log'], ['get']),
   allow('', ['events'], ['create', 'patch']),
   allow('apps', ['daemonsets', 'replicasets', 'statefulsets'], ['patch']),
+  ...checkRules,
 ];

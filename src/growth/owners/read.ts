@@ -36,18 +36,43 @@ export async function readOwner(
   return { ...own, ...scaled };
 }
 
+/** The owner's resource, if it exists. A missing permission is thrown. */
+export async function findOwner(
+  client: Client,
+  ownership: Ownership,
+  call: CallOptions,
+): Promise<KubeObject | undefined> {
+  const { lookup } = ownership;
+  const object = lookup && (await findNamesake(client, ownership, lookup, call));
+  return object && otherLabelOf(object, ownership) === undefined ? object : undefined;
+}
+
+function findNamesake(
+  client: Client,
+  { resource, namespace, name }: Ownership,
+  { versions }: OwnerLookup,
+  call: CallOptions,
+): Promise<KubeObject | undefined> {
+  return atFirstVersion(versions, (version) =>
+    client.get(defineResource({ ...resource, version }), { namespace, name }, call),
+  );
+}
+
+/** The key of a label which shows that the resource belongs to other claims. */
+function otherLabelOf({ metadata }: KubeObject, { sharedLabels }: Ownership): string | undefined {
+  return sharedLabels?.find(([key, value]) => (metadata.labels?.[key] ?? value) !== value)?.[0];
+}
+
 async function readObject(
   client: Client,
   ownership: Ownership,
   lookup: OwnerLookup,
   { isWritten, hasSettings, call }: { isWritten: boolean; hasSettings: boolean; call: CallOptions },
 ): Promise<OwnerState> {
-  const { resource, namespace, name } = ownership;
+  const { resource } = ownership;
   let object;
   try {
-    object = await atFirstVersion(lookup.versions, (version) =>
-      client.get(defineResource({ ...resource, version }), { namespace, name }, call),
-    );
+    object = await findNamesake(client, ownership, lookup, call);
   } catch (error) {
     if (!isForbidden(error)) throw error;
     return {
@@ -61,9 +86,7 @@ async function readObject(
     const obstacle = `The claim's labels name it, but the namespace has no such ${resource.kind}. If it is gone for good, take those labels off the claim.`;
     return isWritten ? { obstacle } : {};
   }
-  const { labels = {} } = object.metadata;
-  const [key] =
-    ownership.sharedLabels?.find(([it, value]) => (labels[it] ?? value) !== value) ?? [];
+  const key = otherLabelOf(object, ownership);
   if (key !== undefined) {
     const obstacle = `The ${resource.kind} of that name has another ${key} than the claim, so it is not the claim's own.`;
     return isWritten ? { obstacle } : {};

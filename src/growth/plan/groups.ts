@@ -9,7 +9,7 @@ import { canGrow } from './plan.js';
 import { isLeftBehind, presenceOf } from './presence.js';
 import { createdAtMs, recordOf, sizeBefore, type RecordedResize } from './record.js';
 
-const INITIAL_GROUP_BY = `${AUTORESIZER}initial-resize-group-by`;
+export const INITIAL_GROUP_BY = `${AUTORESIZER}initial-resize-group-by`;
 /** For how long a claim counts as new. Older ones are not raised when Stowage is installed. */
 const NEW_FOR_MS = 24 * 3_600_000;
 /** Each member looks at all the others, and a label that so many share is a slip. */

@@ -1,4 +1,4 @@
-import { UserError } from '../../base/errors.js';
+import { unlessMalformed, UserError } from '../../base/errors.js';
 import { truncate } from '../../base/text.js';
 import { capacityOf } from '../../claims/claim.js';
 import { parseQuantity } from '../../kube/quantity.js';
@@ -32,6 +32,12 @@ export function parseClaimSizes(text: string, templates: readonly string[]): Map
     sizes.set(name, parseClaimSize(size));
   }
   return sizes;
+}
+
+/** What the set's annotation says. Nothing, if it cannot be read, since the operator then ignores it. */
+export function claimSizesOf(set: StatefulSet): ReadonlyMap<string, bigint> {
+  const text = set.metadata.annotations?.[CLAIM_SIZES] ?? '';
+  return unlessMalformed(() => parseClaimSizes(text, templatesOf(set))) ?? new Map();
 }
 
 /** @throws UserError that says what a slip such as `20GB`, `20gi`, `20m` or `20` probably meant. */

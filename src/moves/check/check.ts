@@ -1,12 +1,19 @@
-import { classNameOf, requestOf } from '../../claims/claim.js';
 import type { Client } from '../../kube/client.js';
 import { persistentVolumeClaims } from '../../kube/resources.js';
 import type { VolumeMove } from '../kind.js';
+import { claimMissing } from './claim-rules.js';
+import { sendDryRuns } from './dry-runs.js';
+import { combined, judgeMove, judgeUnread, whyHopeless } from './judge.js';
+import { readFacts } from './read.js';
+import { Reader } from './reader.js';
 import type { CheckStage, Verdict } from './verdict.js';
 
 export interface CheckOptions {
   readonly stage: CheckStage;
-  /** A command does not know it, and leaves the mover's admission to the operator. */
+  /**
+   * Only the operator gives it. A command leaves the mover's admission to the operator, and with it
+   * all that its user may not read.
+   */
   readonly moverImage?: string | undefined;
   readonly signal?: AbortSignal | undefined;
 }
@@ -14,25 +21,18 @@ export interface CheckOptions {
 /** Reads and sends dry runs, and changes nothing. */
 export async function checkMove(
   client: Client,
-  { metadata, spec }: VolumeMove,
-  { signal }: CheckOptions,
+  move: VolumeMove,
+  { stage, moverImage, signal }: CheckOptions,
 ): Promise<Verdict> {
-  const ref = { namespace: metadata.namespace, name: spec.claimName };
-  const claim = await client.find(persistentVolumeClaims, ref, { signal });
-  if (claim?.status?.phase !== 'Bound') {
-    const message = `The claim ${spec.claimName} is not bound.`;
-    return { refusals: [{ reason: 'ClaimNotBound', message }], warnings: [] };
-  }
-  const source = { storageClassName: classNameOf(claim) ?? '', size: requestOf(claim).text };
-  const { storageClassName = source.storageClassName, size = source.size } = spec;
-  return {
-    refusals: [],
-    warnings: [],
-    terms: {
-      source: { ...source, volumeName: claim.spec?.volumeName },
-      target: { storageClassName, size },
-      limits: { usedPercent: 80, inodesUsedPercent: 80 },
-    },
-    mover: { canCopyLive: true },
-  };
+  const isOperator = moverImage !== undefined;
+  const reader = new Reader(client, move.metadata.namespace ?? '', { signal });
+  const claim = await reader.find(persistentVolumeClaims, move.spec.claimName);
+  const { unread } = reader;
+  if (unread.length > 0) return combined([judgeUnread({ isOperator, unread })]);
+  if (!claim) return { refusals: [claimMissing(move)], warnings: [] };
+  const facts = await readFacts(client, { stage, isOperator, move, claim }, { signal });
+  const dryRuns = whyHopeless(facts)
+    ? { unread: [] }
+    : await sendDryRuns(client, facts, { moverImage, signal });
+  return judgeMove(facts, dryRuns);
 }

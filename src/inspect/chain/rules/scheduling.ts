@@ -1,11 +1,12 @@
 import { classNameOf, SELECTED_NODE } from '../../../claims/claim.js';
+import { wishesOf } from '../../../kube/node-obstacle.js';
 import type * as kinds from '../../../kube/resources.js';
 import { podConditionOf } from '../pod-stage.js';
 import { claimNamesOf, type StorageSnapshot } from '../snapshot.js';
 import type { Problem } from '../trouble.js';
 import { deadNodeAdvice, outageOf } from './placement/dead-node.js';
 import { holderOf, oldPodProblem, sharingAdvice } from './placement/holders.js';
-import { NodeChoice, wishesOf } from './placement/node-choice.js';
+import { NodeChoice } from './placement/node-choice.js';
 import { placesOf, tieOf } from './placement/places.js';
 import { roomProblem } from './placement/room.js';
 import { NEW_NODE_MS, topologyProblem } from './placement/topology.js';

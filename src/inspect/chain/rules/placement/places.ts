@@ -1,15 +1,9 @@
-import type { NodeSelector, NodeSelectorRequirement } from 'kubernetes-types/core/v1.js';
+import type { NodeSelector } from 'kubernetes-types/core/v1.js';
 import { classNameOf } from '../../../../claims/claim.js';
+import { currentKeyOf, selectorOfClass, selectorsOfVolume } from '../../../../claims/topology.js';
 import type * as kinds from '../../../../kube/resources.js';
 import { someOf } from '../../../claim/finding.js';
-import { csiDriverOf } from '../../driver-name.js';
 import type { StorageSnapshot } from '../../snapshot.js';
-
-const CURRENT_KEYS = new Map([
-  ['failure-domain.beta.kubernetes.io/zone', 'topology.kubernetes.io/zone'],
-  ['failure-domain.beta.kubernetes.io/region', 'topology.kubernetes.io/region'],
-]);
-const ZONE_KEYS = [...CURRENT_KEYS].flat();
 
 /** Where a claim's volume is or, before it is made, may be. */
 export interface Place {
@@ -24,49 +18,13 @@ export function placesOf(claim: kinds.PersistentVolumeClaim, snapshot: StorageSn
   const volume = snapshot.volumeOf(claim);
   if (volume) {
     const source = { kind: 'PersistentVolume', name: volume.metadata.name } as const;
-    return [affinityOf(volume), zoneLabelsOf(volume)].flatMap((selector) =>
-      selector ? [{ claimName, source, selector }] : [],
-    );
+    return selectorsOfVolume(volume).map((selector) => ({ claimName, source, selector }));
   }
   const storageClass = snapshot.seen.classes.get(classNameOf(claim));
-  if (claim.spec?.volumeName || !storageClass?.allowedTopologies?.length) return [];
-  const nodeSelectorTerms = storageClass.allowedTopologies.map(
-    ({ matchLabelExpressions = [] }) => ({
-      matchExpressions: matchLabelExpressions.map((it) => ({ ...it, operator: 'In' })),
-    }),
-  );
+  const selector = storageClass && selectorOfClass(storageClass);
+  if (claim.spec?.volumeName || !selector) return [];
   const source = { kind: 'StorageClass', name: storageClass.metadata.name } as const;
-  return [{ claimName, source, selector: { nodeSelectorTerms } }];
-}
-
-function affinityOf(volume: kinds.PersistentVolume): NodeSelector | undefined {
-  const affinity = volume.spec?.nodeAffinity?.required;
-  const isMigrated = !volume.spec?.csi && csiDriverOf(volume) !== undefined;
-  return affinity && isMigrated ? withCurrentKeys(affinity) : affinity;
-}
-
-/** The scheduler holds only nodes that have a zone or a region to a volume's labels. */
-function zoneLabelsOf({ metadata: { labels } }: kinds.PersistentVolume): NodeSelector | undefined {
-  const matchExpressions = ZONE_KEYS.flatMap((key) =>
-    labels?.[key] ? [{ key, operator: 'In', values: labels[key].split('__') }] : [],
-  );
-  if (matchExpressions.length === 0) return undefined;
-  const { nodeSelectorTerms } = withCurrentKeys({ nodeSelectorTerms: [{ matchExpressions }] });
-  const unzoned = { matchExpressions: ZONE_KEYS.map((key) => ({ key, operator: 'DoesNotExist' })) };
-  return { nodeSelectorTerms: [...nodeSelectorTerms, unzoned] };
-}
-
-/** An old volume has the beta labels, which the scheduler also matches with those of today's nodes. */
-function withCurrentKeys({ nodeSelectorTerms }: NodeSelector): NodeSelector {
-  const current = nodeSelectorTerms.map((term) => ({
-    ...term,
-    matchExpressions: term.matchExpressions?.map((it) => ({ ...it, key: currentKeyOf(it) })),
-  }));
-  return { nodeSelectorTerms: [...current, ...nodeSelectorTerms] };
-}
-
-function currentKeyOf({ key }: NodeSelectorRequirement): string {
-  return CURRENT_KEYS.get(key) ?? key;
+  return [{ claimName, source, selector }];
 }
 
 /** The values that a place allows for each label that it lists values of. */

@@ -1,8 +1,9 @@
+import { obstacleAt, wishesOf, type Wishes } from '../../../../kube/node-obstacle.js';
 import type * as kinds from '../../../../kube/resources.js';
 import { step, type Step } from '../../../claim/finding.js';
 import type { StorageSnapshot } from '../../snapshot.js';
 import type { Problem } from '../../trouble.js';
-import { NodeChoice, obstacleAt, wishesOf, type Wishes } from './node-choice.js';
+import { NodeChoice } from './node-choice.js';
 import { tieOf, valuesOf, type Place } from './places.js';
 
 /** A new node is Ready, and rid of its start-up taints, well within this. */
