@@ -18,6 +18,7 @@ import { statusAfter, writeStatus } from './report.js';
 import { volumeMoves } from './resources.js';
 
 const MOST_ROUNDS = 50;
+const IDLE_POLL_MS = 120_000;
 const PROGRESS_INTERVAL_MS = 2000;
 /** How long a wait may go by the pods that are known, without a list of the namespace. */
 const POD_LIST_INTERVAL_MS = 10_000;
@@ -179,13 +180,12 @@ export class MoveController implements Runnable {
   }
 }
 
-/** A fiftieth of the time that the phase has taken, so that polling never adds much to it. */
+/** A fiftieth of the time that the wait has taken, so that polling never adds much to it. */
 function pollIntervalOf(move: VolumeMove, nowMs: number): number {
-  const { since = '', keepUntil = '' } = move.status ?? {};
-  const shareMs = (nowMs - Date.parse(since)) / 50 || 0;
-  if (isAtWork(move) && phaseOfMove(move) !== 'AwaitingCutover') {
-    return Math.min(Math.max(shareMs, 100), 2000);
-  }
-  const leftMs = Date.parse(keepUntil) - nowMs;
-  return Math.min(Math.max(shareMs, 1000), 300_000, leftMs > 0 ? leftMs : Infinity);
+  const { since = '', keepUntil } = move.status ?? {};
+  const waitedMs = nowMs - Date.parse(keepUntil ?? since) || 0;
+  if (keepUntil && waitedMs < 0) return Math.min(-waitedMs, IDLE_POLL_MS);
+  const isIdle = !isAtWork(move) || phaseOfMove(move) === 'AwaitingCutover';
+  const [leastMs, mostMs] = isIdle ? [1000, IDLE_POLL_MS] : [100, 2000];
+  return Math.min(Math.max(waitedMs / 50, leastMs), mostMs);
 }

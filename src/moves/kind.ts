@@ -125,7 +125,7 @@ const status = z
     run: count.describe("Numbers the movers' pods."),
     setbacks: count.describe('How often a step had to be repeated.'),
     comparesChecksums: z.boolean().describe('Whether the last copy has to read every file.'),
-    workloads: z.array(workload).describe('The controllers whose pods are held off.'),
+    workloads: z.array(workload).describe('The controllers that are woken after the hold.'),
     copiedAt: time.describe('When the live copy ended.'),
     heldAt: time.describe('When the hold began.'),
     releasedAt: time.describe('When the hold ended.'),

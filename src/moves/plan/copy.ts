@@ -7,6 +7,7 @@ import { hasLasted, namesClaim, type Situation } from './facts.js';
 import { planMover } from './movers.js';
 import { ABANDONED, planPreconditions } from './preconditions.js';
 import { abandon, act, deleteMovers, enter, stall, wait, type MovePlan } from './steps.js';
+import { noteWorkloads } from './workloads.js';
 
 /** An older live copy is repeated before the hold, so that little is left for the downtime. */
 const FRESH_COPY_MS = 60_000;
@@ -89,5 +90,5 @@ function planPlacement(situation: Situation): MovePlan | undefined {
     return enter(situation, phaseOfMove(move), { mover: { ...mover, nodeName } });
   }
   const unreachable = node && to.volume && whyUnreachable(to.volume, node);
-  return unreachable && abandon(situation, unreachable);
+  return unreachable ? abandon(situation, unreachable) : noteWorkloads(situation);
 }

@@ -3,13 +3,14 @@ import { hasEnded } from '../../claims/pods.js';
 import { controllerOf } from '../../kube/object.js';
 import type { Pod } from '../../kube/resources.js';
 import { HOLD_POLICY } from '../hold.js';
-import type { Finding, Workload } from '../kind.js';
+import type { Finding } from '../kind.js';
 import { claimNamesOf } from '../names.js';
 import { hasLasted, type Situation } from './facts.js';
 import { planMover } from './movers.js';
 import { planPreconditions } from './preconditions.js';
-import { abandon, act, enter, evict, hold, namesOf, record, setBack, wait } from './steps.js';
+import { abandon, act, enter, evict, hold, namesOf, setBack, wait } from './steps.js';
 import type { MovePlan } from './steps.js';
+import { noteWorkloads } from './workloads.js';
 
 const HOLD_DEADLINE_MS = 60_000;
 /** Beyond the longest grace period. */
@@ -64,9 +65,8 @@ export function planEvicting(situation: Situation): MovePlan {
     const message = `The pod ${namesOf(foreignPods)} has not stopped.`;
     return abandon(situation, { reason: 'PodNotStopping', message });
   }
-  const workloads = workloadsOf(situation);
-  if (workloads.length > (status.workloads?.length ?? 0)) return record({ workloads });
   return (
+    noteWorkloads(situation) ??
     act(...evict(foreignPods)) ??
     wait('PodsStopping', `The pod ${namesOf(foreignPods)} is stopping.`)
   );
@@ -113,15 +113,4 @@ function planUndisturbed(situation: Situation): MovePlan | undefined {
   const due = planHeld(situation);
   if (due || situation.foreignPods.length === 0) return due;
   return setBack(situation, 'Holding', podAppeared(situation.foreignPods));
-}
-
-function workloadsOf({ status, foreignPods }: Situation): Workload[] {
-  const controllers = foreignPods.flatMap((pod) => controllerOf(pod) ?? []);
-  const byUid = new Map(
-    [...(status.workloads ?? []), ...controllers].map(({ apiVersion, kind, name, uid }) => [
-      uid,
-      { apiVersion, kind, name, uid },
-    ]),
-  );
-  return [...byUid.values()];
 }
