@@ -6,6 +6,7 @@ import { ebsDriverCrd } from '../../src/ebs/ebs-driver.js';
 import { growthPolicyKind } from '../../src/growth/policy/policy.js';
 import { growthPolicies } from '../../src/growth/resources.js';
 import { nodes, persistentVolumeClaims, storageClasses } from '../../src/kube/resources.js';
+import { volumeMoveKind } from '../../src/moves/kind.js';
 import { startTestDriver } from '../../src/testing/csi-driver.js';
 import { kubeIsAtLeast, useCluster } from '../support/cluster.js';
 import { startStowage } from '../support/programs.js';
@@ -13,12 +14,14 @@ import { createBoundClaim, createExpandableClass } from '../support/volumes.js';
 import { alerts, panelQueries } from './files.js';
 
 const cluster = useCluster();
+const hasMoves = kubeIsAtLeast('1.30');
 
 // What is left of a query without its labels, ranges and functions. `up` is Prometheus's own.
 const named = [...alerts.map(({ expr }) => expr), ...panelQueries]
   .map((query) => query.replace(/\{.*?\}|\[.*?\]|\w+ by \(.*?\)|\w+\(/g, ' '))
   .flatMap((query) => query.match(/[a-z_]\w+/g))
-  .filter((name) => name !== 'up')
+  .filter((name) => !['up', 'or', 'unless'].includes(name))
+  .filter((name) => hasMoves || !name.startsWith('stowage_move'))
   .filter((name) => kubeIsAtLeast('1.34') || !name.startsWith('stowage_modify_'));
 
 function withPrunedStatus(original) {
@@ -35,6 +38,7 @@ test('`stowage run` serves what the alerts and the dashboard ask for', async () 
     storageDriverCrd,
     ebsDriverCrd,
     growthPolicyKind.crd,
+    volumeMoveKind.crd,
     ...cephCrds.map(withPrunedStatus),
   ];
   await Promise.all(crds.map((crd) => cluster.installCrds(crd)));
@@ -66,7 +70,8 @@ test('`stowage run` serves what the alerts and the dashboard ask for', async () 
       'run',
       `--kubeconfig=${controlPlane.kubeconfig}`,
       `--namespace=${namespace}`,
-      '--controllers=drivers,ebs,ceph,growth',
+      `--controllers=drivers,ebs,ceph,growth${hasMoves ? ',moves' : ''}`,
+      ...(hasMoves ? ['--mover-image=mover'] : []),
       `--csi-address=${driver.address}`,
       '--leader-election',
       '--require-wake-policy',

@@ -27,6 +27,11 @@ const up = (pod) => `up{job="stowage-metrics",pod="${pod}"}`;
 const wakes = (result) => `stowage_kubelet_wakes_total{result="${result}"}`;
 const stale = 'stowage_watch_stale_seconds{resource="nodes"}';
 const growth = 'stowage_growth_oldest_resize_seconds';
+const holdAge = (pod) => `stowage_move_oldest_hold_seconds{pod="${pod}"}`;
+const holds = (pod) => `stowage_move_holds{pod="${pod}"}`;
+const orphans = (pod) => `stowage_move_orphaned_holds{pod="${pod}"}`;
+const moves = (phase) => `stowage_moves{phase="${phase}"}`;
+const HOLD = 'StowageMoveHoldLasting';
 const total = (requested) => ({
   'stowage_growth_requested_bytes{policy="db"}': `${requested}x20`,
   'stowage_growth_requested_bytes{policy="unbounded"}': '900x20',
@@ -93,6 +98,29 @@ const cases = [
   ['a wake that failed', { [wakes('failed')]: '0x15 1x4' }, 'StowageKubeletWakeFailing'],
   ['wakes that work again', { [wakes('failed')]: '0 1x19', [wakes('woken')]: '0+1x20' }],
   ['no guard on pods', { stowage_kubelet_wake_unguarded: '1x20' }, 'StowageKubeletWakeUnguarded'],
+  ['a hold that lasts', { [holdAge('a')]: '0+60x20', [holds('a')]: '1x20' }, HOLD],
+  ['one short hold after another', { [holdAge('a')]: '0+60x9 0+60x10', [holds('a')]: '1x20' }],
+  [
+    'a hold that outlasts a replica, and a gap before the next',
+    {
+      [holdAge('a')]: '0+60x16 stale',
+      [holds('a')]: '1x16 stale',
+      [holdAge('b')]: '_x19 1140 1200',
+      [holds('b')]: '_x19 1 1',
+    },
+    HOLD,
+  ],
+  ['a hold without a move', { [orphans('a')]: '1x17 stale', [orphans('b')]: '_x18 1x2' }, HOLD],
+  ['a hold without a move that ended', { [orphans('a')]: '0x10 1 0x9' }],
+  ['a young hold when the last replica died', { [holds('a')]: '0x9 1 stale' }, HOLD],
+  [
+    'a hold that ended before the last replica died',
+    { [holds('a')]: '1x5 stale', [holds('b')]: '1x7 0 stale' },
+  ],
+  ['a stalled move', { stowage_moves_stalled: '1x20' }, 'StowageMoveStalled'],
+  ['a failed move', { stowage_moves_failed: '1x20' }, 'StowageMoveFailed'],
+  ['a move without a status', { [moves('None')]: '1x20' }, 'StowageMoveNotStarted'],
+  ['a move that began', { [moves('None')]: '0x9 1 0x10', [moves('Copying')]: '0x10 1x10' }],
   ['a watch down', { [stale]: '0+60x20' }, 'StowageWatchStale'],
   ['a watch that came back', { [stale]: '0x16 30 90 0 0' }],
 ];

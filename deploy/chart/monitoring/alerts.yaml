@@ -129,7 +129,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No replica of Stowage is scraped, so there may be no leader.
-          description: Check that Stowage's pods run, that Prometheus selects the ServiceMonitor, and that it can reach their http port.
+          description: Check that Stowage's pods run, that Prometheus selects the ServiceMonitor, and that it can reach their http port. If you use moves, kubectl get namespaces -l stowage.dev/has-holds shows where a workload is held meanwhile.
       - alert: StowageWatchStale
         expr: max by (job, resource) (stowage_watch_stale_seconds) > 0
         for: 5m
@@ -150,6 +150,39 @@ groups:
         annotations:
           summary: No admission policy limits Stowage's right to patch pods, so waking kubelet is off.
           description: Apply the installation again, which restores the ValidatingAdmissionPolicy. Or install without waking, and delete the ClusterRoleBinding stowage-wake-pods.
+      # No part has labels, so each continues the others' alert. The last one remembers whether there
+      # was a hold when the replicas were last heard of.
+      - alert: StowageMoveHoldLasting
+        expr: >-
+          max(stowage_move_oldest_hold_seconds) > 600
+          or max(stowage_move_orphaned_holds) > 0
+          or (last_over_time(max(stowage_move_holds)[1d:15s]) > 0 unless max(stowage_move_holds))
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The hold of a VolumeMove keeps a workload from starting, and has not ended.
+          description: Find it with kubectl get namespaces -l stowage.dev/has-holds, and see kubectl get volumemoves -o wide there. A large volume may still be verified. If the move is gone, or Stowage cannot go on, follow "Finish a move by hand" in docs/moving.md. Never remove a hold while its claim is missing.
+      - alert: StowageMoveStalled
+        expr: max(stowage_moves_stalled) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} VolumeMove(s) cannot go on until someone acts.'
+          description: Run kubectl get volumemoves -A -o wide. Each one's message says what it waits for.
+      - alert: StowageMoveFailed
+        expr: max(stowage_moves_failed) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} VolumeMove(s) have failed, or could not be rolled back.'
+          description: Run kubectl get volumemoves -A -o wide for the cause. Delete a failed move, and create another once that is mended. For a rollback, read status.rollbackFailure, and set spec.rollback to false.
+      - alert: StowageMoveNotStarted
+        expr: max(stowage_moves{phase="None"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} VolumeMove(s) have no status.'
+          description: Check that a replica holds the Lease stowage-moves in kube-public, and read its log for a missing right.
   # Growth that does not work at all should be heard of within a minute.
   - name: stowage-growth
     interval: 15s

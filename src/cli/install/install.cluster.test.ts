@@ -15,7 +15,7 @@ import { writeAccess } from '../../testing/control-plane/access.js';
 
 // The tests are one cluster's history: plain manifests first, then Helm in another namespace.
 const cluster = useCluster({ auditLog: true });
-const ALL = ['growth', 'drivers', 'ebs', 'ceph'];
+const ALL = ['growth', 'drivers', 'ebs', 'ceph', ...(kubeIsAtLeast('1.30') ? ['moves'] : [])];
 
 async function outputOf(running) {
   const { code, stdout, stderr } = await running;
@@ -214,7 +214,7 @@ test('Helm can leave existing Ceph CRDs alone', async (context) => {
   expect(await get('crd drivers.csi.ceph.io')).toEqual(before);
 });
 
-test('Helm’s install, upgrades and uninstall keep resources, drivers and CRDs', async (context) => {
+test('Helm’s install, upgrades, uninstall and reinstall keep resources, drivers and CRDs', async (context) => {
   requireHelm(context);
   const everything = { controllers: ALL, ceph: { namespace: 'stowage' } };
   const agent = { usageSource: 'agent', admissionPolicies: kubeIsAtLeast('1.30') };
@@ -222,7 +222,7 @@ test('Helm’s install, upgrades and uninstall keep resources, drivers and CRDs'
   expect(await agentObjects()).toContain('DaemonSet/helm-stowage-agent/stowage-agent');
   expect(await helm('get notes stowage')).toContain('kubectl -n helm-stowage-agent rollout status');
   const kept = objectsIn(await helm('get manifest stowage')).filter(
-    ({ metadata }) => !/^(stowage|usagereports)/.test(metadata.name),
+    ({ metadata }) => !/^(stowage(?!-move-hold$)|usagereports)/.test(metadata.name),
   );
   const lasting = [...kept, ...resources, ...(await driverObjects())];
   const before = await uidsOf(lasting);
@@ -247,5 +247,8 @@ test('Helm’s install, upgrades and uninstall keep resources, drivers and CRDs'
 
   await helm('uninstall stowage');
   expect(await kubectl('get deployment stowage -n helm --ignore-not-found')).toBe('');
+  expect(await uidsOf(lasting)).toEqual(before);
+
+  await release({ controllers: ALL.filter((name) => ['growth', 'moves'].includes(name)) });
   expect(await uidsOf(lasting)).toEqual(before);
 });
