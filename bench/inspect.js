@@ -17,7 +17,7 @@ export async function inspect({ runs = 5, count = 10_000 }) {
   }
 }
 
-export async function measureCommands({ client, kubeconfig }, { runs, count }) {
+async function measureCommands({ client, kubeconfig }, { runs, count }) {
   const results = new Map(COMMANDS.map((command) => [command, []]));
   for (let run = 0; run < runs; run++) {
     for (const [command, figures] of results) {

@@ -12,6 +12,11 @@ export function quote(text: string): string {
   return JSON.stringify(truncate(text, 80));
 }
 
+/** For a field in which, as in Go, the empty string means unset. */
+export function unlessEmpty(text: string | undefined): string | undefined {
+  return text === '' ? undefined : text;
+}
+
 /** The candidate that `word` is most likely a slip for, if any is close. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
   let best: string | undefined;

@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { releasedCrds } from '../../test/support/ceph.js';
 import { testClient } from '../../test/support/cluster.js';
 import { FAMILIES, useDriverFamilies } from '../../test/support/driver-families.js';
-import { containerStates } from '../../test/support/pod-states.js';
+import { containerStates } from '../../test/support/container-states.js';
 import { runStowage } from '../../test/support/programs.js';
 import { dropVariables } from '../../test/support/webhook.js';
 import { CEPH_LEASE } from '../ceph/settings.js';

@@ -14,10 +14,9 @@ const REGISTRAR_PORT = 9809;
 const socketMount = { name: 'plugin-dir', mountPath: '/csi' };
 
 /** The driver lifts the first taint itself, and must outlast the pods of a node that is leaving. */
-export const neededTolerations: Toleration[] = [
-  'ebs.csi.aws.com/agent-not-ready',
-  ...LEAVING_TAINTS,
-].map((key) => ({ key, operator: 'Exists' }));
+const neededTolerations: Toleration[] = ['ebs.csi.aws.com/agent-not-ready', ...LEAVING_TAINTS].map(
+  (key) => ({ key, operator: 'Exists' }),
+);
 
 const selinuxMounts = [
   { name: 'selinux-sysfs', mountPath: '/sys/fs/selinux' },

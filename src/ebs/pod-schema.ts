@@ -2,7 +2,8 @@ import type { DaemonSetUpdateStrategy, DeploymentStrategy } from 'kubernetes-typ
 import type * as core from 'kubernetes-types/core/v1.js';
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
 import { z } from 'zod';
-import { anyObject, intOrString, objectName, withRules, type Rule } from '../kube/crd.js';
+import { intOrString, objectName, withRules, type Rule } from '../kube/crd.js';
+import { builtIn, flag } from '../kube/schemas.js';
 import { CONTROLLER_SIDECARS, NODE_SIDECARS } from './images.js';
 
 // The fields have the names that the upstream chart gives them, so that its values can be pasted.
@@ -25,11 +26,7 @@ export const imageName = z
   .max(1024)
   .regex(/^\S+$/, "must be an image's name, without spaces");
 
-/** One of Kubernetes' own types, which the API server checks when the workload is applied. */
-const builtIn = <T>(): z.ZodType<T> => anyObject() as z.ZodType<T>;
 const textMap = z.record(z.string(), z.string());
-const flag = (description: string): z.ZodOptional<z.ZodBoolean> =>
-  z.boolean().optional().describe(description);
 const amounts = z.record(z.string(), intOrString());
 
 const toleration = z.strictObject({

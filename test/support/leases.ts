@@ -9,7 +9,7 @@ import { background, recordingLogger, testClient, uniqueName, useCluster } from 
 export const HOUR_MS = 3_600_000;
 
 /** No test outlasts these, so a change of leader cannot have come from an expiry. */
-export const PATIENT = { durationMs: HOUR_MS, renewDeadlineMs: HOUR_MS / 2, retryPeriodMs: 100 };
+const PATIENT = { durationMs: HOUR_MS, renewDeadlineMs: HOUR_MS / 2, retryPeriodMs: 100 };
 
 /** Real time, with a date that is wrong by `offsetMs`. */
 export const skewedClock = (offsetMs) => ({ ...systemClock, now: () => Date.now() + offsetMs });

@@ -1,4 +1,5 @@
 import { UserError } from '../../base/errors.js';
+import { unlessEmpty } from '../../base/text.js';
 import { optionString } from '../mount-options.js';
 import type { CephConnection, ClientProfile, ClientProfileReplication } from '../schema/profile.js';
 import { compactJson } from './json-text.js';
@@ -74,8 +75,4 @@ function destination({ spec }: ClientProfileReplication): object {
 
 function secret(reference?: { name?: string | undefined; namespace?: string | undefined }): object {
   return { name: unlessEmpty(reference?.name), namespace: unlessEmpty(reference?.namespace) };
-}
-
-function unlessEmpty(text: string | undefined): string | undefined {
-  return text === '' ? undefined : text;
 }

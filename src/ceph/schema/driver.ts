@@ -7,7 +7,8 @@ import {
   withRules,
   type CustomObject,
 } from '../../kube/crd.js';
-import { flag, GROUP, localReference, text, textMap } from './fields.js';
+import { flag } from '../../kube/schemas.js';
+import { GROUP, localReference, text, textMap } from './fields.js';
 import { controllerPlugin, nodePlugin } from './plugin.js';
 
 const QUANTITY = /^[+-]?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?(\d+(\.\d*)?|\.\d+))?$/;

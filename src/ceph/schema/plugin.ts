@@ -7,7 +7,8 @@ import type {
   VolumeMount,
 } from 'kubernetes-types/core/v1.js';
 import { z } from 'zod';
-import { builtIn, flag, text, textMap } from './fields.js';
+import { builtIn, flag } from '../../kube/schemas.js';
+import { text, textMap } from './fields.js';
 
 const container = builtIn<ResourceRequirements>().optional();
 const sharedContainers = {

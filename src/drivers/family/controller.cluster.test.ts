@@ -1,6 +1,11 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { plain, storage, useDrivers, workload } from '../../../test/support/drivers.js';
+import {
+  plain,
+  sharedManifests,
+  storage,
+  useDrivers,
+  workload,
+} from '../../../test/support/drivers.js';
 import { version } from '../../base/version.js';
 import { defineResource } from '../../kube/resource.js';
 import {
@@ -224,14 +229,11 @@ it('removes its classes when it is told to, though a key of the manifests holds 
   expect(await driver.find(storageClasses, driver.name)).toBeUndefined();
 });
 
-const folder = process.env.STOWAGE_DRIVER_MANIFESTS ?? '../shared/drivers/manifests';
 it.for(['smb', 'hostpath'])(
   'applies the manifests of %s unchanged, and settles',
   async (which, { skip }) => {
-    skip(!existsSync(folder), 'set STOWAGE_DRIVER_MANIFESTS to a folder of upstream manifests');
-    const files = readdirSync(`${folder}/${which}`);
-    const read = (file) => [file, readFileSync(`${folder}/${which}/${file}`, 'utf8')];
-    const data = Object.fromEntries(files.map(read));
+    const files = sharedManifests(which, { skip });
+    const data = Object.fromEntries(files.map(({ name, content }) => [name, String(content)]));
     const names =
       Object.values(data)
         .join()

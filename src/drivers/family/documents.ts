@@ -59,7 +59,7 @@ export function watchedBy({ plan, spec, namespace }: DriverInputs): Reference[] 
 }
 
 /** The Secrets that came with the manifests, and that this workload reads. */
-export function importedSecretsOf(workload: Workload, { rollUsersOn }: DriverPlan): Reference[] {
+function importedSecretsOf(workload: Workload, { rollUsersOn }: DriverPlan): Reference[] {
   return secretsReadBy(workload).filter((it) => rollUsersOn?.map(keyOf).includes(keyOf(it)));
 }
 

@@ -1,8 +1,8 @@
 // No controller manager runs here: the tests write each workload's status as it would.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { beforeAll, beforeEach, expect, it } from 'vitest';
 import { background, testRuntime, useCluster } from '../../../test/support/cluster.js';
 import { manualRules } from '../../../test/support/driver-contract.js';
+import { sharedManifests } from '../../../test/support/drivers.js';
 import { operatorKind } from '../../../test/support/operators.js';
 import { runAll } from '../../base/runnable.js';
 import { readDocuments } from '../../kube/yaml/documents.js';
@@ -260,9 +260,7 @@ it.each([
 });
 
 it("applies the smb driver's manifests unchanged", async ({ skip }) => {
-  const folder = `${process.env.STOWAGE_DRIVER_MANIFESTS ?? '../shared/drivers/manifests'}/smb`;
-  skip(!existsSync(folder), 'set STOWAGE_DRIVER_MANIFESTS to a folder of upstream manifests');
-  const files = readdirSync(folder).map((file) => readFileSync(`${folder}/${file}`, 'utf8'));
+  const files = sharedManifests('smb', { skip }).map(({ content }) => String(content));
   const manifestOf = (part) =>
     files.filter((text) => kindOf(readDocuments(text, 'smb')[0]).part === part).join('\n---\n');
   const images = files.join().match(/(?<=\$\{)\w+_IMAGE/g);

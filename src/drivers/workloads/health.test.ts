@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { containerStates } from '../../../test/support/pod-states.js';
+import { containerStates } from '../../../test/support/container-states.js';
 import { staged } from '../rollout/marks.js';
 import { judgeWorkload } from './health.js';
 import { trimPod } from './pods.js';

@@ -1,3 +1,4 @@
+import { unlessEmpty } from '../../base/text.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 
 export const MODIFYING = 'ModifyingVolume';
@@ -29,8 +30,4 @@ export function isChangingClass(claim: PersistentVolumeClaim): boolean {
   if (claim.status?.phase !== 'Bound') return false;
   const { wanted, current, state } = classFieldsOf(claim);
   return state !== undefined || (wanted !== undefined && wanted !== current);
-}
-
-function unlessEmpty(text: string | undefined): string | undefined {
-  return text === '' ? undefined : text;
 }

@@ -1,5 +1,5 @@
 import { unlessMalformed, UserError } from '../../base/errors.js';
-import { truncate } from '../../base/text.js';
+import { quote } from '../../base/text.js';
 import { capacityOf } from '../../claims/claim.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import type { PersistentVolumeClaim, StatefulSet } from '../../kube/resources.js';
@@ -52,10 +52,6 @@ export function parseClaimSize(text: string): bigint {
   const cure = number ? `${number}${prefix ?? 'G'}i` : '20Gi';
   const fault = unit === 'm' ? 'is in thousandths of a byte' : 'is not a size with a valid unit';
   throw new UserError(`${quote(text)} ${fault}: write it like ${cure}`);
-}
-
-function quote(text: string): string {
-  return JSON.stringify(truncate(text, 80));
 }
 
 export function templatesOf({ spec }: StatefulSet): string[] {
