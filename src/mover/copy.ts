@@ -1,4 +1,4 @@
-import { compareContent, filesInBoth } from './content.js';
+import { compareContent, filesInBoth, type Chunk } from './content.js';
 import type { TreeSize } from './contract.js';
 import { isGone } from './failure.js';
 import { compareMetadata } from './metadata.js';
@@ -6,11 +6,11 @@ import { patch } from './patch.js';
 import { prepareTarget } from './prepare.js';
 import { syncFileSystem } from './programs.js';
 import type { Progress } from './progress.js';
-import { copyTree } from './rsync.js';
+import { copyTree, firstAttributeDifference } from './rsync.js';
 import { canCompareHoles, filledBytesOf, hasFilledHoles, Tally } from './space.js';
 import { markOutOfDate, resize } from './target.js';
 import { quoted, statOf, walk, type Volumes } from './tree.js';
-import { cannotPreserve } from './user.js';
+import { cannotPreserve, isRoot, needsRoot } from './user.js';
 
 const SHORT_PASS_MS = 2000;
 const MAX_PASSES = 8;
@@ -47,6 +47,9 @@ export async function copyRest(
   const start = Date.now();
   await runPass(volumes, progress, { isLive: false, readsAll });
   await syncFileSystem(volumes.target);
+  // Only as root does rsync report each attribute that it could not set.
+  const lost = isRoot ? undefined : await firstAttributeDifference(volumes, {});
+  if (lost) throw needsRoot(lost.path, `differs from its copy in its ${lost.attribute}`);
   // Some file systems accept an owner or a mode, and then do not keep it.
   const { size } = await compareMetadata(volumes, ({ path, source, target }, difference) =>
     source && target && source.ctimeMs < start
@@ -70,7 +73,7 @@ async function runPass(volumes: Volumes, progress: Progress, options: PassOption
 
   const patching = {
     progress,
-    onDifference: patch.bind(undefined, volumes.target),
+    onDifference: (chunk: Chunk) => patch(volumes.target, chunk),
     mayIgnore: (error: unknown) => isLive && isGone(error),
   };
   await compareContent(volumes, readsAll ? filesInBoth(volumes) : toPatch, patching);

@@ -30,7 +30,7 @@ export function inodeDifference(
   return undefined;
 }
 
-export function linksElsewhere({ source, target }: Volumes, path: string): boolean {
+function linksElsewhere({ source, target }: Volumes, path: string): boolean {
   const [from, to] = [source, target].map((root) => readlinkSync(pathIn(root, path), 'latin1'));
   return from !== to;
 }

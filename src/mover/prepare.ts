@@ -2,8 +2,8 @@ import type { BigIntStats } from 'node:fs';
 import type { FileToRead } from './content.js';
 import { FirstNames, hasLinks, inodeOf, LinkPairs } from './links.js';
 import { canCompareHoles, hasFilledHoles, isSparse, MEBIBYTE } from './space.js';
-import { markOutOfDate, remove, resize } from './target.js';
-import { typeOf, walk, type Volumes } from './tree.js';
+import { markOutOfDate, remove, removeLostAndFound, resize } from './target.js';
+import { LOST_AND_FOUND, statOf, typeOf, walk, type Volumes } from './tree.js';
 import { checkPreservable } from './user.js';
 
 export interface Work {
@@ -30,7 +30,7 @@ export async function prepareTarget(volumes: Volumes): Promise<Work> {
   let [unchangedBytes, missingBytes] = [0, 0];
 
   for await (const { path, source, target } of walk(volumes.source, volumes.target)) {
-    if (source) checkPreservable(volumes, { path, source, target });
+    if (source) checkPreservable(volumes, { path, source });
     const size = source?.isFile() ? Number(source.size) : 0;
     if (source && target && typeOf(source) === typeOf(target)) {
       const pairing = links.pair(source, target);
@@ -56,12 +56,17 @@ export async function prepareTarget(volumes: Volumes): Promise<Work> {
     else missingBytes += size;
   }
 
+  // A workload that has never met this directory may not start beside it, as Kafka does not.
+  if (!statOf(volumes.source, LOST_AND_FOUND)) removeLostAndFound(volumes.target);
+
   // rsync writes at a file's end, where XFS reserves room ahead, and that room would fill the holes.
   for (const { path, size } of sparse.filter(({ inode }) => !links.hasCopy(inode))) {
     resize(volumes.target, path, size);
     toPatch.push({ path, size });
   }
-  return { toPatch, unchangedBytes, missingBytes, hasNewLinks: largeWithLinks.length > 0 };
+  const created = new Set(sparse.map(({ inode }) => inode));
+  const hasNewLinks = largeWithLinks.some((inode) => links.hasCopy(inode) || created.has(inode));
+  return { toPatch, unchangedBytes, missingBytes, hasNewLinks };
 }
 
 /** The change time gives away a writer that has put the modification time back. */

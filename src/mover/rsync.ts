@@ -7,21 +7,22 @@ import { mayChange } from './user.js';
 /** The label belongs to the mount, and XFS shows its ACLs a second time under these names. */
 const SKIP_XATTRS = ['--filter=-x security.selinux', '--filter=-x trusted.SGI_ACL_*'];
 
+/** As another user than root, rsync skips owners, devices and file capabilities in silence. */
 const PRESERVE = [
   ...['--links', '--perms', '--times', '--owner', '--group', '--devices', '--specials'],
   ...['--hard-links', '--acls', '--numeric-ids'],
   // Twice, or it leaves out those that are named user.rsync.*.
   ...['--xattrs', '--xattrs', ...SKIP_XATTRS, '--filter=-x system.posix_acl_*'],
-  // Without this, another user than root drops owners and device nodes, and reports success.
-  '--super',
   // To the nanosecond.
   '--modify-window=-1',
   // What is out of date has been removed or patched before rsync runs.
   '--size-only',
 ];
 const WRITE = ['--sparse', '--inplace', '--whole-file'];
-const LIST_CHANGES = ['--dry-run', '--out-format=%i %n'];
+/** `--super` shows any user what root would change. In a real run it breaks on read-only directories. */
+const LIST_CHANGES = ['--dry-run', '--super', '--out-format=%i %n'];
 const PARTIAL_TRANSFER_CODES = [23, 24];
+const PARTIAL_TRANSFER_SUMMARY = /^rsync (error|warning): .* \(code 2[34]\)/;
 
 interface RsyncOptions extends Omit<ProgramOptions, 'onError'> {
   /** The workload is running, so files vanish and change while they are read. */
@@ -60,10 +61,11 @@ export type Attribute = 'ACL' | 'extended attributes';
 /** The first file whose ACL or extended attributes differ. Node has no call that reads those. */
 export async function firstAttributeDifference(
   volumes: Volumes,
-  signal: AbortSignal,
+  { signal, onlyRoot }: { readonly signal?: AbortSignal; readonly onlyRoot?: boolean },
 ): Promise<{ path: string; attribute: Attribute } | undefined> {
   let first: { path: string; attribute: Attribute } | undefined;
-  await rsync(volumes, [...PRESERVE, ...wholeTree(volumes), ...LIST_CHANGES], {
+  const scope = onlyRoot ? ['--dirs', '--exclude=*'] : wholeTree(volumes);
+  await rsync(volumes, [...PRESERVE, ...scope, ...LIST_CHANGES], {
     signal,
     onOutput(line) {
       if (line[9] === 'a') first ??= { path: pathOf(line), attribute: 'ACL' };
@@ -83,7 +85,7 @@ export async function pathsWithXattr(
   limit: number,
 ): Promise<string[]> {
   const volumes = { source, target: source };
-  const flags = ['--links', '--devices', '--specials', '--super', '--xattrs', '--xattrs'];
+  const flags = ['--links', '--devices', '--specials', '--xattrs', '--xattrs'];
   const filters = [...SKIP_XATTRS, `--filter=-xs ${pattern}`];
   const paths: string[] = [];
   await rsync(volumes, [...flags, ...filters, ...wholeTree(volumes), ...LIST_CHANGES], {
@@ -113,7 +115,12 @@ async function rsync(
   flags: readonly string[],
   { isLive = false, ...options }: RsyncOptions,
 ): Promise<void> {
-  const seen: { refusal?: Refusal | undefined; error?: string; isExcused?: boolean } = {};
+  const seen: {
+    refusal?: Refusal | undefined;
+    error?: string;
+    last?: string;
+    isExcused?: boolean;
+  } = {};
   // Only its owner may set a directory's time, and a new volume's root belongs to root.
   const rootTime = mayChange(target) ? undefined : `failed to set times on "${target}/.":`;
   const { EIO, EROFS } = constants.errno;
@@ -122,20 +129,21 @@ async function rsync(
     onError(line) {
       const errno = Number(/\((\d+)\)$/.exec(line)?.[1]);
       const cause = line.replace(/^rsync: (\[\w+\] )?| \(\d+\)$/g, '');
-      const isRootTime = rootTime !== undefined && cause.startsWith(rootTime);
-      const refusal = isRootTime ? undefined : refusalOf(errno, cause);
-      seen.refusal ??= refusal;
-      if (isRootTime || (isLive && !refusal && errno !== EIO && errno !== EROFS)) {
+      if (rootTime && cause.startsWith(rootTime)) {
         seen.isExcused = true;
-      } else if (!/^rsync (error|warning): /.test(line)) {
-        seen.error ??= cause;
+        return;
       }
-      if (!isRootTime) console.error(line);
+      if (PARTIAL_TRANSFER_SUMMARY.test(line)) return;
+      console.error(line);
+      seen.last = cause;
+      seen.refusal ??= refusalOf(errno, cause);
+      if (isLive && errno !== EIO && errno !== EROFS) seen.isExcused = true;
+      else seen.error ??= cause;
     },
   });
   if (seen.refusal) throw seen.refusal;
   const isPartial = PARTIAL_TRANSFER_CODES.includes(code ?? 0);
   if (code === 0 || (isPartial && seen.isExcused && !seen.error)) return;
   const end = code === null ? 'was killed' : `ended with code ${code}`;
-  throw new Error(`rsync ${end}${seen.error ? `: ${seen.error}` : ''}.`);
+  throw new Error(`rsync ${end}${seen.last ? `: ${seen.error ?? seen.last}` : ''}.`);
 }

@@ -4,11 +4,18 @@ import { Refusal } from './failure.js';
 import { hasLinks, inodeOf } from './links.js';
 import { inodeDifference } from './metadata.js';
 import type { Progress } from './progress.js';
-import { copyPaths, pathsWithXattr } from './rsync.js';
+import { copyPaths, firstAttributeDifference, pathsWithXattr } from './rsync.js';
 import { allocatedBytesOf, countsBlocksExactly, Tally, uncompressedBytesOf } from './space.js';
 import { makeDirectory, remove, resize } from './target.js';
-import { namesInTarget, pathIn, quoted, statOf, walk, type Volumes } from './tree.js';
-import { cannotPreserve, checkPreservable, isRoot, mayChange, needsRoot } from './user.js';
+import { namesInTarget, parentOf, pathIn, quoted, statOf, walk, type Volumes } from './tree.js';
+import {
+  cannotPreserve,
+  checkPreservable,
+  checkWritable,
+  isRoot,
+  mayChange,
+  needsRoot,
+} from './user.js';
 
 /** The directory in which the target is tried out. A survey that is killed leaves it behind. */
 const TRIAL = '/.stowage-survey';
@@ -22,6 +29,7 @@ export async function survey(volumes: Volumes, progress: Progress): Promise<Tree
     const message = `The new volume is not empty: it holds ${quoted(`/${stranger}`)}.`;
     throw new Refusal('TargetNotEmpty', message);
   }
+  checkWritable(target);
   if (statOf(target, TRIAL)) await remove(target, TRIAL);
   const hasSource = statOf(source, '') !== undefined;
   const wasInSource = statOf(source, TRIAL) !== undefined;
@@ -30,8 +38,9 @@ export async function survey(volumes: Volumes, progress: Progress): Promise<Tree
     if (!hasSource) return undefined;
     // Two mounts of one network share need not show the same device.
     if (!wasInSource && statOf(source, TRIAL)) throw sameDirectory();
+    await checkRootAttributes(volumes);
     const { size, samples } = await measure(volumes, progress);
-    await tryOut({ source, target: target + TRIAL }, [...samples, ...(await withXattrs(volumes))]);
+    await tryOut({ source, target: target + TRIAL }, [...samples, ...(await withXattrs(source))]);
     return size;
   } finally {
     await remove(target, TRIAL);
@@ -53,7 +62,7 @@ async function measure(
   let linked: bigint | undefined;
   for await (const { path, source } of walk(volumes.source)) {
     if (!source) continue;
-    checkPreservable(volumes, { path, source, target: undefined });
+    checkPreservable(volumes, { path, source });
     const isUnsure = mayCompress && source.isFile();
     tally.add(source, isUnsure ? uncompressedBytesOf(pathIn(volumes.source, path), source) : 0);
     progress.advance(allocatedBytesOf(source));
@@ -68,12 +77,15 @@ function kindOf({ mode, uid, gid, mtimeNs }: BigIntStats): string {
   return [mode, uid, gid, mtimeNs % 1000n === 0n].join();
 }
 
-async function withXattrs({ source, target }: Volumes): Promise<string[]> {
+async function checkRootAttributes(volumes: Volumes): Promise<void> {
+  if (mayChange(volumes.target)) return;
+  const found = await firstAttributeDifference(volumes, { onlyRoot: true });
+  if (found) throw needsRoot('', `differs from its copy in its ${found.attribute}`);
+}
+
+async function withXattrs(source: string): Promise<string[]> {
   const paths = await pathsWithXattr(source, '*', MAX_SAMPLES);
   if (isRoot || paths.length === 0) return paths;
-  if (paths.includes('') && !mayChange(target)) {
-    throw needsRoot('', 'has an ACL or extended attributes');
-  }
   const [capable] = await pathsWithXattr(source, 'security.capability', 1);
   if (capable !== undefined) throw needsRoot(capable, 'has file capabilities');
   return paths;
@@ -87,7 +99,7 @@ async function tryOut(volumes: Volumes, paths: readonly string[]): Promise<void>
   });
   for (const { path, stats } of samples) {
     if (stats.isFile()) resize(volumes.target, path, Number(stats.size));
-    else makeDirectory(volumes.target, path.slice(0, Math.max(path.lastIndexOf('/'), 0)));
+    else makeDirectory(volumes.target, parentOf(path));
   }
   await copyPaths(
     volumes,

@@ -2,7 +2,7 @@
 import { chmodSync, closeSync, constants, ftruncateSync, lutimesSync, mkdirSync } from 'node:fs';
 import { openSync, rmdirSync, unlinkSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
-import { namesIn, parentOf, pathIn, permissionsOf, statOf } from './tree.js';
+import { LOST_AND_FOUND, namesIn, parentOf, pathIn, permissionsOf, statOf } from './tree.js';
 import { isRoot } from './user.js';
 
 /** No real file is likely to have this time, as some have 0. */
@@ -20,6 +20,15 @@ export async function remove(target: string, path: string): Promise<void> {
     await setImmediate();
   }
   rmdirSync(pathIn(target, path));
+}
+
+/** Only if it is empty, and the mover may. */
+export function removeLostAndFound(target: string): void {
+  try {
+    rmdirSync(pathIn(target, LOST_AND_FOUND));
+  } catch {
+    // It may as well stay.
+  }
 }
 
 /** Creates the file if need be. What it grows by is a hole. */

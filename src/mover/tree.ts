@@ -16,7 +16,8 @@ export interface Entry {
   readonly target: BigIntStats | undefined;
 }
 
-export interface SourceEntry extends Entry {
+export interface SourceEntry {
+  readonly path: string;
   readonly source: BigIntStats;
 }
 

@@ -25,7 +25,7 @@ export function needsRoot(path: string, cause: string): Refusal {
 export function checkPreservable(volumes: Volumes, { path, source }: SourceEntry): void {
   const hasContent = source.isFile() || source.isDirectory();
   // No mover may set the flag. Even on a read-only mount, this is how the kernel answers for it.
-  if (hasContent && accessErrorOf(volumes, path, constants.W_OK) === 'EPERM') {
+  if (hasContent && whyNotWritable(pathIn(volumes.source, path)) === 'EPERM') {
     throw cannotPreserve(
       path,
       'is immutable, and its copy would not be; clear that with chattr -i',
@@ -48,9 +48,16 @@ export function checkPreservable(volumes: Volumes, { path, source }: SourceEntry
   }
 }
 
-function accessErrorOf({ source }: Volumes, path: string, mode: number): string | undefined {
+export function checkWritable(target: string): void {
+  if (whyNotWritable(target) !== 'EACCES') return;
+  const cause = isRoot ? 'it treats root as another user' : 'no fsGroup has opened it to that user';
+  const message = `A mover that runs as user ${uid} may not write to the new volume: ${cause}.`;
+  throw new Refusal('CannotPreserve', message);
+}
+
+function whyNotWritable(path: string | Buffer): string | undefined {
   try {
-    accessSync(pathIn(source, path), mode);
+    accessSync(path, constants.W_OK);
     return undefined;
   } catch (error) {
     return errorCode(error);

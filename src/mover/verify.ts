@@ -35,7 +35,7 @@ async function verifyFiles(volumes: Volumes, progress: Progress): Promise<TreeSi
 }
 
 async function verifyAttributes(volumes: Volumes, signal: AbortSignal): Promise<void> {
-  const found = await firstAttributeDifference(volumes, signal);
+  const found = await firstAttributeDifference(volumes, { signal });
   if (found) throw differenceIn(found.path, `differs from its copy in its ${found.attribute}`);
 }
 

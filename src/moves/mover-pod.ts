@@ -104,7 +104,7 @@ export function moverPodOf(move: VolumeMove, options: MoverPodOptions): Pod {
   };
 }
 
-function capabilitiesFor(task: MoverTask): string[] {
+export function capabilitiesFor(task: MoverTask): string[] {
   return task === 'verify' ? ['DAC_OVERRIDE'] : ROOT_CAPABILITIES;
 }
 
