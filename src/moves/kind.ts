@@ -78,6 +78,10 @@ const mover = z.object({
     )
     .optional(),
   imagePullSecrets: z.array(z.object({ name: z.string().optional() })).optional(),
+  usesDefaultResources: z
+    .boolean()
+    .optional()
+    .describe("Set where a LimitRange refuses the mover's own requests and limits."),
   seLinuxOptions: z.record(z.string(), z.string()).optional(),
   user: z
     .object({

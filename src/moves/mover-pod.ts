@@ -17,6 +17,11 @@ const RESOURCES = {
   limits: { cpu: '1', memory: '512Mi' },
 };
 
+/** Such a LimitRange has defaults of its own, which the mover can take instead. */
+export function quotesLimitRangeRefusal(message: string): boolean {
+  return /(usage|limit to request ratio) per (Container|Pod) is/.test(message);
+}
+
 /** No common label is among them, such as app.kubernetes.io/name, which a selector might match. */
 const LABELS = { 'sidecar.istio.io/inject': 'false' };
 
@@ -90,7 +95,7 @@ export function moverPodOf(move: VolumeMove, options: MoverPodOptions): Pod {
           name: MOVER_CONTAINER,
           image,
           args: [task],
-          resources: RESOURCES,
+          ...(!settings.usesDefaultResources && { resources: RESOURCES }),
           securityContext: {
             allowPrivilegeEscalation: false,
             readOnlyRootFilesystem: true,

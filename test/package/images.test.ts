@@ -8,15 +8,19 @@ import { ARCHITECTURE, BUILDER_FLAGS, IMAGE_PATH, pathOf, rootWith } from '../no
 import { copyRepository, manifest, repository, run } from './project.js';
 
 const FOREIGN = ARCHITECTURE === 'arm64' ? 'amd64' : 'arm64';
-const BASE = { full: 'localhost/node', withoutNpm: 'localhost/node-only' };
+const BASE = {
+  full: 'localhost/node',
+  withoutNpm: 'localhost/node-only',
+  withRsync: 'localhost/rsync',
+};
 const PROGRAMS = {
   operator: { stowage: 'stowage', 'stowage-ceph': 'stowage-ceph', '/manager': 'stowage-ceph' },
   resizer: { 'stowage-resizer': 'stowage-resizer', '/csi-resizer': 'stowage-resizer' },
 };
 const USERS = { operator: '65532:65532', resizer: '0:0' };
 
-const NEEDS = 'building an image needs root, buildah and busybox';
-const tools = await Promise.allSettled(['buildah', 'busybox'].map(pathOf));
+const NEEDS = 'building an image needs root, buildah, busybox and rsync';
+const tools = await Promise.allSettled(['buildah', 'busybox', 'rsync'].map(pathOf));
 const canBuild = process.getuid?.() === 0 && tools.every(({ status }) => status === 'fulfilled');
 
 let root;
@@ -106,6 +110,7 @@ beforeAll(async () => {
   await chmod(root, 0o755);
   const files = await rootWith([['node', process.execPath]], root);
   await commit(BASE.withoutNpm, files);
+  await commit(BASE.withRsync, await rootWith([['node', process.execPath], 'rsync'], root));
   await addNpm(files);
   // Nothing can run on the foreign base, as on a builder without emulation.
   await mkdir(folder('foreign'));
@@ -156,6 +161,25 @@ test.for(['operator', 'resizer'])(
     expect(programs.split('\n').filter((it) => !/\.(js|json|css|html)$/.test(it))).toEqual([]);
   },
 );
+
+test('the mover’s image copies and verifies, and is not the default', async () => {
+  const context = await contextWith(inject('programs'));
+  const options = { base: BASE.withRsync };
+  const container = await build(context, 'mover', options);
+  const { config } = await inspect(container);
+  expect(config).toMatchObject({ User: '0:0', Entrypoint: ['stowage-mover'] });
+  expect(await runIn(container, 'stowage-mover', '--version')).toContain(manifest.version);
+  const script = `mkdir /source /target; echo moved >/source/file
+    for task in survey copy finish verify; do stowage-mover $task --result /result; done
+    cat /target/file`;
+  expect(await runIn(container, 'sh', '-ec', script)).toMatch(/moved$/);
+
+  const byDefault = await inspect(await build(context, '', options));
+  expect(byDefault.config.Entrypoint).toEqual(['stowage']);
+  await expect(build(context, 'mover', { base: BASE.withoutNpm })).rejects.toThrow(
+    'BASE_IMAGE has neither rsync nor apt-get',
+  );
+});
 
 test.for([
   { how: 'on a base without npm', base: BASE.withoutNpm, flags: [] },

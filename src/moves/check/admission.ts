@@ -20,6 +20,7 @@ export interface DryRuns {
   readonly mover?: string | undefined;
   /** Set if admission refuses a mover that runs as root. */
   readonly needsUser?: boolean | undefined;
+  readonly usesDefaultResources?: boolean | undefined;
   readonly user?: MoverSettings['user'];
 }
 

@@ -4,7 +4,7 @@ import type { Client } from '../../kube/client.js';
 import { evictPod } from '../../kube/eviction.js';
 import { persistentVolumeClaims, pods, type PersistentVolumeClaim } from '../../kube/resources.js';
 import type { MoverSettings } from '../kind.js';
-import { moverPodOf } from '../mover-pod.js';
+import { moverPodOf, quotesLimitRangeRefusal } from '../mover-pod.js';
 import { plannedClaimsOf, type DryRuns } from './admission.js';
 import { livePodsOf, type CheckFacts } from './facts.js';
 import { admitsNoRoot, moverSettingsOf, workloadUserOf } from './mover-settings.js';
@@ -45,11 +45,15 @@ export async function sendDryRuns(
     const answer = await create(claim);
     return typeof answer === 'string' && !quotesQuotaRefusal(answer) ? answer : undefined;
   };
+  let usesDefaultResources: true | undefined;
   const runMover = async (settings: MoverSettings): Promise<string | undefined> => {
     if (image === undefined) return undefined;
     const pod = moverPodOf(facts.move, { task: 'copy', image, settings, mountsSource: true });
     const answer = await attempt('create pods', () => client.create(pods, pod, call));
-    return typeof answer === 'string' ? answer : undefined;
+    if (typeof answer !== 'string') return undefined;
+    if (settings.usesDefaultResources || !quotesLimitRangeRefusal(answer)) return answer;
+    usesDefaultResources = true;
+    return runMover({ ...settings, usesDefaultResources });
   };
 
   const { stage } = facts;
@@ -66,7 +70,15 @@ export async function sendDryRuns(
       }),
     ),
   ]);
-  return { unread, target, successor, kept, ...mover, evictions: new Map(evictions.flat()) };
+  return {
+    unread,
+    target,
+    successor,
+    kept,
+    ...mover,
+    usesDefaultResources,
+    evictions: new Map(evictions.flat()),
+  };
 }
 
 /** Only root keeps every file as it is, so the workload's user is the second choice. */

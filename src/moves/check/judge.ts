@@ -44,6 +44,7 @@ export function judgeMove(facts: CheckFacts, dryRuns: DryRuns): Verdict {
     // The node on which the workload last ran may be gone.
     ...(settings.nodeName && placement.node && { nodeName: placement.node.metadata.name }),
     user: dryRuns.user,
+    usesDefaultResources: dryRuns.usesDefaultResources,
   };
   if (facts.stage === 'cutover') return { ...verdict, mover };
   const target = targetOf(facts, placement);
