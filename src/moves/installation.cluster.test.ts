@@ -5,8 +5,10 @@ import { testRuntime, useCluster } from '../../test/support/cluster.js';
 import { objectsIn } from '../../test/support/chart.js';
 import { programPath, runStowage, startStowage } from '../../test/support/programs.js';
 import { MOVE } from '../claims/moving.js';
+import { driversClusterRules } from '../drivers/rbac.js';
 import { admissionPolicies } from '../kube/admission.js';
 import { Client } from '../kube/client.js';
+import { renderGrant } from '../kube/rbac.js';
 import { daemonSets, events, leases, namespaces, statefulSets } from '../kube/resources.js';
 import { persistentVolumeClaims, persistentVolumes, pods } from '../kube/resources.js';
 import { writeAccess } from '../testing/control-plane/access.js';
@@ -212,8 +214,11 @@ describe.runIf(kubeIsAtLeast('1.30'))('an installation with moves', () => {
     expect(await Promise.all(verdicts)).toEqual(cases);
     expect(await tryPatch(namespaces, level, cluster.client)).toBe('admitted');
 
-    const drivers = await outputOf(runStowage(['install', '--image=a', '--controllers=drivers']));
-    const items = objectsIn(drivers).filter(({ metadata }) => metadata.name === 'stowage-drivers');
+    const items = renderGrant({
+      account: { namespace: 'stowage', name: 'stowage' },
+      rules: driversClusterRules,
+      role: { name: 'stowage-drivers' },
+    });
     const rights = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
     await kubectl('apply -f -', rights);
     await expect.poll(() => tryPatch(namespaces, level)).toBe('admitted');

@@ -5,6 +5,7 @@ import { features } from '../../src/features.js';
 import { expansionRules, expansionSecretRules } from '../../src/expansion/rbac.js';
 import * as usage from '../../src/growth/usage/rbac.js';
 import { leaseRules } from '../../src/leases/rbac.js';
+import { moveLeaseRules } from '../../src/moves/election.js';
 import { wakeGuardRules, wakePodRules, wakeRules } from '../../src/wake/installation.js';
 import { code, read } from './markdown.js';
 
@@ -17,6 +18,7 @@ const rulesByHeading = [
   )),
   { heading: 'Staged rollouts', rules: rolloutRules },
   { heading: 'Every replica', rules: leaseRules },
+  { heading: 'The election of moves', rules: moveLeaseRules },
   { heading: 'The agents', rules: agentRules },
   { heading: 'Waking kubelet', rules: [...wakeRules, ...wakePodRules, ...wakeGuardRules] },
   { heading: 'Expansion', rules: [...expansionRules, ...expansionSecretRules] },

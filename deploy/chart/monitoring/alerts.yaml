@@ -156,7 +156,7 @@ groups:
         expr: >-
           max(stowage_move_oldest_hold_seconds) > 600
           or max(stowage_move_orphaned_holds) > 0
-          or (last_over_time(max(stowage_move_holds)[1d:15s]) > 0 unless max(stowage_move_holds))
+          or (last_over_time(max(stowage_move_holds)[6h:15s]) > 0 unless max(stowage_move_holds))
         for: 5m
         labels: { severity: critical }
         annotations:
