@@ -2,12 +2,13 @@ import { UserError } from '../base/errors.js';
 import { classNameOf } from '../claims/claim.js';
 import { quotaShortfall } from '../claims/quota.js';
 import { readableBytes } from '../claims/readable-size.js';
+import { whileMoving } from '../growth/plan/obstacles.js';
 import { resourceQuotas, storageClasses, type PersistentVolumeClaim } from '../kube/resources.js';
 import { checkAttributesClass } from './attributes-class.js';
 import { checkClaimSizes } from './claim-sizes.js';
 import { remarkOnLarger } from './larger.js';
 import { withOwners } from './owners.js';
-import { isRaise, needsEdit, type Goal } from './plan.js';
+import { isRaise, needsClass, needsEdit, type Goal } from './plan.js';
 import { checkPolicies, readPolicies } from './policies.js';
 import type { GrowRequest } from './request.js';
 import { findIfAllowed, listIfAllowed, type Scope } from './scope.js';
@@ -17,6 +18,11 @@ import { note, type Work } from './work.js';
 export async function checkWork(scope: Scope, request: GrowRequest, found: Work): Promise<Work> {
   const work = await withOwners(scope, found, request);
   const edits = work.goals.filter(needsEdit);
+  for (const { claim } of [...edits, ...work.goals.filter(needsClass)]) {
+    const moving = whileMoving(claim);
+    if (moving)
+      throw new UserError(`pvc/${claim.metadata.name} cannot change now. ${moving.message}`);
+  }
   const { policiesOf, isComplete } = await readPolicies(scope, work.goals);
   const remarks = [
     ...work.remarks,

@@ -372,6 +372,26 @@ describe('claim sizes of a StatefulSet', () => {
     await expect.poll(writes).toEqual([PATCHED, PATCHED, PATCHED]);
   });
 
+  test('a claim that is being moved waits, and the others do not', async () => {
+    const { namespace, claim, start, settle, writes, events } = await setUp();
+    const [moved, other] = [await claim('data-db-0'), await claim('data-db-1')];
+    const mark = (name) =>
+      cluster.client.patch(
+        persistentVolumeClaims,
+        { namespace, name: 'data-db-0' },
+        { metadata: { annotations: { 'stowage.dev/move': name } } },
+      );
+    await mark('shrink');
+    await createSet(namespace, 'data=20Gi', 2);
+    start({ leads: true });
+    await other.reaches('20Gi');
+    await settle();
+    expect(await writes()).toEqual([PATCHED]);
+    expect(await events()).toContain('ClaimResizeRefused');
+    await mark(null);
+    await moved.reaches('20Gi');
+  });
+
   test('a bad annotation and a refusal are one Event each, and it resumes', async () => {
     const { namespace, claim, quota, start, settle, writes, events } = await setUp();
     const data = await claim('data-db-0');

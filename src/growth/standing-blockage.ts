@@ -2,7 +2,7 @@ import { blockageOf, hasCopiedBlockage, isRecorded, type Blockage } from './plan
 import { isResizing } from '../claims/phase.js';
 import { recordFor } from './plan/last-resize.js';
 import { statedBytes } from './plan/model.js';
-import { atLimit, budgetSpent, classForbids } from './plan/obstacles.js';
+import { atLimit, budgetSpent, classForbids, whileMoving } from './plan/obstacles.js';
 import { payersOf } from './policy/match.js';
 import type { GrowthFacts } from './plan/plan.js';
 import { increaseOf, rulesFor } from './policy/rules.js';
@@ -34,6 +34,8 @@ function stands({ reason }: Blockage, facts: GrowthFacts): boolean {
       return budgetSpent(rules, recordFor(facts), nowMs) !== undefined;
     case 'ClassForbids':
       return classForbids(storageClass) !== undefined;
+    case 'Moving':
+      return whileMoving(claim) !== undefined;
     case 'TotalReached':
       return payersOf(facts).some(({ spec }) => spec.totalLimit);
     case 'LowHeadroom':

@@ -8,7 +8,7 @@ import { spareClaimNameOf, type Side } from './names.js';
 
 /** What Kubernetes, the resizer and growth have noted about one volume, and which is false of another. */
 const OF_THE_VOLUME =
-  /^((pv|volume(\.alpha|\.beta)?)\.kubernetes\.io\/|stowage\.dev\/(growth(-blocked(-uid)?)?|owner-size|reservation-ended|retry-resize)$)/;
+  /^((pv|volume(\.alpha|\.beta)?)\.kubernetes\.io\/|stowage\.dev\/(growth(-blocked(-uid)?)?|owner-size|reservation-ended|retry-resize)$|resize\.topolvm\.io\/pre_capacity_bytes$)/;
 
 /** It has none of the claim's labels or owners, or an operator or Argo CD might adopt or prune it. */
 export function spareMetadataOf(move: VolumeMove, side: Side): ObjectMeta {

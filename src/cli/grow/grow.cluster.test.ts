@@ -103,6 +103,13 @@ async function createTenant(namespace, clusterRules = []) {
   return { ...account, user: `system:serviceaccount:${namespace}:${name}` };
 }
 
+test('a claim that is being moved is refused', async () => {
+  const { namespace } = await setUp();
+  const metadata = { annotations: { 'stowage.dev/move': 'shrink' } };
+  await cluster.client.patch(persistentVolumeClaims, { namespace, name: 'data' }, { metadata });
+  expect(await grow(namespace, 'pvc/data 2Gi')).toMatchObject(ended(1, 'The VolumeMove shrink'));
+});
+
 test('a claim is checked, refused, and grows after a lower request where that is allowed', async () => {
   const { namespace, start: startResizer } = await setUp({ maxBytes: 4n * Gi });
   await startResizer();

@@ -16,6 +16,7 @@ export const blockReasons = [
   'HeadroomUnknown',
   'InodesFixed',
   'LowHeadroom',
+  'Moving',
   'OwnerGrowsItself',
   'OwnerReverted',
   'OwnerStalled',

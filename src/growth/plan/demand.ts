@@ -8,7 +8,7 @@ import type { Blockage } from './blockage.js';
 import type { GrowthCluster } from './cluster.js';
 import { followsSamePolicy, settledBytes } from './groups.js';
 import { recordFor } from './last-resize.js';
-import { atLimit, budgetSpent, classForbids } from './obstacles.js';
+import { atLimit, budgetSpent, classForbids, whileMoving } from './obstacles.js';
 import { leastOwnerBytes, ownerObstacle, ownerSetOf, type OwnerSet } from './owner-sets.js';
 import { committedBytes } from './owner-size.js';
 import type { GrowPlan, GrowthFacts } from './plan.js';
@@ -71,6 +71,7 @@ export function demandOf(cluster: GrowthCluster, wish: Wish): Demand | Blockage 
     if (wantedBytes <= uselessBytes) return atLimit(caps, false);
     const isNewResize = committedBytes(facts) < wantedBytes;
     return (
+      whileMoving(facts.claim) ??
       classForbids(facts.storageClass) ??
       (set && ownerObstacle(set, wantedBytes)) ??
       (isNewResize ? budgetSpent(caps, recordFor(facts), facts.nowMs) : undefined)

@@ -1,5 +1,6 @@
 import { unlessMalformed, UserError } from '../../base/errors.js';
 import { capacityOf, requestOf } from '../../claims/claim.js';
+import { moveNameOf } from '../../claims/moving.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { largest, smaller } from '../policy/amount.js';
 import { AUTORESIZER, rulesFor, type RuleFacts } from '../policy/rules.js';
@@ -23,7 +24,10 @@ const MOST_MEMBERS = 500;
 export function groupOf(cluster: GrowthCluster, facts: RuleFacts): RuleFacts[] {
   const { claim, policy } = facts;
   const namesakes = namesakesOf(cluster, claim, policy?.spec.groupBy);
-  const peers = namesakes.filter(canGrow).flatMap((peer) => cluster.factsOf(peer) ?? []);
+  // A move may take days, and no other member should fill up meanwhile. It catches up afterwards.
+  const peers = namesakes
+    .filter((peer) => canGrow(peer) && moveNameOf(peer) === undefined)
+    .flatMap((peer) => cluster.factsOf(peer) ?? []);
   return [facts, ...peers.filter((peer) => followsSamePolicy(peer, facts))];
 }
 

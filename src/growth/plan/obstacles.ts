@@ -1,6 +1,7 @@
 // What can keep a claim from growing, and what to tell its owner.
 import { timestamp } from '../../base/clock.js';
 import { formatDuration } from '../../base/duration.js';
+import { MOVE, moveNameOf } from '../../claims/moving.js';
 import { formatQuantity } from '../../kube/quantity.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../kube/resources.js';
 import type { Blockage } from './blockage.js';
@@ -51,6 +52,14 @@ export function atLimit({ limitBytes, limitPolicy }: Caps, isFilling = true): Bl
     ? `the GrowthPolicy ${limitPolicy}`
     : `the annotation ${AUTORESIZER}storage_limit`;
   return { reason: 'AtLimit', message, detail: ` The limit is that of ${source}.` };
+}
+
+/** A move gives up when its claim's request changes, since the new volume has its size already. */
+export function whileMoving(claim: PersistentVolumeClaim): Blockage | undefined {
+  const name = moveNameOf(claim);
+  if (name === undefined) return undefined;
+  const message = `The VolumeMove ${name} is at work on the claim, which grows again once that has cut over. If it cannot wait, delete the move. If there is no such move, take the annotation ${MOVE} off the claim.`;
+  return { reason: 'Moving', message };
 }
 
 export function classForbids(storageClass: StorageClass | undefined): Blockage | undefined {

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../base/duration.js';
 import { UserError } from '../../base/errors.js';
 import { capacityOf } from '../../claims/claim.js';
+import { COPY_OF } from '../../claims/moving.js';
 import type { Raise } from '../../claims/raise.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { larger, roundUp, smaller } from '../policy/amount.js';
@@ -13,7 +14,7 @@ import { INODE_GROUP_BYTES, statedBytes, volumeBytesOf } from './model.js';
 import { describeNeed, shortageOf, type Need } from './need.js';
 import type { Observed } from '../usage/observations.js';
 import { atLimit, budgetSpent, classForbids, INODES_FIXED } from './obstacles.js';
-import { NO_INCREASE, NO_ROOM, RESIZE_STUCK, sharedFileSystem } from './obstacles.js';
+import { NO_INCREASE, NO_ROOM, RESIZE_STUCK, sharedFileSystem, whileMoving } from './obstacles.js';
 import { createdAtMs, GROWTH_RECORD, PRE_CAPACITY, recordWith } from './record.js';
 import type { GrowthRecord } from './record.js';
 import { AUTORESIZER, increaseOf, rulesFor } from '../policy/rules.js';
@@ -41,7 +42,13 @@ export type GrowthPlan =
   | {
       readonly action: 'none';
       readonly reason:
-        'NotManaged' | 'OptedOut' | 'NotBound' | 'BlockVolume' | 'Deleting' | 'EnoughRoom';
+        | 'NotManaged'
+        | 'OptedOut'
+        | 'NotBound'
+        | 'BlockVolume'
+        | 'Deleting'
+        | 'CopyOfClaim'
+        | 'EnoughRoom';
     }
   /** Nothing can be decided yet. */
   | {
@@ -84,9 +91,11 @@ export function canGrow(claim: PersistentVolumeClaim): boolean {
 
 function whyNever(
   claim: PersistentVolumeClaim,
-): 'Deleting' | 'NotBound' | 'BlockVolume' | undefined {
+): 'Deleting' | 'NotBound' | 'BlockVolume' | 'CopyOfClaim' | undefined {
   if (claim.metadata.deletionTimestamp) return 'Deleting';
   if (claim.status?.phase !== 'Bound') return 'NotBound';
+  // A move fills its new volume at full speed, and nothing writes to the one that it keeps.
+  if (claim.metadata.annotations?.[COPY_OF] !== undefined) return 'CopyOfClaim';
   return claim.spec?.volumeMode === 'Block' ? 'BlockVolume' : undefined;
 }
 
@@ -158,7 +167,8 @@ function planByUsage(
   if (inodes === 'NotYetKnown') return AWAITING_USAGE;
   if (inodes === 'No') return block(INODES_FIXED);
   if (larger(stated, usage.capacityBytes) >= rules.limitBytes) return block(atLimit(rules));
-  const obstacle = classForbids(storageClass) ?? budgetSpent(rules, record, nowMs);
+  const obstacle =
+    whileMoving(claim) ?? classForbids(storageClass) ?? budgetSpent(rules, record, nowMs);
   if (obstacle) return block(obstacle);
   if (wantedBytes <= volumeBytes) return block(NO_INCREASE);
 

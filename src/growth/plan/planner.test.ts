@@ -14,6 +14,7 @@ const ago = (minutes) => timestamp(NOW - minutes * 60_000);
 const inGroup = { labels: { db: 'a' } };
 const fresh = { creationTimestamp: ago(1) };
 const grouped = { groupBy: 'db' };
+const moving = { annotations: { 'stowage.dev/move': 'shrink' } };
 
 /** A bound claim of 10Gi, which is measured if `full`, a percentage, is given. */
 function claim(name, { size = '10Gi', request = size, full, phase = 'Bound', ...metadata } = {}) {
@@ -232,6 +233,40 @@ describe('a group', () => {
   });
 });
 
+describe('a claim that is being moved', () => {
+  const member = (name, more) => claim(name, { ...inGroup, ...more });
+  const copy = { annotations: { 'stowage.dev/copy-of': 'a' } };
+
+  test.each([
+    ['is blocked once it needs room', [claim('a', { full: 90, ...moving })], { a: 'Moving' }],
+    ['is not blocked while it has room', [claim('a', { full: 10, ...moving })], {}],
+    ['holds up no other member', [member('a', moving), member('b', { full: 90 })], { b: '12Gi' }],
+    [
+      'does not catch up with its group',
+      [member('a', { full: 10, ...moving }), member('b', { size: '20Gi' })],
+      { a: 'Moving' },
+    ],
+    [
+      'gives its old size to no other member',
+      [member('a', { size: '50Gi', ...moving }), member('b', fresh)],
+      {},
+    ],
+    [
+      'has copies that neither grow nor lead a group',
+      [member('a', fresh), member('a-old', { size: '50Gi', full: 90, ...copy })],
+      { 'a-old': 'CopyOfClaim' },
+    ],
+  ])('%s', (_, claims, expected) => {
+    expect(outcome(claims, grouped)).toEqual(expected);
+  });
+
+  test('is not grown by the last figure of its old volume', () => {
+    const moved = claim('a', { size: '2Gi', ...fresh });
+    moved.usage = usageOf('2Gi', '0', { measuredAtMs: NOW - 120_000 });
+    expect(plannerOf([moved], {}).planOf('a').reason).toBe('NoUsage');
+  });
+});
+
 describe("pvc-autoresizer's initial-resize-group-by", () => {
   const joining = (minutesAgo, limit, more) =>
     claim('new', {
@@ -422,6 +457,11 @@ describe('an owner', () => {
       ' ',
     );
   }
+
+  test.each(['strimzi', 'cloudnative-pg'])('of %s is not raised over a moving claim', (row) => {
+    expect(writes(pair(row, {}, moving), update, sized('10Gi'))).toBe('GroupBlocked');
+    expect(writes(pair(row, moving), update, sized('10Gi'))).toBe('Moving');
+  });
   const grown = { size: '12Gi', note: asked('12Gi', true) };
 
   test.each([

@@ -19,6 +19,7 @@ import { CLAIM_WRITE_BACKOFF, CLAIM_WRITE_TIMEOUT_MS } from '../health/write-fai
 import { writeFailureOf } from '../health/write-failure.js';
 import { LivePlanner } from '../live-planner.js';
 import { textOf, type Blockage } from '../plan/blockage.js';
+import { whileMoving } from '../plan/obstacles.js';
 import type { ClaimPlan } from '../plan/planner.js';
 import type { RuleFacts } from '../policy/rules.js';
 import { hasNewSpec } from '../wake-ups.js';
@@ -126,13 +127,19 @@ export class StatefulSetSizer implements Runnable {
 
   async #sizeTemplate(pass: Pass, template: string, bytes: bigint): Promise<void> {
     const { set, signal } = pass;
-    const due = (): RuleFacts[] => this.#dueClaims(pass, template, bytes);
+    const behind = (): RuleFacts[] => this.#dueClaims(pass, template, bytes);
+    const due = (): RuleFacts[] => behind().filter(({ claim }) => !whileMoving(claim));
+    for (const { claim } of behind()) {
+      const moving = whileMoving(claim);
+      if (moving) await this.#refuse(pass, claim.metadata.name, bytes, moving);
+    }
     const { claims, objection } = await this.#planner.alone((_, cluster) => {
       const found = due();
       const [first] = found.flatMap((facts) => ownersObjection(cluster, facts, bytes) ?? []);
       return { claims: found, objection: first };
     }, signal);
-    if (objection) return this.#refuse(pass, template, bytes, objection);
+    const all = `the claims of ${template}`;
+    if (objection) return this.#refuse(pass, all, bytes, objection);
     if (!claims.some(({ ceilings = [] }) => ceilings.length > 0)) {
       for (const facts of claims) await this.#try(pass, facts, { claim: facts.claim, bytes });
       return;
@@ -140,7 +147,7 @@ export class StatefulSetSizer implements Runnable {
 
     const isCurrent = (): boolean => this.#caches.sets.get(keyOf(set)) === set;
     const act = async (plan: ClaimPlan | undefined): Promise<void> => {
-      if (plan?.action === 'block') await this.#refuse(pass, template, bytes, plan);
+      if (plan?.action === 'block') await this.#refuse(pass, all, bytes, plan);
       for (const { facts, plan: step } of plan?.grant?.steps ?? []) {
         const { targetBytes, annotations } = step;
         await this.#try(pass, facts, { claim: facts.claim, bytes: targetBytes, annotations });
@@ -173,10 +180,10 @@ export class StatefulSetSizer implements Runnable {
       });
   }
 
-  async #refuse(pass: Pass, template: string, bytes: bigint, blockage: Blockage): Promise<void> {
-    const message = `Cannot raise the claims of ${template} to ${formatQuantity(bytes)}. ${blockage.reason}: ${textOf(blockage)}`;
+  async #refuse(pass: Pass, what: string, bytes: bigint, blockage: Blockage): Promise<void> {
+    const message = `Cannot raise ${what} to ${formatQuantity(bytes)}. ${blockage.reason}: ${textOf(blockage)}`;
     const warning = { reason: 'ClaimResizeRefused', message };
-    await this.#warnOnce(pass.set, pass.history, template + blockage.message, warning, pass.signal);
+    await this.#warnOnce(pass.set, pass.history, what + blockage.message, warning, pass.signal);
     pass.waitsMs.push(RECHECK_MS);
   }
 

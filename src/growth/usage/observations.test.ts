@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { factsOf, NOW, usageOf } from '../../../test/support/growth-facts.js';
+import { timestamp } from '../../base/clock.js';
 import { Observations } from './observations.js';
 
 const MINUTE = 60_000;
@@ -66,4 +67,29 @@ test('a burst lasts from its first rate, and ends with a figure that has none', 
   ];
   expect(after([at(0, 0), at(1, 9), at(8, 9)]).burstMs).toBe(7000);
   expect(after([at(0, 9), at(1, 0), at(8, 9)]).burstMs).toBe(0);
+});
+
+test('a claim that comes back under its name has no history of its old volume', () => {
+  let nowMs = NOW;
+  const observations = new Observations({ now: () => nowMs, monotonic: () => nowMs }, 3 * MINUTE);
+  const note = (measured, size, free, measuredAtMs = (nowMs += MINUTE)) => {
+    const usage = usageOf(size, free, { measuredAtMs });
+    observations.note(measured, usage, { pass: nowMs, lookaheadMs: 60 * MINUTE });
+  };
+  for (const free of ['99Gi', '98Gi', '97Gi', '96Gi']) note(claim, '100Gi', free);
+  expect(observations.of(claim).bytesPerSecond).toBeGreaterThan(0);
+
+  const { claim: moved } = factsOf({ size: '10Gi' });
+  const lastOldMs = nowMs;
+  Object.assign(moved.metadata, { uid: 'new', creationTimestamp: timestamp(nowMs + 1000) });
+  expect(observations.of(moved)).toEqual({});
+  note(moved, '100Gi', '96Gi', lastOldMs);
+  for (let pass = 0; pass < 3; pass++) note(moved, '10Gi', '5Gi');
+  note(moved, '100Gi', '96Gi', lastOldMs);
+  const own = { capacityBytes: 10n << 30n };
+  expect(observations.of(moved)).toMatchObject({
+    usage: own,
+    roomiestUsage: own,
+    bytesPerSecond: undefined,
+  });
 });

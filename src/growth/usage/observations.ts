@@ -5,6 +5,7 @@ import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { isResizing } from '../../claims/phase.js';
 import { followsSize, OLDEST_USAGE_MS, showsRoom, volumeBytesOf } from '../plan/model.js';
 import { SETTLING_MS, writableBytes, type InodeHistory, type Trial } from '../plan/model.js';
+import { createdAtMs } from '../plan/record.js';
 import { ResizeTimes } from './resize-times.js';
 import { Trend, trendTimes } from './trend.js';
 import type { Usage } from './usage.js';
@@ -82,7 +83,12 @@ export class Observations {
   }
 
   note(claim: PersistentVolumeClaim, usage: Usage, { pass, lookaheadMs }: Measuring): void {
-    const entry = this.#entryOf(claim) ?? this.#add(claim, usage);
+    const known = this.#entryOf(claim);
+    // A source may still report the volume that had this name, as after a move. Such a figure is kept
+    // only to say why the claim waits, and is no part of its history.
+    const isOwn = ({ measuredAtMs }: Usage): boolean => measuredAtMs >= createdAtMs(claim);
+    if (known && isOwn(known.usage) && !isOwn(usage)) return;
+    const entry = known && isOwn(known.usage) === isOwn(usage) ? known : this.#add(claim, usage);
     noteInPass(entry, usage, pass);
     // Each node that mounts a shared volume measures it, at its own time.
     if (usage.measuredAtMs < entry.usage.measuredAtMs && this.#isFresh(entry)) return;

@@ -63,6 +63,8 @@ function cures(facts: ClaimFacts, reason: Blockage['reason'], text: string): Ste
         ...editPolicy(named, 'Mend spec.headroom.query, or take headroom out'),
         growStep(facts, 'If it cannot wait, and the backend has room'),
       ];
+    case 'Moving':
+      return [kubectlStep(facts, 'See where the move stands', 'get', 'volumemoves')];
     case 'BackendFull':
       return [capacities('See what the driver reports as free')];
     case 'CapacityUnknown':

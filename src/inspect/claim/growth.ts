@@ -1,3 +1,4 @@
+import { COPY_OF } from '../../claims/moving.js';
 import { readableBytes, wholePercent } from '../../claims/readable-size.js';
 import { describeOwner } from '../../growth/owners/advice.js';
 import { blockageOf, GROWTH_BLOCKED, textOf, type Blockage } from '../../growth/plan/blockage.js';
@@ -53,6 +54,12 @@ export function diagnoseGrowth(facts: ClaimFacts): Finding {
         const isLarger = facts.usage && isFarLarger(facts.usage, statedBytes(facts));
         const details = [classObstacle(facts)?.summary ?? [], isLarger ? FAR_LARGER : []].flat();
         return { state: 'Ok', reason: plan.reason, summary, details };
+      }
+      if (plan.reason === 'CopyOfClaim') {
+        return atRest(
+          facts,
+          `It does not grow by itself: its ${COPY_OF} says that it is a move’s copy.`,
+        );
       }
       if (plan.reason === 'BlockVolume') {
         return atRest(facts, 'A raw block volume has no usage, so it does not grow by itself.');

@@ -22,6 +22,7 @@ const PASSED_OVER: Readonly<Record<string, string>> = {
   OptedOut: 'Its annotation storage_limit is 0.',
   NotBound: 'It has no volume yet.',
   BlockVolume: 'A raw block volume has no usage.',
+  CopyOfClaim: 'It is the new or the kept volume of a move.',
   Deleting: 'It is being deleted.',
 };
 

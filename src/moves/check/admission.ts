@@ -84,7 +84,7 @@ export function judgeDryRuns(facts: CheckFacts, dryRuns: DryRuns): Findings {
         'EvictionRefused',
         `to evict the pod ${pod}`,
         answer,
-        'Change what forbids it, or stop the workload yourself for the cutover.',
+        'Change what forbids it, or stop the workload yourself until the move has cut over.',
       ),
     ),
   ].filter((it) => typeof it === 'object');

@@ -6,7 +6,7 @@ import { persistentVolumeClaims, pods, type PersistentVolumeClaim } from '../../
 import type { MoverSettings } from '../kind.js';
 import { moverPodOf, quotesLimitRangeRefusal } from '../mover-pod.js';
 import { plannedClaimsOf, type DryRuns } from './admission.js';
-import { livePodsOf, type CheckFacts } from './facts.js';
+import { isWorkloadKnown, livePodsOf, type CheckFacts } from './facts.js';
 import { admitsNoRoot, moverSettingsOf, workloadUserOf } from './mover-settings.js';
 
 export interface DryRunOptions {
@@ -89,9 +89,8 @@ async function tryMover(
   const settings = { ...moverSettingsOf(facts), user: undefined };
   const user = workloadUserOf(facts);
   if (admitsNoRoot(facts)) {
-    // Without the pods, a command cannot tell whether the user is known.
     return {
-      needsUser: facts.pods !== undefined,
+      needsUser: isWorkloadKnown(facts),
       user,
       mover: user && (await run({ ...settings, user })),
     };

@@ -104,6 +104,11 @@ export function spareClaimOf(facts: CheckFacts): kinds.PersistentVolumeClaim | u
   return facts.claims?.find(({ metadata }) => metadata.name === name);
 }
 
+/** Whether the pods were read or, if there are none, the StatefulSets that could stand in for them. */
+export function isWorkloadKnown({ pods, statefulSets }: CheckFacts): boolean {
+  return pods !== undefined && (pods.length > 0 || statefulSets !== undefined);
+}
+
 /** The pods that an eviction would stop. */
 export function livePodsOf({ pods = [] }: Pick<CheckFacts, 'pods'>): kinds.Pod[] {
   return pods.filter((pod) => !hasEnded(pod) && !pod.metadata.deletionTimestamp);

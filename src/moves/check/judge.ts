@@ -25,13 +25,15 @@ export function judgeMove(facts: CheckFacts, dryRuns: DryRuns): Verdict {
   const settings = moverSettingsOf(facts);
   const placement = isRollback ? {} : placementOf(facts, settings);
   const afterwards = [judgeOwner(facts), judgeGrowth(facts), judgeManifests(facts)];
+  const { isOperator, policies, claimOwners, statefulSets } = facts;
+  const isGuess = !isOperator && !(policies && claimOwners && statefulSets);
   const found: Findings[] = [
     judgeUnread(facts, dryRuns),
     { refusals: [whyNoHold(facts), whyNotReplaceable(facts), whyOverQuota(facts)] },
     { refusals: [placement.refusal] },
     judgePods(facts),
     // Nothing that can be mended afterwards stands between a user and the old volume.
-    ...(isRollback ? afterwards.map(asWarnings) : afterwards),
+    ...(isRollback || isGuess ? afterwards.map(asWarnings) : afterwards),
     { refusals: [dryRuns.needsUser && !dryRuns.user ? userUnknown(facts) : undefined] },
     isRollback ? {} : { warnings: [noLiveCopy(facts)] },
     facts.stage === 'start' ? judgeDifferences(facts) : {},

@@ -36,17 +36,14 @@ export function judgeOwner(facts: CheckFacts): Findings {
   const named = classBeside(object, size);
   const hasOldSize = isResized && size.bytes !== bytes;
   const hasOldClass = hasOtherClass && named?.value !== next.storageClassName;
-  const edits = [
+  if (!hasOldSize && !hasOldClass) return {};
+  const edit = [
     ...(hasOldSize ? [`${size.field} to ${next.size}`] : []),
-    ...(hasOldClass ? [`${named?.key ?? 'the class'} beside it to ${next.storageClassName}`] : []),
-  ];
-  if (edits.length === 0) return {};
+    ...(hasOldClass ? [`the volume's ${named?.key ?? 'class'} to ${next.storageClassName}`] : []),
+  ].join(' and ');
 
   const { operator, writes, lookup } = ownership;
   const applier = applierOf(object);
-  const edit = edits
-    .join(', and ')
-    .replace(/^(\w+|the class) beside it/, `$1 beside ${size.field}`);
   const advice = `In ${describeOwner(ownership)}, set ${edit}${applier ? `, through ${applier}` : ''}.`;
   const first = `${advice} Do that first; ${operator} may object until its claims have moved.`;
   const asks = `${describeOwner(ownership)} asks for ${formatQuantity(size.bytes)}`;

@@ -2,27 +2,20 @@ import { findOwner } from '../../growth/owners/read.js';
 import { claimOwners } from '../../growth/owners/resources.js';
 import { OwnerTable } from '../../growth/owners/table.js';
 import { growthPolicies } from '../../growth/resources.js';
+import { admissionPolicies, admissionPolicyBindings } from '../../kube/admission.js';
 import { isForbidden } from '../../kube/api-error.js';
 import type { CallOptions, Client } from '../../kube/client.js';
-import { defineResource, type Resource } from '../../kube/resource.js';
+import type { KubeObject } from '../../kube/object.js';
+import type { Resource } from '../../kube/resource.js';
 import * as kinds from '../../kube/resources.js';
 import { HOLD_POLICY } from '../hold.js';
 import { isMoverOf } from '../mover-state.js';
 import { namesClaim } from '../plan/facts.js';
 import { volumeMoves } from '../resources.js';
-import { nextClassOf, nextVolumeOf, nodeNamesOf, spareNameOf } from './facts.js';
+import { isWorkloadKnown, nextClassOf, nextVolumeOf, nodeNamesOf, spareNameOf } from './facts.js';
 import type { CheckFacts, OwnerFacts } from './facts.js';
 import { actsAtOnce } from './owner-rules.js';
 import { Reader } from './reader.js';
-
-export const holdPolicies = admissionKind(
-  'ValidatingAdmissionPolicy',
-  'validatingadmissionpolicies',
-);
-export const holdBindings = admissionKind(
-  'ValidatingAdmissionPolicyBinding',
-  'validatingadmissionpolicybindings',
-);
 
 type Subject = Pick<CheckFacts, 'stage' | 'isOperator' | 'move' | 'claim'>;
 
@@ -55,8 +48,7 @@ export async function readFacts(
   const facts = { ...subject, ...read, nowMs: client.clock.now(), unread: reader.unread };
   const [owner, places] = await Promise.all([
     readOwnerOf(client, facts, call),
-    // Without the pods, any node might be taken for the workload's.
-    stage !== 'rollback' && read.pods ? readNodes(reader, facts) : {},
+    stage !== 'rollback' && isWorkloadKnown(facts) ? readNodes(reader, facts) : {},
   ]);
   return { ...facts, ...places, owner };
 }
@@ -67,11 +59,13 @@ async function readHold(
   call: CallOptions,
 ): Promise<CheckFacts['hold']> {
   const found = await Promise.all(
-    [holdPolicies, holdBindings].map((resource) => reader.findAll(resource, [HOLD_POLICY])),
+    [admissionPolicies, admissionPolicyBindings].map((resource) =>
+      reader.findAll(resource, [HOLD_POLICY]),
+    ),
   );
   if (found.includes(undefined)) return undefined;
   if (found.flat().length === found.length) return 'Installed';
-  return (await client.serves(holdPolicies, call)) ? 'Missing' : 'Unsupported';
+  return (await client.serves(admissionPolicies, call)) ? 'Missing' : 'Unsupported';
 }
 
 async function readNodes(
@@ -82,14 +76,11 @@ async function readNodes(
   const provisioner = facts.stage === 'start' ? nextClassOf(facts)?.provisioner : undefined;
   // Other provisioners have a slash in their name, and register on no node.
   const driver = !provisioner?.includes('/') && (await reader.find(kinds.csiDrivers, provisioner));
-  const ofWorkload = names.length > 0;
+  const read = <T extends KubeObject>(resource: Resource<T>): Promise<T[] | undefined> =>
+    names.length > 0 ? reader.findAll(resource, names) : reader.list(resource);
   const [nodes, csiNodes] = await Promise.all([
-    ofWorkload ? reader.findAll(kinds.nodes, names) : reader.list(kinds.nodes),
-    driver
-      ? ofWorkload
-        ? reader.findAll(kinds.csiNodes, names)
-        : reader.list(kinds.csiNodes)
-      : undefined,
+    read(kinds.nodes),
+    driver ? read(kinds.csiNodes) : undefined,
   ]);
   return { nodes, csiNodes };
 }
@@ -109,11 +100,6 @@ async function readOwnerOf(
     if (!isForbidden(error)) throw error;
     return { ownership };
   }
-}
-
-function admissionKind(kind: string, plural: string): Resource {
-  const group = 'admissionregistration.k8s.io';
-  return defineResource({ group, version: 'v1', kind, plural, namespaced: false });
 }
 
 async function allOf<T extends Record<string, Promise<unknown>>>(
