@@ -3,8 +3,7 @@ import { pods } from '../kube/resources.js';
 import type { VolumeMove } from '../moves/kind.js';
 import { keptClaimNameOf } from '../moves/names.js';
 import { phaseOfMove } from '../moves/phases.js';
-import type { Ending } from './ending.js';
-import { endingOf } from './ending.js';
+import { endingOf, type Ending } from './ending.js';
 import { awaitReady, followMove } from './follow.js';
 import type { Display, Job } from './job.js';
 import { patiently } from './patience.js';
@@ -99,7 +98,7 @@ export function commandFor(scope: Scope, { metadata }: VolumeMove, ...flags: str
 function tellWhatIsKept(scope: Scope, move: VolumeMove, { say }: Display): void {
   if (phaseOfMove(move) !== 'Keeping') return;
   const { keepUntil, isRollback } = move.status ?? {};
-  const kept = `is kept as pvc/${keptClaimNameOf(move)}${keepUntil ? ` until ${keepUntil}` : ''}`;
+  const kept = `is kept as pvc/${keptClaimNameOf(move)} until ${keepUntil}`;
   say(
     isRollback
       ? `  The new volume, with the writes since the cutover, ${kept}.`

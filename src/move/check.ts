@@ -1,19 +1,25 @@
 import { UserError } from '../base/errors.js';
 import { counted } from '../base/text.js';
-import { capacityOf } from '../claims/claim.js';
+import { capacityOf, sizeOf } from '../claims/claim.js';
 import { quotaRefusing } from '../claims/quota.js';
-import { inBatches, listIfAllowed, type Scope } from '../grow/scope.js';
+import { findIfAllowed, inBatches, listIfAllowed, type Scope } from '../grow/scope.js';
 import { note, warning, type Remark } from '../grow/work.js';
+import { smaller } from '../growth/policy/amount.js';
 import type { Usage } from '../growth/usage/usage.js';
-import { resourceQuotas, type PersistentVolumeClaim } from '../kube/resources.js';
+import {
+  persistentVolumes,
+  resourceQuotas,
+  type PersistentVolumeClaim,
+} from '../kube/resources.js';
 import { checkMove } from '../moves/check/check.js';
 import type { CheckStage } from '../moves/check/verdict.js';
 import type { Finding } from '../moves/kind.js';
 import { isCutOver, phaseOfMove } from '../moves/phases.js';
+import { ownPolicyOf } from '../moves/volume-marks.js';
 import { expectedDowntime, ROLLBACK_DOWNTIME } from './downtime.js';
 import { changesSomething, type Job } from './job.js';
 import { tryChange } from './start.js';
-import { findingText } from './words.js';
+import { findingLines } from './words.js';
 
 export interface Measured {
   usageOf(claim: PersistentVolumeClaim): Usage | undefined;
@@ -22,11 +28,19 @@ export interface Measured {
 
 export type Measure = () => Promise<Measured>;
 
-const MOST_REFUSALS = 5;
+export class Refused extends UserError {
+  /** A line for each. */
+  readonly reasons: readonly string[];
+
+  constructor(reasons: readonly string[]) {
+    super('the checks failed, and nothing was changed');
+    this.reasons = reasons;
+  }
+}
 
 /**
  * Checks every job before the first begins, and adds what the plan shows.
- * @throws UserError with what is refused.
+ * @throws Refused with all that stands in the way.
  */
 export async function checkJobs(
   scope: Scope,
@@ -37,17 +51,13 @@ export async function checkJobs(
     ? await measure()
     : undefined;
   const jobs: Job[] = [];
-  const refused: string[] = [];
-  for await (const [job, refusals] of inBatches(unchecked, (it) => checkJob(scope, it, measured))) {
+  const refused: { claimName: string; findings: readonly Finding[] }[] = [];
+  for await (const [job, findings] of inBatches(unchecked, (it) => checkJob(scope, it, measured))) {
     jobs.push(job);
-    refused.push(...refusals.map((it) => `pvc/${job.claimName}: ${findingText(it)}`));
+    refused.push({ claimName: job.claimName, findings });
   }
-  if (refused.length > 0) {
-    const more = refused.length - MOST_REFUSALS;
-    const rest = more > 0 ? [`There are ${more} more.`] : [];
-    const texts = [...refused.slice(0, MOST_REFUSALS), ...rest];
-    throw new UserError(`refused, and nothing was changed. ${texts.join(' ')}`);
-  }
+  const reasons = findingLines(refused);
+  if (reasons.length > 0) throw new Refused(reasons);
   const created = jobs.filter(({ action }) => action === 'Create');
   const remarks = await checkQuota(scope, created);
   for (const job of jobs.filter(changesSomething)) await tryChange(scope, job);
@@ -62,26 +72,31 @@ export async function checkJobs(
 }
 
 async function checkJob(
-  { client, signal }: Scope,
+  scope: Scope,
   job: Job,
   measured: Measured | undefined,
 ): Promise<[Job, readonly Finding[]]> {
+  const { client, signal } = scope;
   const { action, move, claim } = job;
   const stage = stageOf(job);
   const verdict = stage && (await checkMove(client, move, { stage, signal }));
   const { refusals = [], warnings = [], terms, mover = move.status?.mover } = verdict ?? {};
   if (action === 'Rollback') return [{ ...job, warnings, downtime: ROLLBACK_DOWNTIME }, refusals];
-  if (!changesSomething(job) || !claim) return [job, refusals];
+  if (!changesSomething(job) || !claim || refusals.length > 0) return [job, refusals];
   const usage = measured?.usageOf(claim);
   const surveyed = move.status?.data && BigInt(move.status.data.bytes);
   const dataBytes = usage && !usage.conflict ? usedBytesOf(usage) : surveyed;
+  const { size } = (terms ?? move.status)?.target ?? {};
+  const { bytes } = capacityOf(claim);
+  const volume = await findIfAllowed(scope, persistentVolumes, claim.spec?.volumeName ?? '');
+  const reclaimPolicy = volume && volume !== 'Forbidden' ? ownPolicyOf(volume) : undefined;
   const downtime = expectedDowntime({
     dataBytes,
-    capacityBytes: capacityOf(claim).bytes,
+    capacityBytes: size ? smaller(bytes, sizeOf(size).bytes) : bytes,
     canCopyLive: mover?.canCopyLive ?? true,
   });
   const all = warnings.length > 0 ? warnings : (move.status?.warnings ?? []);
-  return [{ ...job, terms, warnings: all, dataBytes, downtime }, refusals];
+  return [{ ...job, terms, warnings: all, reclaimPolicy, dataBytes, downtime }, refusals];
 }
 
 function stageOf({ action, move }: Job): CheckStage | undefined {

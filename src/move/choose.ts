@@ -7,6 +7,7 @@ import { isAtWork, isCutOver, isOver, phaseOfMove, wantsRollback } from '../move
 import { DEFAULT_KEEP_OLD_FOR } from '../moves/plan/keep.js';
 import type { Choice } from './job.js';
 import type { MoveRequest, Wish } from './request.js';
+import { volumeText } from './words.js';
 
 export interface Subject {
   readonly claimName: string;
@@ -36,7 +37,7 @@ export function choose(
   subject: Subject,
   moves: readonly VolumeMove[],
 ): Decision {
-  const move = subject.named ?? currentMoveOf(subject, moves);
+  const move = subject.named ?? currentMoveOf(subject.claimName, moves);
   if (move?.metadata.deletionTimestamp && isUnderWay(move)) {
     return { conflict: `has ${nameOf(move)}, which is being deleted: wait until it is gone` };
   }
@@ -56,16 +57,12 @@ export function choose(
   return { action: verb === 'Cutover' && isWaiting ? 'Cutover' : 'Follow', move };
 }
 
-/** The one under way, or else the latest that has put the claim on its volume, or else the latest. */
-function currentMoveOf(
-  { claimName, claim }: Subject,
-  moves: readonly VolumeMove[],
-): VolumeMove | undefined {
+/** The one under way, or else the latest. A rollback must never fall to an earlier one by itself. */
+function currentMoveOf(claimName: string, moves: readonly VolumeMove[]): VolumeMove | undefined {
   const own = moves
     .filter(({ spec }) => spec.claimName === claimName)
     .sort((a, b) => createdAt(b) - createdAt(a));
-  const keeping = own.filter((it) => phaseOfMove(it) === 'Keeping' && isOnVolumeOf(claim, it));
-  return own.find(isAtWork) ?? own.find(isUnderWay) ?? keeping[0] ?? own[0];
+  return own.find(isAtWork) ?? own.find(isUnderWay) ?? own[0];
 }
 
 function chooseMove(
@@ -88,7 +85,7 @@ function chooseMove(
   }
   return current && isCutOver(current) && isOnVolumeOf(claim, current)
     ? { action: 'Settle', move: current }
-    : { done: 'already has that class and size' };
+    : { done: `is already on ${volumeText({ storageClassName: storageClassName ?? '', size })}` };
 }
 
 function chooseRollback(move: VolumeMove): Decision {
@@ -97,7 +94,7 @@ function chooseRollback(move: VolumeMove): Decision {
     return { conflict: `cannot go back, since ${nameOf(move)} no longer keeps the old volume` };
   }
   if (phase === 'Refused' || phase === 'Failed') {
-    return { done: `has never left its volume, since ${nameOf(move)} ${fateOf(move)}` };
+    return { done: `has nothing to roll back, since ${nameOf(move)} ${fateOf(move)}` };
   }
   if (move.status?.isRollback && !isUnderWay(move)) return { action: 'Settle', move };
   if (move.spec.rollback && isUnderWay(move)) return { action: 'Follow', move };
@@ -147,7 +144,8 @@ function isOnVolumeOf(claim: PersistentVolumeClaim | undefined, move: VolumeMove
 }
 
 function fateOf(move: VolumeMove): string {
-  if (isOver(move) && move.status?.failure) return `has ended (${move.status.failure.reason})`;
+  if (isOver(move) && move.status?.failure)
+    return `has ended without a cutover (${move.status.failure.reason})`;
   return move.status?.failure ? 'is being given up' : 'was told to roll back';
 }
 

@@ -10,6 +10,7 @@ export const ASSUMPTIONS = `The downtime assumes ${readableBytes(BigInt(BYTES_PE
 export interface DowntimeFacts {
   /** `undefined` if the usage is unknown. */
   readonly dataBytes: bigint | undefined;
+  /** Of the smaller volume. */
   readonly capacityBytes: bigint;
   readonly canCopyLive: boolean;
 }

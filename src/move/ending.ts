@@ -20,7 +20,7 @@ export function endingOf(move: VolumeMove, goesBack: boolean): Ending | undefine
   if (status.reason === 'CutoverIsManual' && spec.cutover === 'Manual' && !spec.rollback) {
     return { state: 'AwaitingCutover' };
   }
-  if (isUnderWay(move)) return undefined;
+  if (isUnderWay(move) || (status.phase === 'Keeping' && !status.keepUntil)) return undefined;
   if (isOver(move) && failure) {
     if (goesBack && failure.reason === ABANDONED) return { state: 'Abandoned' };
     const verb = phaseOfMove(move) === 'Refused' ? 'was refused' : 'has failed';

@@ -31,6 +31,8 @@ export interface Job extends Choice {
   readonly isReplica: boolean;
   readonly terms?: Pick<MoveStatus, 'source' | 'target'> | undefined;
   readonly warnings?: readonly Finding[];
+  /** The old volume's, if the caller may read it. */
+  readonly reclaimPolicy?: string | undefined;
   readonly dataBytes?: bigint | undefined;
   readonly downtime?: Downtime | undefined;
 }

@@ -65,16 +65,11 @@ export async function planMoves(
   remarks.push(...skipped.map((text) => note(`${text}.`)));
 
   const changes = jobs.filter(changesSomething);
-  for (const move of moves.filter(mayStopWorkload)) {
-    const { claimName } = move.spec;
-    if (jobs.some((job) => job.claimName === claimName)) continue;
-    const workloads = workloadsOf(standIn(claimName), pods, sets);
-    const job = changes.find((it) => it.workloads.some((one) => workloads.includes(one)));
-    if (!job) continue;
-    throw new UserError(
-      `pvc/${job.claimName} must wait for pvc/${claimName}, which is of the same workload and is being moved. ${followingAdvice(scope, move)}`,
-    );
+  const others = moves.filter(({ spec }) => !jobs.some((it) => it.claimName === spec.claimName));
+  for (const move of others.filter(mayStopWorkload)) {
+    checkApart(scope, changes, move, workloadsOf(standIn(move.spec.claimName), pods, sets));
   }
+  checkOneRollback(changes);
   if (!request.waits) checkNoWait(jobs, request.parallel);
   const ordered = [...jobs.filter((job) => !changesSomething(job)), ...changes];
   const checked = await checkJobs(scope, ordered, measure);
@@ -87,6 +82,30 @@ export async function planMoves(
 
 function followingAdvice(scope: Scope, { metadata }: VolumeMove): string {
   return `To follow that move, run: ${stowageCommand(scope, 'move', `volumemove/${metadata.name}`)}. To call it off, add --rollback.`;
+}
+
+function checkApart(
+  scope: Scope,
+  changes: readonly Job[],
+  move: VolumeMove,
+  workloads: readonly string[],
+): void {
+  const job = changes.find((it) => it.workloads.some((one) => workloads.includes(one)));
+  if (!job) return;
+  throw new UserError(
+    `pvc/${job.claimName} must wait for pvc/${move.spec.claimName}, which is of the same workload and is being moved. ${followingAdvice(scope, move)}`,
+  );
+}
+
+/** A claim that the last command never reached may still keep the volume of a move from days ago. */
+function checkOneRollback(changes: readonly Job[]): void {
+  const [first, ...rest] = changes.filter(({ action }) => action === 'Rollback');
+  const wishOf = ({ move: { spec } }: Job): string => `${spec.storageClassName} ${spec.size}`;
+  const other = first && rest.find((job) => wishOf(job) !== wishOf(first));
+  if (!other) return;
+  throw new UserError(
+    `the latest moves of pvc/${first.claimName} and pvc/${other.claimName} asked for different classes or sizes, so they may not both be meant: roll back one claim at a time, as pvc/NAME`,
+  );
 }
 
 function mayStopWorkload(move: VolumeMove): boolean {

@@ -48,7 +48,7 @@ export async function runMoves(scope: Scope, plan: Plan, options: RunOptions): P
         results.set(job, { state: 'Failed', message: error.message });
         display.say(`pvc/${job.claimName}: ${error.message}.`, 'failure');
       } else if (error instanceof Unanswered && scope.signal.aborted) {
-        display.say(`pvc/${job.claimName}: ${error.message}`);
+        display.say(`pvc/${job.claimName}: So far, ${error.message}`);
       } else errors.push(toError(error));
       return false;
     }
@@ -93,8 +93,11 @@ function tellWhatGoesOn(
     display.say(
       `pvc/${claimName}: The ${goesBack ? 'rollback' : 'move'} goes on without this command.`,
     );
-    display.say(`  To follow it:  ${commandFor(scope, move)}`);
-    if (!goesBack) display.say(`  To abandon it: ${commandFor(scope, move, '--rollback')}`);
+    display.say(`  To follow it: ${commandFor(scope, move)}`);
+    if (!goesBack)
+      display.say(
+        `  To abandon it, or to go back after its cutover: ${commandFor(scope, move, '--rollback')}`,
+      );
   }
 }
 

@@ -17,6 +17,13 @@ const MOST_LOOKS = 80;
 /** A write is not cut short by Ctrl-C, since the command must know whether it was made. */
 const WRITE = { timeoutMs: 10_000 };
 
+const REQUESTS = {
+  Create: 'the new ',
+  Cutover: 'the cutover of ',
+  Rollback: 'the rollback of ',
+  Follow: '',
+};
+
 type SpecPatch = { [Field in keyof MoveSpec]?: MoveSpec[Field] | null };
 
 export function enablingAdvice({ programWords = ['stowage'] }: Scope): string {
@@ -42,20 +49,7 @@ export async function tryChange({ client, signal }: Scope, job: Job): Promise<vo
  */
 export async function start(scope: Scope, job: Job, say: Say): Promise<VolumeMove> {
   if (job.action === 'Settle') return job.move;
-  let move = job.move;
-  if (changesSomething(job)) {
-    const write = job.action === 'Create' ? create : edit;
-    try {
-      move = await patiently(scope, say, () => write(scope, job));
-    } catch (error) {
-      if (scope.signal.aborted)
-        say(
-          `The write may have been made all the same. To see, run: ${kubectl(scope, 'get', move)}`,
-          'warning',
-        );
-      throw error;
-    }
-  }
+  let move = changesSomething(job) ? await write(scope, job, say) : job.move;
   const { generation = 0 } = move.metadata;
   const isAnswered = (it: VolumeMove): boolean =>
     (it.status?.observedGeneration ?? 0) >= generation || isOver(it);
@@ -69,7 +63,8 @@ export async function start(scope: Scope, job: Job, say: Say): Promise<VolumeMov
   }
   if (isAnswered(move)) return move;
 
-  let fate = `It stands, and an operator will act on it whenever one runs. To see it, run: ${kubectl(scope, 'get', move)}.`;
+  const verb = move.status ? 'get' : 'delete';
+  let fate = `It stands, and an operator will act on it whenever one runs. To ${move.status ? 'see' : 'remove'} it, run: ${kubectl(scope, verb, move)}.`;
   try {
     if (await takeBack(scope, job, move)) fate = 'It was taken back, so nothing will happen later.';
   } catch (error) {
@@ -78,7 +73,7 @@ export async function start(scope: Scope, job: Job, say: Say): Promise<VolumeMov
     fate = `It could not be taken back (${messageOf(error)}). ${fate}`;
   }
   throw new Unanswered(
-    `no operator has taken up what was asked of volumemove/${move.metadata.name}. ${fate}`,
+    `no operator has answered ${REQUESTS[job.action]}volumemove/${move.metadata.name}. ${fate}`,
   );
 }
 
@@ -93,6 +88,17 @@ export async function reread(
   const move = await client.find(volumeMoves, metadata, signal ? { signal } : WRITE);
   if (move && move.metadata.uid === metadata.uid) return move;
   throw new UserError(`volumemove/${metadata.name} was deleted`);
+}
+
+async function write(scope: Scope, job: Job, say: Say): Promise<VolumeMove> {
+  scope.signal.throwIfAborted();
+  try {
+    return await patiently(scope, say, () => (job.action === 'Create' ? create : edit)(scope, job));
+  } catch (error) {
+    const text = `The last write got no answer, and may have been made. To see, run: ${kubectl(scope, 'get', job.move)}`;
+    if (scope.signal.aborted) say(text, 'warning');
+    throw error;
+  }
 }
 
 async function create({ client }: Scope, { move, replaces }: Job): Promise<VolumeMove> {

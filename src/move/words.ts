@@ -1,9 +1,21 @@
 import { formatDuration } from '../base/duration.js';
+import { groupBy } from '../base/groups.js';
 import { readableBytes } from '../claims/readable-size.js';
+import { nameClaims } from '../grow/work.js';
 import type { Finding, MoveStatus, MoveVolume } from '../moves/kind.js';
 
 export function findingText({ message, advice }: Finding): string {
   return advice ? `${message} ${advice}` : message;
+}
+
+/** What several claims have in common is said once. */
+export function findingLines(
+  claims: readonly { readonly claimName: string; readonly findings: readonly Finding[] }[],
+): string[] {
+  const all = claims.flatMap(({ claimName: name, findings }) =>
+    findings.map((it) => ({ claim: { metadata: { name } }, text: findingText(it) })),
+  );
+  return groupBy(all, ({ text }) => text).map((group) => `${nameClaims(group)}: ${group[0].text}`);
 }
 
 export function volumeText(volume: MoveVolume | undefined): string {

@@ -4,12 +4,17 @@ import type { Say } from '../../grow/narration.js';
 import { ASSUMPTIONS, type Downtime } from '../../move/downtime.js';
 import { changesSomething, type Job } from '../../move/job.js';
 import type { Plan } from '../../move/plan.js';
-import { findingText, roughly, volumeText } from '../../move/words.js';
+import { findingLines, findingText, roughly, volumeText } from '../../move/words.js';
 import { keptClaimNameOf } from '../../moves/names.js';
 import { isCutOver, phaseOfMove } from '../../moves/phases.js';
 import { DEFAULT_KEEP_OLD_FOR } from '../../moves/plan/keep.js';
 
 type Row = readonly [label: string, text: string];
+
+const FATES: Readonly<Record<string, string>> = {
+  Delete: 'deleted',
+  Retain: 'released, since its reclaim policy is Retain',
+};
 
 export function tellPlan({ jobs, remarks, parallel }: Plan, say: Say, nowMs: number): void {
   for (const job of jobs) {
@@ -25,9 +30,8 @@ export function tellPlan({ jobs, remarks, parallel }: Plan, say: Say, nowMs: num
   }
   if (jobs.some(({ downtime }) => downtime?.passes)) say(ASSUMPTIONS);
   for (const { kind, text } of remarks) say(text, kind === 'note' ? undefined : 'warning');
-  for (const { claimName, warnings = [] } of jobs) {
-    for (const it of warnings) say(`pvc/${claimName}: ${findingText(it)}`, 'warning');
-  }
+  const warned = jobs.map(({ claimName, warnings = [] }) => ({ claimName, findings: warnings }));
+  for (const line of findingLines(warned)) say(line, 'warning');
 }
 
 /** `undefined` if the command only follows what is under way. */
@@ -69,7 +73,8 @@ function blockOf(job: Job, nowMs: number): [title: string, ...rows: Row[]] {
 }
 
 function moveRows(job: Job): Row[] {
-  const { action, move, dataBytes, replaces } = job;
+  const { action, move, dataBytes, replaces, reclaimPolicy = '' } = job;
+  const fate = FATES[reclaimPolicy] ?? 'deleted, unless its reclaim policy is Retain';
   const { cutover, keepOldFor = DEFAULT_KEEP_OLD_FOR } = move.spec;
   const rows: Row[] = [
     [
@@ -77,12 +82,12 @@ function moveRows(job: Job): Row[] {
       dataBytes === undefined ? 'unknown until the move measures it' : readableBytes(dataBytes),
     ],
     ...outageRows(job),
-    [
-      'Old volume:',
-      `kept for ${keepOldFor} after the cutover, and then left to its reclaim policy`,
-    ],
+    ['Old volume:', `kept for ${keepOldFor} after the cutover, and then ${fate}`],
   ];
   if (action === 'Create' && cutover === 'Manual') rows.push(['Cutover:', 'only with --cutover']);
+  if (action === 'Cutover' && phaseOfMove(move) !== 'AwaitingCutover') {
+    rows.push(['Cutover:', 'as soon as the live copy has ended']);
+  }
   if (replaces) {
     rows.push(['Replaces:', `volumemove/${replaces.metadata.name} (${phaseOfMove(replaces)})`]);
   }
@@ -119,6 +124,6 @@ function outageRows({ pods, downtime }: Job): Row[] {
 function downtimeText({ totalMs, passes, isUpperBound }: Downtime): string {
   const cause = passes > 1 ? ', since nothing can be copied while the workload runs' : '';
   return isUpperBound
-    ? `up to ${roughly(totalMs)} if the volume is full (its usage is unknown)${cause}`
+    ? `about ${roughly(totalMs)} for a full volume (its usage is unknown)${cause}`
     : `about ${roughly(totalMs)}${cause}`;
 }

@@ -1,9 +1,11 @@
 import { UserError } from '../../base/errors.js';
 import { createLogger } from '../../base/logger.js';
+import { printable } from '../../base/text.js';
 import type { Scope } from '../../grow/scope.js';
 import type { UsageSettings } from '../../growth/usage/source.js';
 import type { Measuring } from '../../inspect/cluster-state.js';
 import { Measurements, type ReportUse } from '../../inspect/measurements.js';
+import { Refused } from '../../move/check.js';
 import { planMoves } from '../../move/plan.js';
 import { parseMoveRequest, type RequestFlags } from '../../move/request.js';
 import { dryRunReport, runMoves } from '../../move/run.js';
@@ -29,7 +31,9 @@ export async function move(
   const say = sayer(flags);
   await runChange(flags, async (scope) => {
     const { clock } = scope.client;
-    const plan = await planMoves(scope, request, () => measure(scope, measuring));
+    const plan = await planMoves(scope, request, () => measure(scope, measuring)).catch(
+      tellRefusals,
+    );
     tellPlan(plan, say, clock.now());
     if (flags.dryRun) {
       say('The checks passed. Nothing was changed.');
@@ -50,6 +54,12 @@ export async function move(
       display: displayOn(flags.output ? process.stderr : process.stdout, say, clock),
     });
   });
+}
+
+function tellRefusals(error: unknown): never {
+  const reasons = error instanceof Refused ? error.reasons : [];
+  for (const reason of reasons) process.stderr.write(`Refused: ${printable(reason)}\n`);
+  throw error;
 }
 
 async function measure({ client, signal }: Scope, measuring: Measuring): Promise<Measurements> {
