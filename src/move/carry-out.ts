@@ -54,7 +54,15 @@ export async function carryOut(scope: Scope, job: Job, options: JobOptions): Pro
   }
 
   const { move, ending, hasEvicted } = await followMove(scope, started, { goesBack, display });
-  if (ending.state === 'Failed') return tell(ending, 'failure');
+  if (ending.state === 'Failed') {
+    tell(ending, 'failure');
+    if (move.spec.rollback && move.status?.rollbackFailure) {
+      display.say(
+        `  The old volume is kept for as long as spec.rollback is set. To try again, run: ${commandFor(scope, move, '--rollback')}`,
+      );
+    }
+    return ending;
+  }
   if (ending.state === 'AwaitingCutover') {
     const message = `It is ready to cut over, and the workload still runs on the old volume. To cut over, run: ${commandFor(scope, move, '--cutover')}`;
     return tell({ ...ending, message }, 'success');

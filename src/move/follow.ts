@@ -12,6 +12,8 @@ import { figuresText, roughly } from './words.js';
 import { readinessOf, type Readiness } from './workload.js';
 
 const PAUSE_MS = 500;
+/** Within a phase, a wait that is shorter is not worth a line. */
+const LASTING_MS = 3000;
 /** A mover's figures change every few seconds. */
 const SILENCE_MS = 60_000;
 
@@ -45,10 +47,11 @@ export async function followMove(
   }
 }
 
-/** Says each step once, shows the figures, and warns when nothing happens. */
+/** Says each phase once, shows the figures, and warns when nothing happens. */
 export class MoveNarrator {
   readonly #display: Display;
-  #said = '';
+  #seen: { line: string; atMs: number } | undefined;
+  #said: { line: string; phase: string | undefined } | undefined;
   #version: string | undefined;
   #changedAtMs = 0;
   #nextWarningMs = SILENCE_MS;
@@ -66,10 +69,13 @@ export class MoveNarrator {
     }
     const isStalled = findCondition(status.conditions, 'Stalled')?.status === 'True';
     const line = `${subject}: ${isStalled ? 'Stalled' : status.phase}: ${status.message}`;
-    if (line !== this.#said) {
+    if (line !== this.#seen?.line) this.#seen = { line, atMs: nowMs };
+    const isNews =
+      isStalled || status.phase !== this.#said?.phase || nowMs - this.#seen.atMs >= LASTING_MS;
+    if (isNews && line !== this.#said?.line) {
       show(claimName, undefined);
       say(line, isStalled ? 'warning' : undefined);
-      this.#said = line;
+      this.#said = { line, phase: status.phase };
     }
     const silentMs = nowMs - this.#changedAtMs;
     const figures = silentMs < SILENCE_MS && status.progress && figuresText(status.progress);

@@ -71,7 +71,9 @@ export async function runMoves(scope: Scope, plan: Plan, options: RunOptions): P
   }
   const [error] = errors;
   if (error instanceof Unanswered)
-    throw new UserError(`${messageOf(error)} ${enablingAdvice(scope)}`);
+    throw new UserError(
+      `${messageOf(error)} Check that the operator runs. ${enablingAdvice(scope)}`,
+    );
   if (error) throw error;
   const stopped = scope.signal.aborted ? 'Interrupted' : 'TimedOut';
   const outcome = [...results.values()].some(hasFailed) ? 'Failed' : isCutShort ? stopped : 'Done';

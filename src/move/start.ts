@@ -27,7 +27,7 @@ const REQUESTS = {
 type SpecPatch = { [Field in keyof MoveSpec]?: MoveSpec[Field] | null };
 
 export function enablingAdvice({ programWords = ['stowage'] }: Scope): string {
-  return `The controller moves is opt-in. To enable it, add it to those that you run: ${programWords.join(' ')} install --image IMAGE --controllers growth,moves | kubectl apply -f -`;
+  return `The controller moves is opt-in. To enable it, install Stowage again with your other flags and controllers: ${programWords.join(' ')} install --image IMAGE --controllers ...,moves | kubectl apply -f -`;
 }
 
 /** A dry run, which tells of a missing right or an admission rule before the first claim is moved. */

@@ -50,7 +50,7 @@ describe('without an operator', () => {
   test('a move that nobody answers is taken back', async () => {
     const { namespace } = await stage.createDatabase();
     expect(await move(namespace, 'pvc/data-db-0 --class fast --yes --timeout 300ms')).toMatchObject(
-      ended(1, /no operator has answered .* taken back.* --controllers growth,moves/),
+      ended(1, /no operator has answered .* taken back.* --controllers \.\.\.,moves/),
     );
     expect(await movesIn(namespace)).toEqual([]);
   });
@@ -59,7 +59,7 @@ describe('without an operator', () => {
     await cluster.controlPlane.kubectl(['delete', 'crd', 'volumemoves.stowage.dev']);
     const result = await move('default', 'pvc/data --class fast');
     await cluster.installCrds(volumeMoveKind.crd);
-    expect(result).toMatchObject(ended(1, /has no VolumeMoves.* --controllers growth,moves/));
+    expect(result).toMatchObject(ended(1, /has no VolumeMoves.* --controllers \.\.\.,moves/));
   });
 });
 
@@ -187,6 +187,8 @@ describe('with an operator', () => {
   test('a rollback that fails says why, and is tried again', LONG, async () => {
     const { namespace, claim } = await stage.createDatabase();
     await move(namespace, 'pvc/data-db-0 --class fast -y');
+    const { conditions } = (await handle(namespace).get()).status;
+    const cutOverAt = conditions.find(({ type }) => type === 'CutOver').lastTransitionTime;
     const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data-db-0' } }];
     const metadata = { namespace, name: 'bare' };
     const containers = [{ name: 'shell', image: 'shell' }];
@@ -199,7 +201,7 @@ describe('with an operator', () => {
     await cluster.client.delete(pods, metadata);
     await eventually(async () => !(await cluster.client.find(pods, metadata)));
     expect(await move(namespace, 'pvc/data-db-0 --rollback -y')).toMatchObject(
-      ended(0, /Last try: .* bare[^]*It is back on 10Gi \(slow\)/),
+      ended(0, new RegExp(`cutover at ${cutOverAt}[^]*Last try: .* bare[^]*It is back on 10Gi`)),
     );
     expect((await claim()).spec.storageClassName).toBe('slow');
   });

@@ -8,6 +8,7 @@ import { findingLines, findingText, roughly, volumeText } from '../../move/words
 import { keptClaimNameOf } from '../../moves/names.js';
 import { isCutOver, phaseOfMove } from '../../moves/phases.js';
 import { DEFAULT_KEEP_OLD_FOR } from '../../moves/plan/keep.js';
+import { findCondition } from '../../runtime/conditions.js';
 
 type Row = readonly [label: string, text: string];
 
@@ -53,9 +54,9 @@ function blockOf(job: Job, nowMs: number): [title: string, ...rows: Row[]] {
   const { name } = move.metadata;
   switch (action) {
     case 'Settle':
-      return [`is already on ${move.status?.isRollback ? from : to}`];
+      return [`already on ${move.status?.isRollback ? from : to}`];
     case 'Follow':
-      return [`volumemove/${name} is under way (${phaseOfMove(move)}), and is picked up`];
+      return [`follow volumemove/${name} (${phaseOfMove(move)})`];
     case 'Create':
     case 'Cutover':
       return [
@@ -96,11 +97,13 @@ function moveRows(job: Job): Row[] {
 
 function rollbackRows(job: Job, nowMs: number): Row[] {
   const { status, spec } = job.move;
-  const { releasedAt = status?.since ?? '', rollbackFailure } = status ?? {};
+  const { conditions, rollbackFailure } = status ?? {};
+  // Not `releasedAt`, which a rollback that has failed sets anew.
+  const cutOverAt = findCondition(conditions, 'CutOver')?.lastTransitionTime ?? '';
   const kept = keptClaimNameOf({ ...job.move, status: { isRollback: true } });
-  const age = roughly(nowMs - Date.parse(releasedAt));
+  const age = roughly(nowMs - Date.parse(cutOverAt));
   const rows: Row[] = [
-    ['Lost:', `all that was written since the cutover at ${releasedAt}, ${age} ago`],
+    ['Lost:', `all that was written since the cutover at ${cutOverAt}, ${age} ago`],
     [
       'New volume:',
       `keeps those writes as pvc/${kept} for ${spec.keepOldFor ?? DEFAULT_KEEP_OLD_FOR}; nothing is copied back`,
