@@ -4,7 +4,7 @@ import type { VolumeMove } from '../moves/kind.js';
 import { keptClaimNameOf } from '../moves/names.js';
 import { phaseOfMove } from '../moves/phases.js';
 import { endingOf, type Ending } from './ending.js';
-import { awaitReady, followMove } from './follow.js';
+import { awaitBudget, awaitReady, followMove } from './follow.js';
 import type { Display, Job } from './job.js';
 import { patiently } from './patience.js';
 import { start } from './start.js';
@@ -22,6 +22,8 @@ export interface JobOptions {
   readonly waits: boolean;
   readonly readyTimeoutMs: number;
   readonly display: Display;
+  /** Whether an earlier job was about the same workload. */
+  readonly comesAfterSibling: boolean;
   /** Called once an operator is at work on it. */
   readonly onStart: () => void;
 }
@@ -35,6 +37,7 @@ export async function carryOut(scope: Scope, job: Job, options: JobOptions): Pro
     display.say(`pvc/${claimName}: ${result.message}`, tone);
     return result;
   };
+  if (options.comesAfterSibling) await awaitBudget(scope, job, { timeoutMs, display });
   // The plan may be hours old by now.
   const before = await patiently(scope, display.say, () =>
     client.list(pods, { namespace, signal, skipsManagedFields: true }),

@@ -1,9 +1,10 @@
 import { UserError } from '../base/errors.js';
 import { counted } from '../base/text.js';
-import { capacityOf, sizeOf } from '../claims/claim.js';
+import { capacityOf, classNameOf, requestOf, sizeOf } from '../claims/claim.js';
 import { quotaRefusing } from '../claims/quota.js';
 import { findIfAllowed, inBatches, listIfAllowed, type Scope } from '../grow/scope.js';
 import { note, warning, type Remark } from '../grow/work.js';
+import { isFarLarger } from '../growth/plan/model.js';
 import { smaller } from '../growth/policy/amount.js';
 import type { Usage } from '../growth/usage/usage.js';
 import {
@@ -12,12 +13,13 @@ import {
   type PersistentVolumeClaim,
 } from '../kube/resources.js';
 import { checkMove } from '../moves/check/check.js';
-import type { CheckStage } from '../moves/check/verdict.js';
-import type { Finding } from '../moves/kind.js';
+import { estimateFit, usedBytesOf } from '../moves/check/estimate.js';
+import type { CheckStage, Verdict } from '../moves/check/verdict.js';
+import type { Finding, MoveSpec } from '../moves/kind.js';
 import { isCutOver, phaseOfMove } from '../moves/phases.js';
 import { ownPolicyOf } from '../moves/volume-marks.js';
 import { expectedDowntime, ROLLBACK_DOWNTIME } from './downtime.js';
-import { changesSomething, type Job } from './job.js';
+import { changesSomething, isBehindFollowed, type Job } from './job.js';
 import { tryChange } from './start.js';
 import { findingLines } from './words.js';
 
@@ -53,8 +55,12 @@ export async function checkJobs(
   const jobs: Job[] = [];
   const refused: { claimName: string; findings: readonly Finding[] }[] = [];
   for await (const [job, findings] of inBatches(unchecked, (it) => checkJob(scope, it, measured))) {
+    const isBehind = isBehindFollowed(job, unchecked);
     jobs.push(job);
-    refused.push({ claimName: job.claimName, findings });
+    refused.push({
+      claimName: job.claimName,
+      findings: findings.filter((it) => !(isBehind && isOfBudget(it))),
+    });
   }
   const reasons = findingLines(refused);
   if (reasons.length > 0) throw new Refused(reasons);
@@ -63,7 +69,7 @@ export async function checkJobs(
   for (const job of jobs.filter(changesSomething)) await tryChange(scope, job);
   if (created.some(({ dataBytes }) => dataBytes === undefined)) {
     const [gap] = measured?.gaps ?? [];
-    const why = gap ? `could not be read (${gap.why})` : 'is not reported';
+    const why = gap ? `could not be read (${gap.why})` : 'is not known';
     remarks.push(
       note(`The usage ${why}. The move measures the data itself, and gives up if it does not fit.`),
     );
@@ -76,18 +82,22 @@ async function checkJob(
   job: Job,
   measured: Measured | undefined,
 ): Promise<[Job, readonly Finding[]]> {
-  const { client, signal } = scope;
   const { action, move, claim } = job;
-  const stage = stageOf(job);
-  const verdict = stage && (await checkMove(client, move, { stage, signal }));
+
+  const verdict = await verdictOn(scope, job);
   const { refusals = [], warnings = [], terms, mover = move.status?.mover } = verdict ?? {};
   if (action === 'Rollback') return [{ ...job, warnings, downtime: ROLLBACK_DOWNTIME }, refusals];
-  if (!changesSomething(job) || !claim || refusals.length > 0) return [job, refusals];
-  const usage = measured?.usageOf(claim);
-  const surveyed = move.status?.data && BigInt(move.status.data.bytes);
-  const dataBytes = usage && !usage.conflict ? usedBytesOf(usage) : surveyed;
-  const { size } = (terms ?? move.status)?.target ?? {};
+  if (!changesSomething(job) || !claim || !refusals.every(isOfBudget)) return [job, refusals];
   const { bytes } = capacityOf(claim);
+  const usage = ownUsageOf(claim, measured);
+  const surveyed = move.status?.data && BigInt(move.status.data.bytes);
+  const dataBytes = usage ? usedBytesOf(usage) : surveyed;
+  const fit =
+    usage &&
+    terms &&
+    estimateFit({ usage, claimBytes: bytes, limits: terms.limits }, terms.target.size);
+  if (fit?.isCertain) return [job, [fit.finding]];
+  const { size } = (terms ?? move.status)?.target ?? move.spec;
   const volume = await findIfAllowed(scope, persistentVolumes, claim.spec?.volumeName ?? '');
   const reclaimPolicy = volume && volume !== 'Forbidden' ? ownPolicyOf(volume) : undefined;
   const downtime = expectedDowntime({
@@ -95,8 +105,35 @@ async function checkJob(
     capacityBytes: size ? smaller(bytes, sizeOf(size).bytes) : bytes,
     canCopyLive: mover?.canCopyLive ?? true,
   });
-  const all = warnings.length > 0 ? warnings : (move.status?.warnings ?? []);
-  return [{ ...job, terms, warnings: all, reclaimPolicy, dataBytes, downtime }, refusals];
+  const all = [
+    ...(verdict ? warnings : (move.status?.warnings ?? [])),
+    ...(fit ? [fit.finding] : []),
+  ];
+  return [
+    {
+      ...job,
+      terms: terms ?? move.status ?? askedTerms(claim, move.spec),
+      warnings: all,
+      reclaimPolicy,
+      dataBytes,
+      downtime,
+    },
+    refusals,
+  ];
+}
+
+/** `undefined` if there is nothing to check. */
+export async function verdictOn({ client, signal }: Scope, job: Job): Promise<Verdict | undefined> {
+  const stage = stageOf(job);
+  return stage && checkMove(client, job.move, { stage, signal });
+}
+
+/** Such a refusal passes once the workload's other pods are Ready, and the budget has seen it. */
+export function isOfBudget({ reason, message }: Finding): boolean {
+  return (
+    reason === 'DisruptionBudget' ||
+    (reason === 'EvictionRefused' && /disruption budget/.test(message))
+  );
 }
 
 function stageOf({ action, move }: Job): CheckStage | undefined {
@@ -105,8 +142,22 @@ function stageOf({ action, move }: Job): CheckStage | undefined {
   return action === 'Rollback' && isCutOver(move) ? 'rollback' : undefined;
 }
 
-function usedBytesOf({ usedBytes, capacityBytes, availableBytes }: Usage): bigint {
-  return usedBytes ?? capacityBytes - availableBytes;
+/** A verdict has no terms while a budget refuses. */
+function askedTerms(claim: PersistentVolumeClaim, spec: MoveSpec): Job['terms'] {
+  const source = { storageClassName: classNameOf(claim) ?? '', size: requestOf(claim).text };
+  const { storageClassName = source.storageClassName, size = source.size } = spec;
+  return { source, target: { storageClassName, size } };
+}
+
+/** The figures of a disk that several claims share say nothing of this one. */
+function ownUsageOf(
+  claim: PersistentVolumeClaim,
+  measured: Measured | undefined,
+): Usage | undefined {
+  const usage = measured?.usageOf(claim);
+  return usage && !usage.conflict && !isFarLarger(usage, capacityOf(claim).bytes)
+    ? usage
+    : undefined;
 }
 
 /** Each check has judged one new volume, but every old volume is kept while the next is made. */

@@ -44,7 +44,7 @@ export function choose(
   if (verb === 'Move') return chooseMove(wish, subject, move, moves);
   if (!move)
     return { skipped: `has no move${verb === 'Follow' ? ': give --class or --size' : ''}` };
-  if (verb === 'Rollback') return chooseRollback(move);
+  if (verb === 'Rollback') return chooseRollback(move, moves);
   if (verb === 'Cutover' && (move.spec.rollback || move.status?.failure)) {
     return { conflict: `cannot be cut over, since ${nameOf(move)} ${fateOf(move)}` };
   }
@@ -88,13 +88,20 @@ function chooseMove(
     : { done: `is already on ${volumeText({ storageClassName: storageClassName ?? '', size })}` };
 }
 
-function chooseRollback(move: VolumeMove): Decision {
+function chooseRollback(move: VolumeMove, moves: readonly VolumeMove[]): Decision {
   const phase = phaseOfMove(move);
   if (phase === 'Completed') {
     return { conflict: `cannot go back, since ${nameOf(move)} no longer keeps the old volume` };
   }
   if (phase === 'Refused' || phase === 'Failed') {
-    return { done: `has nothing to roll back, since ${nameOf(move)} ${fateOf(move)}` };
+    const text = `has nothing to roll back, since ${nameOf(move)} ${fateOf(move)}`;
+    const earlier = moves.find(
+      (it) =>
+        it.spec.claimName === move.spec.claimName && phaseOfMove(it) === 'Keeping' && isCutOver(it),
+    );
+    return earlier
+      ? { skipped: `${text}. To roll back the earlier ${nameOf(earlier)}, name it` }
+      : { done: text };
   }
   if (move.status?.isRollback && !isUnderWay(move)) return { action: 'Settle', move };
   if (move.spec.rollback && isUnderWay(move)) return { action: 'Follow', move };

@@ -4,8 +4,9 @@ import type { Scope } from '../grow/scope.js';
 import { pods } from '../kube/resources.js';
 import type { VolumeMove } from '../moves/kind.js';
 import { findCondition } from '../runtime/conditions.js';
+import { isOfBudget, verdictOn } from './check.js';
 import { endingOf, type Ending } from './ending.js';
-import type { Display } from './job.js';
+import type { Display, Job } from './job.js';
 import { patiently } from './patience.js';
 import { reread } from './start.js';
 import { figuresText, roughly } from './words.js';
@@ -107,5 +108,22 @@ export async function awaitReady(
       display.say(`pvc/${claimName}: Waiting: ${readiness.waitsFor}.`);
     said = readiness.waitsFor;
     await sleep(client.clock, Math.min(PAUSE_MS + waitedMs / 10, 5000), signal);
+  }
+}
+
+/** A budget learns a moment late that the last replica is back, and the operator's refusal is final. */
+export async function awaitBudget(
+  scope: Scope,
+  job: Job,
+  { timeoutMs, display }: { readonly timeoutMs: number; readonly display: Display },
+): Promise<void> {
+  const { clock } = scope.client;
+  const startMs = clock.monotonic();
+  for (let look = 0; clock.monotonic() - startMs < timeoutMs; look++) {
+    const verdict = await patiently(scope, display.say, () => verdictOn(scope, job));
+    const refusal = verdict?.refusals.find(isOfBudget);
+    if (!refusal) return;
+    if (look === 1) display.say(`pvc/${job.claimName}: Waiting: ${refusal.message}`);
+    await sleep(clock, Math.min(1000 * (look + 1), 5000), scope.signal);
   }
 }

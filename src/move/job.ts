@@ -46,3 +46,12 @@ export interface Display {
 export function changesSomething({ action }: Choice): boolean {
   return action !== 'Follow' && action !== 'Settle';
 }
+
+export function sharesWorkload(a: Pick<Job, 'workloads'>, b: Pick<Job, 'workloads'>): boolean {
+  return a.workloads.some((it) => b.workloads.includes(it));
+}
+
+/** Then a pod of its workload may be down now, and will be back before its turn comes. */
+export function isBehindFollowed(job: Job, jobs: readonly Job[]): boolean {
+  return jobs.some((it) => it.action === 'Follow' && sharesWorkload(it, job));
+}

@@ -103,7 +103,8 @@ describe('what is done about a claim', () => {
     ['Rollback', {}, target, [moveIn('Evicting', { ...back, isRollback: true })], /^Follow/],
     ['Rollback', {}, source, [moveIn('Keeping', { ...back, isRollback: true })], /^Settle/],
     ['Rollback', {}, target, [moveIn('Completed')], /^conflict.*no longer keeps/],
-    ['Rollback', {}, target, [moveIn('Keeping'), moveIn('Failed', { ...later, failure })], /^done/],
+    ['Rollback', {}, target, [moveIn('Keeping'), moveIn('Failed', { ...later, failure })], /^skipped.*name it/],
+    ['Rollback', {}, source, [moveIn('Failed', { failure })], /^done/],
   ])('%#: %s with %j', (verb, wish, volume, moves, expected) => {
     const request = { verb, wish: { storageClassName: 'fast', ...wish } };
     const subject = { claimName: 'data', claim: volume && claimOn(volume) };

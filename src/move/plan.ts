@@ -8,7 +8,7 @@ import { volumeMoves } from '../moves/resources.js';
 import { checkJobs, type Measure } from './check.js';
 import { choose, isUnderWay } from './choose.js';
 import { findClaims } from './find.js';
-import { changesSomething, type Job } from './job.js';
+import { changesSomething, isBehindFollowed, sharesWorkload, type Job } from './job.js';
 import type { MoveRequest } from './request.js';
 import { enablingAdvice } from './start.js';
 import { isReady, podsOn, setOf, workloadOf, workloadsOf } from './workload.js';
@@ -72,11 +72,19 @@ export async function planMoves(
   checkOneRollback(changes);
   if (!request.waits) checkNoWait(jobs, request.parallel);
   const ordered = [...jobs.filter((job) => !changesSomething(job)), ...changes];
+
   const checked = await checkJobs(scope, ordered, measure);
   return {
     ...request,
     jobs: checked.jobs,
-    remarks: [...remarks, ...checked.remarks, ...remarkOnUnready(changes, pods)],
+    remarks: [
+      ...remarks,
+      ...checked.remarks,
+      ...remarkOnUnready(
+        changes.filter((job) => !isBehindFollowed(job, jobs)),
+        pods,
+      ),
+    ],
   };
 }
 
@@ -90,7 +98,7 @@ function checkApart(
   move: VolumeMove,
   workloads: readonly string[],
 ): void {
-  const job = changes.find((it) => it.workloads.some((one) => workloads.includes(one)));
+  const job = changes.find((it) => sharesWorkload(it, { workloads }));
   if (!job) return;
   throw new UserError(
     `pvc/${job.claimName} must wait for pvc/${move.spec.claimName}, which is of the same workload and is being moved. ${followingAdvice(scope, move)}`,

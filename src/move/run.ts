@@ -3,7 +3,7 @@ import { messageOf, toError, UserError } from '../base/errors.js';
 import { counted } from '../base/text.js';
 import type { Scope } from '../grow/scope.js';
 import { carryOut, commandFor, type JobOptions, type Result } from './carry-out.js';
-import { changesSomething, type Job } from './job.js';
+import { changesSomething, sharesWorkload, type Job } from './job.js';
 import type { Plan } from './plan.js';
 import { runInTurn } from './schedule.js';
 import { enablingAdvice, Unanswered } from './start.js';
@@ -38,8 +38,10 @@ export async function runMoves(scope: Scope, plan: Plan, options: RunOptions): P
   const errors: Error[] = [];
   const run = async (job: Job, signal: AbortSignal): Promise<boolean> => {
     const onStart = (): void => void results.set(job, { state: 'UnderWay' });
+    const comesAfterSibling = [...results.keys()].some((it) => sharesWorkload(it, job));
+    const jobOptions = { ...options, waits: plan.waits, comesAfterSibling, onStart };
     try {
-      const result = await carryOut({ ...scope, signal }, job, { ...options, ...plan, onStart });
+      const result = await carryOut({ ...scope, signal }, job, jobOptions);
       results.set(job, result);
       return !hasFailed(result);
     } catch (error) {

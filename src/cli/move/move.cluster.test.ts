@@ -4,9 +4,11 @@ import { moveHandle, useMoveCluster } from '../../../test/support/moves.js';
 import { startStowage } from '../../../test/support/programs.js';
 import { startOnTerminal } from '../../../test/support/terminal.js';
 import { allow } from '../../kube/rbac.js';
-import { pods, resourceQuotas, statefulSets } from '../../kube/resources.js';
+import { podDisruptionBudgets, pods, resourceQuotas, statefulSets } from '../../kube/resources.js';
 import { volumeMoveKind } from '../../moves/kind.js';
 import { volumeMoves } from '../../moves/resources.js';
+import { usageReportKind } from '../../reports/kind.js';
+import { usageReports } from '../../reports/resources.js';
 
 const LONG = { tags: ['long'] };
 const stage = useMoveCluster({ runsOperator: false });
@@ -29,9 +31,9 @@ const ended = (code, text) => ({
 const movesIn = async (namespace) => (await cluster.client.list(volumeMoves, { namespace })).items;
 const handle = (namespace, name = 'data-db-0') => moveHandle(cluster.client, { namespace, name });
 
-/** Keeps the live copy running until the returned function is called. */
-function holdCopy(namespace) {
-  stage.node.onMover.set(namespace, ({ task }) => (task === 'copy' ? 'Running' : undefined));
+/** Keeps a mover running until the returned function is called. */
+function holdMover(namespace, held) {
+  stage.node.onMover.set(namespace, ({ task }) => (task === held ? 'Running' : undefined));
   return () => stage.node.onMover.delete(namespace);
 }
 
@@ -39,6 +41,7 @@ function holdCopy(namespace) {
 async function createTenant(namespace) {
   const rules = [
     allow('', ['persistentvolumeclaims', 'pods', 'resourcequotas'], ['get', 'list']),
+    allow('policy', ['poddisruptionbudgets'], ['list']),
     allow('apps', ['statefulsets'], ['get', 'list']),
     allow('stowage.dev', ['volumemoves'], ['get', 'list', 'create', 'patch', 'delete']),
   ];
@@ -69,21 +72,32 @@ describe('with an operator', () => {
 
   test("a namespace's user moves a set, is interrupted, and goes on from there", async () => {
     const { namespace, claim, disk } = await stage.createDatabase({ replicas: 2 });
+    const budget = await cluster.client.create(podDisruptionBudgets, {
+      metadata: { namespace, name: 'db' },
+      spec: { maxUnavailable: 1, selector: { matchLabels: { app: 'db' } } },
+    });
+    const allowed = async () =>
+      (await cluster.client.get(podDisruptionBudgets, budget.metadata)).status.disruptionsAllowed;
     const tenant = await createTenant(namespace);
+    await expect.poll(allowed).toBe(1);
     const line = 'sts/db --class fast --size 2Gi --yes';
-    const release = holdCopy(namespace);
-    const program = start(namespace, line, tenant);
-    await expect.poll(() => program.stdout + program.stderr).toContain('pvc/data-db-1: Copying');
-    expect(await program.stop('SIGINT')).toMatchObject(
+    const release = holdMover(namespace, 'verify');
+    const first = start(namespace, line, tenant);
+    await expect.poll(() => first.stdout + first.stderr).toContain('pvc/data-db-1: Verifying');
+    expect(await first.stop('SIGINT')).toMatchObject(
       ended(130, /goes on[^]*volumemove\/data-db-1 --rollback[^]*Not started: 1 claim/),
     );
-    console.log(program.stdout, program.stderr); // SHOW
     expect((await movesIn(namespace)).map(({ metadata }) => metadata.name)).toEqual(['data-db-1']);
 
+    // The budget has no room while db-1 is down, which is no reason to refuse db-0.
+    await expect.poll(allowed).toBe(0);
+    const second = start(namespace, line, tenant);
+    await expect.poll(() => second.stdout + second.stderr).toContain('pvc/data-db-1: Verifying');
     release();
-    expect(await move(namespace, line, tenant)).toMatchObject(
+    expect(await second.exited).toMatchObject(
       ended(0, /data-db-1: It is on 2Gi \(fast\)[^]*data-db-0: It is on 2Gi .* was down for \d+s/),
     );
+    console.log(first.stdout, first.stderr, second.stdout, second.stderr); // SHOW
     expect((await claim()).spec.storageClassName).toBe('fast');
     expect((await disk()).words).toEqual(['a', 'b']);
   });
@@ -104,6 +118,29 @@ describe('with an operator', () => {
     ]);
     expect(await movesIn(namespace)).toEqual([]);
   });
+
+  test(
+    "the agents' figures give the downtime, and refuse a size that is too small",
+    LONG,
+    async () => {
+      const { namespace, claim } = await stage.createDatabase();
+      await cluster.installCrds(usageReportKind.crd);
+      const figures = {
+        capacityBytes: 10 * 2 ** 30,
+        availableBytes: 7 * 2 ** 30,
+        usedBytes: 3 * 2 ** 30,
+      };
+      const volumes = [{ name: (await claim()).spec.volumeName, ...figures }];
+      const spec = { measuredAt: new Date().toISOString(), volumes };
+      await cluster.client.create(usageReports, { metadata: { name: stage.node.name }, spec });
+      expect(await move(namespace, 'sts/db --size 5Gi --class fast --dry-run')).toMatchObject(
+        ended(0, /Data: +3Gi\n[^]*Downtime: +about 56s\n/),
+      );
+      expect(await move(namespace, 'sts/db --size 2Gi -y')).toMatchObject(
+        ended(1, /^Refused: pvc\/data-db-0: .* does not fit into 2Gi/),
+      );
+    },
+  );
 
   test('a manual cutover is asked for, and rolled back on a terminal', LONG, async () => {
     const { namespace, claim, disk } = await stage.createDatabase();
@@ -154,7 +191,7 @@ describe('with an operator', () => {
     );
     expect(await movesIn(namespace)).toHaveLength(1);
 
-    holdCopy(namespace);
+    holdMover(namespace, 'copy');
     expect(await move(namespace, 'pvc/data-db-0 --class fast -y --timeout 3s')).toMatchObject(
       ended(3, /Replaces: +volumemove\/data-db-0 \(Failed\)[^]*Timed out/),
     );
@@ -218,7 +255,7 @@ describe('with an operator', () => {
 
   test('it outlasts a restart of the API server', LONG, async () => {
     const { namespace } = await stage.createDatabase();
-    const release = holdCopy(namespace);
+    const release = holdMover(namespace, 'copy');
     const program = start(namespace, 'pvc/data-db-0 --class fast --manual-cutover -y');
     await expect.poll(() => program.stdout).toContain('Copying');
     await cluster.controlPlane.stopApiServer();

@@ -55,7 +55,7 @@ function neededBytes({ usage, claimBytes, limits }: UsageFacts): number | undefi
 }
 
 /** Kubelet says 0 for a driver that leaves the used bytes out. */
-function usedBytesOf({
+export function usedBytesOf({
   usedBytes = 0n,
   capacityBytes,
   availableBytes,
