@@ -91,7 +91,7 @@ function chooseMove(
 function chooseRollback(move: VolumeMove, moves: readonly VolumeMove[]): Decision {
   const phase = phaseOfMove(move);
   if (phase === 'Completed') {
-    return { conflict: `cannot go back, since ${nameOf(move)} no longer keeps the old volume` };
+    return { skipped: `cannot go back, since ${nameOf(move)} no longer keeps the old volume` };
   }
   if (phase === 'Refused' || phase === 'Failed') {
     const text = `has nothing to roll back, since ${nameOf(move)} ${fateOf(move)}`;

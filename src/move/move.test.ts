@@ -102,7 +102,7 @@ describe('what is done about a claim', () => {
     ['Rollback', {}, target, [moveIn('Keeping', failedRollback)], /^Rollback/],
     ['Rollback', {}, target, [moveIn('Evicting', { ...back, isRollback: true })], /^Follow/],
     ['Rollback', {}, source, [moveIn('Keeping', { ...back, isRollback: true })], /^Settle/],
-    ['Rollback', {}, target, [moveIn('Completed')], /^conflict.*no longer keeps/],
+    ['Rollback', {}, target, [moveIn('Completed')], /^skipped.*no longer keeps/],
     ['Rollback', {}, target, [moveIn('Keeping'), moveIn('Failed', { ...later, failure })], /^skipped.*name it/],
     ['Rollback', {}, source, [moveIn('Failed', { failure })], /^done/],
   ])('%#: %s with %j', (verb, wish, volume, moves, expected) => {

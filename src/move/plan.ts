@@ -2,7 +2,12 @@ import { UserError } from '../base/errors.js';
 import { hasEnded } from '../claims/pods.js';
 import { listIfAllowed, stowageCommand, type Scope } from '../grow/scope.js';
 import { note, warning, type Remark } from '../grow/work.js';
-import { pods as podResource, statefulSets, type Pod } from '../kube/resources.js';
+import {
+  pods as podResource,
+  statefulSets,
+  type PersistentVolumeClaim,
+  type Pod,
+} from '../kube/resources.js';
 import type { VolumeMove } from '../moves/kind.js';
 import { volumeMoves } from '../moves/resources.js';
 import { checkJobs, type Measure } from './check.js';
@@ -35,7 +40,7 @@ export async function planMoves(
     listIfAllowed(scope, statefulSets),
   ]);
   const { subjects, remarks: found } = await findClaims(scope, request, { moves, sets });
-  const standIn = (name: string) => ({ metadata: { namespace, name } });
+  const standIn = (name: string): PersistentVolumeClaim => ({ metadata: { namespace, name } });
   const jobs: Job[] = [];
   const remarks = [...found];
   const skipped: string[] = [];

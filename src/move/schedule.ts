@@ -13,14 +13,14 @@ export async function runInTurn<T extends Task>(
 ): Promise<void> {
   const open = new Set(tasks);
   const running = new Map<T, Promise<T>>();
-  let goesOn = true;
+  const failed = new Set<T>();
   for (;;) {
     const taken = new Set<string>();
     for (const task of open) {
       const isFree = !running.has(task) && !task.workloads.some((it) => taken.has(it));
-      if (goesOn && isFree && running.size < parallel) {
+      if (failed.size === 0 && isFree && running.size < parallel) {
         const ended = run(task).then((isWell) => {
-          goesOn &&= isWell;
+          if (!isWell) failed.add(task);
           return task;
         });
         running.set(task, ended);

@@ -4,7 +4,13 @@ import { moveHandle, useMoveCluster } from '../../../test/support/moves.js';
 import { startStowage } from '../../../test/support/programs.js';
 import { startOnTerminal } from '../../../test/support/terminal.js';
 import { allow } from '../../kube/rbac.js';
-import { podDisruptionBudgets, pods, resourceQuotas, statefulSets } from '../../kube/resources.js';
+import {
+  persistentVolumeClaims,
+  podDisruptionBudgets,
+  pods,
+  resourceQuotas,
+  statefulSets,
+} from '../../kube/resources.js';
 import { volumeMoveKind } from '../../moves/kind.js';
 import { volumeMoves } from '../../moves/resources.js';
 import { usageReportKind } from '../../reports/kind.js';
@@ -19,11 +25,7 @@ const wordsOf = (namespace, line, kubeconfig = cluster.controlPlane.kubeconfig) 
   ...['-n', namespace, '--kubeconfig', kubeconfig],
 ];
 const start = (...words) => startStowage(wordsOf(...words));
-const move = async (...words) => {
-  const result = await start(...words).exited;
-  console.log(`$ ${words[1]}\n${result.stdout}${result.stderr}[${result.code}]`); // SHOW
-  return result;
-};
+const move = (...words) => start(...words).exited;
 const ended = (code, text) => ({
   code,
   [code === 1 ? 'stderr' : 'stdout']: expect.stringMatching(text),
@@ -52,7 +54,7 @@ async function createTenant(namespace) {
 describe('without an operator', () => {
   test('a move that nobody answers is taken back', async () => {
     const { namespace } = await stage.createDatabase();
-    expect(await move(namespace, 'pvc/data-db-0 --class fast --yes --timeout 300ms')).toMatchObject(
+    expect(await move(namespace, 'pvc/data-db-0 --class fast --yes --timeout 2s')).toMatchObject(
       ended(1, /no operator has answered .* taken back.* --controllers \.\.\.,moves/),
     );
     expect(await movesIn(namespace)).toEqual([]);
@@ -97,7 +99,6 @@ describe('with an operator', () => {
     expect(await second.exited).toMatchObject(
       ended(0, /data-db-1: It is on 2Gi \(fast\)[^]*data-db-0: It is on 2Gi .* was down for \d+s/),
     );
-    console.log(first.stdout, first.stderr, second.stdout, second.stderr); // SHOW
     expect((await claim()).spec.storageClassName).toBe('fast');
     expect((await disk()).words).toEqual(['a', 'b']);
   });
@@ -105,7 +106,11 @@ describe('with an operator', () => {
   test('all claims are checked before the first is moved', async () => {
     const { namespace } = await stage.createDatabase({ replicas: 2 });
     const metadata = { namespace, name: 'storage' };
-    const spec = { hard: { 'requests.storage': '23Gi' } };
+    await cluster.client.create(persistentVolumeClaims, {
+      metadata: { namespace, name: 'data-db-2' },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    const spec = { hard: { 'requests.storage': '24Gi' } };
     await cluster.client.create(resourceQuotas, { metadata, spec });
     await eventually(async () => (await cluster.client.get(resourceQuotas, metadata)).status.used);
     const results = await Promise.all([
@@ -113,9 +118,10 @@ describe('with an operator', () => {
       move(namespace, 'sts/db --size 1Gi'),
     ]);
     expect(results).toMatchObject([
-      ended(1, /2 new volumes need 4Gi more .* raise it to 24Gi/),
+      ended(1, /2 new volumes need 4Gi more .* raise it to 25Gi/),
       ended(1, /no terminal to ask on: give --yes/),
     ]);
+    expect(results[1].stdout).toContain('a scale-down has removed the replica: pvc/data-db-2.');
     expect(await movesIn(namespace)).toEqual([]);
   });
 
@@ -171,7 +177,6 @@ describe('with an operator', () => {
         code,
         className,
       ]);
-      console.log(terminal.screen()); // SHOW
     }
     expect((await disk()).words).toEqual(['a', 'b']);
 
@@ -247,7 +252,7 @@ describe('with an operator', () => {
     const { namespace } = await stage.createDatabase();
     await move(namespace, 'pvc/data-db-0 --class fast --manual-cutover -y');
     await stopOperator();
-    const result = await move(namespace, 'pvc/data-db-0 --cutover -y --timeout 1s');
+    const result = await move(namespace, 'pvc/data-db-0 --cutover -y --timeout 2s');
     const { spec } = await handle(namespace).get();
     stopOperator = await stage.startOperator();
     expect([result, spec.cutover]).toMatchObject([ended(1, /cutover of .* taken back/), 'Manual']);
