@@ -10,7 +10,7 @@ import { CREATE_BRIDGE } from './network.js';
 
 const PATH = `${process.env.PATH}:/usr/sbin:/sbin`;
 const PROGRAMS = [
-  ...['containerd', 'ctr', 'runc', 'buildah', 'busybox', 'openssl'],
+  ...['containerd', 'ctr', 'runc', 'buildah', 'busybox', 'openssl', 'rsync'],
   ...['mkfs.xfs', 'xfs_growfs', 'losetup', 'ip', 'blkid', 'unshare', 'nsenter', 'setpriv'],
 ];
 

@@ -7,6 +7,7 @@ import { diagnosisOf } from '../support/diagnosis.js';
 import { runStowage, startStowage } from '../support/programs.js';
 import { useRealCluster } from './cluster.js';
 import { ABSENT, createFailures, FAILURES } from './failures.js';
+import { testMoves } from './moves/proof.js';
 import { run } from './processes.js';
 import { IMAGE_NODE, importStowageImages, installStowage } from './stowage.js';
 import { createClaim, createPod, startPod } from './workloads.js';
@@ -14,19 +15,22 @@ import { importDriverImage, installDriver } from './xfs.js';
 
 const MiB = 2 ** 20;
 const FIRST_MIB = 320;
-const CONTROLLERS = '--controllers=drivers,growth';
+const CONTROLLERS = '--controllers=drivers,growth,moves';
 
 const cluster = useRealCluster();
 const namespace = 'stowage';
 let disks;
 
 beforeAll(async () => {
-  await Promise.all([importDriverImage(cluster), importStowageImages(cluster)]);
+  await Promise.all([importDriverImage(cluster), importStowageImages(cluster, ['operator'])]);
   // Not with `kubectl apply`, whose labels the installation's own apply would remove.
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
   await cluster.client.create(namespaces, { metadata: { name: namespace, labels } });
   await cluster.kubectl(['taint', 'node', 'n2', 'dedicated=databases:NoSchedule']);
-  await installStowage(cluster, [CONTROLLERS, '--usage-source=agent']);
+  await Promise.all([
+    installStowage(cluster, [CONTROLLERS, '--usage-source=agent']),
+    importStowageImages(cluster, ['resizer']),
+  ]);
   disks = await installDriver(cluster);
   // Now, so that kubelet's back-offs and its first measurements pass during the other tests.
   await createFailures(cluster, disks);
@@ -262,6 +266,8 @@ test.concurrent(
     await expect.poll(policy).toMatchObject({ matched: 1, growing: 0, atLimit: 1 });
   },
 );
+
+testMoves(cluster);
 
 const diagnosis = (afterMs = 0) => diagnosisOf(cluster.plane, FAILURES, { afterMs });
 const PAST_GRACE_MS = 600_000;

@@ -9,6 +9,8 @@ import { run } from './processes.js';
 
 export const OPERATOR_IMAGE = 'localhost/stowage:test';
 export const RESIZER_IMAGE = 'localhost/stowage-resizer:test';
+/** Where `stowage install` looks for it, given the operator's. */
+export const MOVER_IMAGE = 'localhost/stowage-mover:test';
 
 const BASE_IMAGE = 'localhost/node:test';
 /** The Node that the published images ship, where its path is given. */
@@ -21,10 +23,13 @@ const buildah = async (...args) =>
 export const stowage = (args, options = {}) =>
   run(process.execPath, [programPath('stowage'), ...args], options);
 
-/** Builds both targets of the Dockerfile, on a base made of `IMAGE_NODE` and busybox. */
-export async function importStowageImages(cluster) {
+const IMAGES = { operator: OPERATOR_IMAGE, resizer: RESIZER_IMAGE, mover: MOVER_IMAGE };
+let preparing;
+
+/** Makes a base of `IMAGE_NODE`, rsync and busybox, and gives the folder to build from. */
+async function prepareBuild() {
   const base = await buildah('from', 'scratch');
-  await buildah('add', base, await rootWith([['node', IMAGE_NODE]]), '/');
+  await buildah('add', base, await rootWith([['node', IMAGE_NODE], 'rsync']), '/');
   await buildah('config', `--env=${IMAGE_PATH}`, base);
   await buildah('commit', '--rm', base, BASE_IMAGE);
 
@@ -33,13 +38,18 @@ export async function importStowageImages(cluster) {
     await cp(path, join(context, path), { recursive: true });
   }
   await cp(inject('programs'), join(context, 'dist/bin'), { recursive: true });
-  const images = { operator: OPERATOR_IMAGE, resizer: RESIZER_IMAGE };
-  for (const [target, image] of Object.entries(images)) {
-    const archive = `${context}-${target}.tar`;
+  return context;
+}
+
+/** Builds these targets of the Dockerfile, and gives them to the nodes. */
+export async function importStowageImages({ nodes }, targets = ['operator', 'resizer']) {
+  const context = await (preparing ??= prepareBuild());
+  for (const target of targets) {
+    const [image, archive] = [IMAGES[target], `${context}-${target}.tar`];
     const options = ['--pull-never', `--build-arg=BASE_IMAGE=${BASE_IMAGE}`, `--target=${target}`];
     await buildah('build', ...BUILDER_FLAGS, ...options, `--tag=${image}`, context);
     await buildah('push', image, `docker-archive:${archive}:${image}`);
-    await importArchive(cluster, archive);
+    await importArchive({ nodes }, archive);
     await rm(archive);
   }
 }

@@ -6,7 +6,7 @@ const STEPS = {
   grown: 'df shows more',
 };
 
-function spread(milliseconds) {
+export function spread(milliseconds) {
   const sorted = milliseconds.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   const median = (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;

@@ -24,13 +24,14 @@ export const provisioner = (call) => (runtime) => {
       volumeCapabilities: [volumeMode === 'Block' ? { block: {} } : { mount: {} }],
       parameters: storageClass.parameters,
     });
+    const fsType = storageClass.parameters?.['csi.storage.k8s.io/fstype'];
     const created = await runtime.client.create(persistentVolumes, {
       metadata: { name, annotations: { [MADE_BY]: DRIVER } },
       spec: {
         ...{ accessModes, storageClassName, volumeMode },
         capacity: { storage: formatQuantity(BigInt(volume.capacityBytes)) },
         claimRef: { namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
-        csi: { driver: DRIVER, volumeHandle: volume.volumeId },
+        csi: { driver: DRIVER, volumeHandle: volume.volumeId, fsType },
         persistentVolumeReclaimPolicy: storageClass.reclaimPolicy,
       },
     });
