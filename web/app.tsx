@@ -8,6 +8,7 @@ import type { Model } from './live/model.js';
 import { useModel } from './live/use-model.js';
 import { NavigationContext, useAddress, useNavigation, type Navigation } from './navigation.js';
 import { Concerns } from './overview/concerns.js';
+import { Moves } from './overview/moves.js';
 import { Summary } from './overview/summary.js';
 import { Panel } from './panel/panel.js';
 import { InvocationContext } from './parts/steps.js';
@@ -34,6 +35,7 @@ export function App(): JSX.Element {
           <main tabIndex={-1}>
             {head && <Summary model={model} head={head} />}
             <Concerns model={model} />
+            <Moves moves={model.moves} />
             {head && <Lists model={model} head={head} />}
           </main>
           {open && <Panel key={idOf(open)} subject={open} model={model} />}

@@ -10,6 +10,7 @@ const KIND_WORDS: Readonly<Record<string, string>> = {
   PersistentVolume: 'Volume',
   VolumeAttachment: 'Attachment',
   StorageClass: 'Class',
+  VolumeMove: 'Move',
 };
 
 export function kindText(kind: string): string {

@@ -14,6 +14,7 @@ Examples:
   stowage explain pod/db-0 -n shop
   stowage explain sts/db -n shop
   stowage explain pvc data -o json
+  stowage explain move/data-db-0 -n shop
   stowage explain growthpolicy/databases
   stowage explain ebscsidriver/cluster
   stowage explain driver/rbd.csi.ceph.com
@@ -24,7 +25,7 @@ Exit codes: 0 if nothing needs action, 2 if something does, 1 for an error or if
 export function explainCommand(): Command {
   const command = new Command('explain')
     .description(
-      'Say what is happening to the storage of a pod, a claim or a driver, why, and what to run next',
+      'Say what is happening to the storage of a pod, a claim, a move or a driver, why, and what to run next',
     )
     .argument(
       '<kind/name>',

@@ -23,9 +23,9 @@ export interface StatusFlags extends ClusterFlags, UsageSettings {
 const HELP = `
 Drivers, replicas and growth are shown for the whole cluster; -n, -A and -l choose the claims.
 Without --usage-source, the agents' reports are used where there are any.
-Exits with 2 if a pod, workload, claim, volume, class or driver needs action, as explain judges it, if
-the operator gets no figures or cannot write claims, if a GrowthPolicy has a flaw, or if all replicas
-are silent; with 1 on an error; and otherwise with 0.
+Exits with 2 if a pod, workload, claim, volume, class, move or driver needs action, as explain judges
+it, if the operator gets no figures or cannot write claims, if a GrowthPolicy has a flaw, or if all
+replicas are silent; with 1 on an error; and otherwise with 0.
 
 Examples:
   stowage status -A
@@ -37,7 +37,9 @@ export function statusCommand(): Command {
     new Command('status'),
     'whose claims to show (default: the context’s)',
   )
-    .description('Show what needs action, then drivers, replicas, resizes and the fullest volumes')
+    .description(
+      'Show what needs action, then drivers, replicas, resizes, moves and the fullest volumes',
+    )
     .option('-A, --all-namespaces', 'show the claims of all namespaces')
     .addOption(selectorOption())
     .addOption(outputOption())

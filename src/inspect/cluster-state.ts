@@ -6,6 +6,8 @@ import type { PrometheusOptions } from '../growth/usage/prometheus-client.js';
 import type { UsageSource } from '../growth/usage/usage.js';
 import type { Client } from '../kube/client.js';
 import * as kinds from '../kube/resources.js';
+import type { VolumeMove } from '../moves/kind.js';
+import { volumeMoves } from '../moves/resources.js';
 import { createRuntime, type Runtime } from '../runtime/runtime.js';
 import { ChainInputs } from './chain/inputs.js';
 import { trimChainClaim, trimChainVolume } from './chain/trim.js';
@@ -48,6 +50,7 @@ export class ClusterState {
   readonly classes: Collection<kinds.StorageClass>;
   readonly namespaces: Collection<kinds.Namespace>;
   readonly policies: Collection<GrowthPolicy>;
+  readonly moves: Collection<VolumeMove>;
   readonly driverState: DriverState;
   readonly statefulSets: DriverState['statefulSets'];
   readonly leases: DriverState['leases'];
@@ -89,6 +92,7 @@ export class ClusterState {
       (this.classes = new Collection(client, kinds.storageClasses)),
       (this.namespaces = new Collection(client, kinds.namespaces)),
       (this.policies = new Collection(client, growthPolicies)),
+      (this.moves = new Collection(client, volumeMoves, { namespace, isOptional: true })),
       ...driverState.collections,
       ...(hasChains ? this.chain.collections : []),
       ...(options.hasWaste ? Object.values(this.otherWorkloads) : []),

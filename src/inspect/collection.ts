@@ -6,7 +6,7 @@ import { freezeSharing } from '../runtime/share.js';
 import { watch, type WatchOptions } from '../runtime/watch.js';
 
 /** The kinds whose `managedFields` the rules read, to date a change. */
-const DATED_KINDS = ['PersistentVolumeClaim', 'StatefulSet'];
+const DATED_KINDS = ['PersistentVolumeClaim', 'StatefulSet', 'VolumeMove'];
 /** Every kind is listed at once, and 500 pods are several megabytes before they are trimmed. */
 const PAGE_SIZE = 64;
 
@@ -29,18 +29,24 @@ export interface Following {
   readonly signal: AbortSignal;
 }
 
+interface CollectionOptions<T extends KubeObject> extends WatchOptions<T> {
+  /** Few callers have the right to list it, so a refusal is no gap. */
+  readonly isOptional?: boolean;
+}
+
 /** As many objects of one kind as the caller may see. Unlike an informer, it accepts a refusal. */
 export class Collection<T extends KubeObject> {
   readonly #client: Client;
   readonly #resource: Resource<T>;
-  readonly #options: WatchOptions<T>;
+  readonly #options: CollectionOptions<T>;
   #objects = new Map<string, T>();
   #isSettled = false;
   #isRead = false;
+  #isAbsent = false;
   #listedIn: { readonly namespace: string | undefined } | undefined;
   #problem: string | undefined;
 
-  constructor(client: Client, resource: Resource<T>, options: WatchOptions<T> = {}) {
+  constructor(client: Client, resource: Resource<T>, options: CollectionOptions<T> = {}) {
     this.#client = client;
     this.#resource = resource;
     const listing = {
@@ -58,6 +64,11 @@ export class Collection<T extends KubeObject> {
   /** Only then does the absence of an object mean that it does not exist. */
   get isRead(): boolean {
     return this.#isRead;
+  }
+
+  /** Whether the cluster is known to lack the kind. */
+  get isAbsent(): boolean {
+    return this.#isAbsent;
   }
 
   /** Whether the selection was listed in this namespace or, for `undefined`, in all. */
@@ -105,6 +116,7 @@ export class Collection<T extends KubeObject> {
     caveat?: string,
   ): Promise<boolean> {
     const { isLive, onChange, signal } = following;
+    const { isOptional = false } = this.#options;
     for await (const event of watch(this.#client, this.#resource, { ...options, signal })) {
       if (event.type === 'bookmark') continue;
       if (event.type === 'failed') {
@@ -112,10 +124,13 @@ export class Collection<T extends KubeObject> {
         // A cluster without the kind has no such objects, which is no gap.
         const isAbsent = isNotFound(event.error);
         this.#isRead ||= isAbsent;
+        this.#isAbsent ||= isAbsent;
         if (isAbsent) this.#objects.clear();
-        this.#problem = isAbsent ? undefined : event.error.message;
+        const isExpected = isAbsent || (isOptional && isForbidden(event.error));
+        this.#problem = isExpected ? undefined : event.error.message;
       } else {
-        this.#problem = caveat;
+        this.#problem = isOptional ? undefined : caveat;
+        this.#isAbsent = false;
         if (event.type === 'listed') {
           this.#objects = new Map(event.objects.map((object) => [keyOf(object), object]));
           this.#isRead = caveat === undefined;

@@ -1,9 +1,11 @@
+import { keyOf } from '../kube/object.js';
 import { assess } from './chain/assess.js';
 import { needsAction, troubleViewsOf } from './chain/trouble.js';
 import type { ClusterState } from './cluster-state.js';
 import { distinctGaps } from './collection.js';
 import { driverViewsOf } from './driver/view.js';
 import { growthVerdictOf, growthViewOf } from './growth.js';
+import { moveViewsOf } from './move/view.js';
 import { Forecast } from './planning/forecast.js';
 import { withFlaws } from './policy/flaws.js';
 import { policyTotalsOf } from './policy/totals.js';
@@ -41,6 +43,10 @@ export function overviewOf(
     found.push(...troubles.filter(needsAction));
     return volumeViewOf(facts, finding);
   });
+  const moves = moveViewsOf(assessment.moves.all).filter(
+    ({ namespace, claim: name }) =>
+      !state.isSelected || state.claims.get(keyOf({ namespace, name })),
+  );
   const inUse = new Set(volumes.map(({ policy }) => policy));
   const ofPlans = [
     ...planning.gaps,
@@ -58,6 +64,7 @@ export function overviewOf(
     replicas: replicasOf(state.leases.list(), state.client.clock.now()),
     growth: withFlaws(verdict && growthViewOf(verdict), forecast),
     volumes,
+    ...(moves.length > 0 && { moves }),
     troubles: troubleViewsOf(found),
     ...(waste && { waste: waste.findings, uncheckedWaste: waste.unchecked }),
     ...(withPolicies && { policies: policyTotalsOf(forecast, volumes) }),

@@ -1,5 +1,7 @@
 import type { RolloutStatus } from '../drivers/rollout/schema.js';
 import type { ModifyPhase } from '../expansion/modify/phase.js';
+import type { MoveStatus } from '../moves/kind.js';
+import type { Phase } from '../moves/phases.js';
 import type { Gap } from './collection.js';
 import type { PolicyTotals } from './policy/totals.js';
 import type { Unchecked, WasteView } from './waste/views.js';
@@ -97,6 +99,39 @@ export interface AttributesClassChangeView {
   readonly since?: string | undefined;
 }
 
+/** One of a move's two volumes. What the operator has yet to find out is missing. */
+export interface MoveEndView {
+  readonly volume?: string | undefined;
+  readonly storageClass?: string | undefined;
+  /** The claim's request, such as `10Gi`. */
+  readonly size?: string | undefined;
+}
+
+export interface MoveView {
+  readonly namespace: string;
+  readonly name: string;
+  readonly claim: string;
+  /** In a rollback, this is the new volume. */
+  readonly from: MoveEndView;
+  readonly to: MoveEndView;
+  readonly phase: Phase;
+  readonly isRollback: boolean;
+  readonly isOver: boolean;
+  /** The explanation's reason. */
+  readonly reason: string;
+  readonly needsAction: boolean;
+  readonly severity: Severity;
+  /** What the operator last said of it. */
+  readonly message?: string | undefined;
+  /** Of the mover that runs. */
+  readonly progress?: MoveStatus['progress'];
+  /** Only while the workload is held off. */
+  readonly heldSince?: string | undefined;
+  /** Only while the volume that the claim has left is kept. */
+  readonly keptClaim?: string | undefined;
+  readonly keepUntil?: string | undefined;
+}
+
 export interface VolumeView {
   readonly namespace: string;
   readonly name: string;
@@ -123,6 +158,8 @@ export interface VolumeView {
   readonly isMounted?: boolean | undefined;
   readonly resizingSince?: string | undefined;
   readonly attributesClassChange?: AttributesClassChangeView | undefined;
+  /** The name of the VolumeMove that is at work on it. */
+  readonly move?: string | undefined;
 }
 
 export interface Remark {
@@ -147,7 +184,9 @@ export interface Overview {
   /** Missing if no replica runs growth, and no policy asks for it. */
   readonly growth?: GrowthView | undefined;
   readonly volumes: readonly VolumeView[];
-  /** All that needs action among pods, workloads, claims, volumes and classes, worst first. */
+  /** Missing if none is seen. */
+  readonly moves?: readonly MoveView[];
+  /** All that needs action among pods, workloads, claims, volumes, classes and moves, worst first. */
   readonly troubles: readonly TroubleView[];
   /** Only if it was asked for. The largest first. */
   readonly waste?: readonly WasteView[];
@@ -171,5 +210,7 @@ export interface Explanation {
   readonly chains?: readonly { readonly links: readonly Link[] }[];
   /** All that needs action, worst first. The first is the one explained. */
   readonly troubles?: readonly TroubleView[];
+  /** Those that the object has a part in. Missing if none is seen. */
+  readonly moves?: readonly MoveView[];
   readonly gaps: readonly Gap[];
 }

@@ -1,6 +1,6 @@
 import { jsonEqual } from '../base/json.js';
 import type { Concern } from '../inspect/concerns.js';
-import type { Subject, VolumeView } from '../inspect/views.js';
+import type { MoveView, Subject, VolumeView } from '../inspect/views.js';
 import type { WasteView } from '../inspect/waste/views.js';
 import { keyOf } from '../kube/object.js';
 import type { Changes, Delta, Head } from './protocol.js';
@@ -13,6 +13,7 @@ export interface View {
   readonly volumes: readonly VolumeView[];
   readonly concerns: readonly Concern[];
   readonly waste: readonly WasteView[];
+  readonly moves: readonly MoveView[];
 }
 
 /** The latest view, with the revision at which each item changed. It keeps nothing for a reader. */
@@ -23,6 +24,7 @@ export class Ledger {
     ({ subject, reason }) => `${subject ? `${subject.kind} ${keyOf(subject)}` : ''} ${reason}`,
   );
   readonly #waste = new Table<WasteView>((it) => `${it.kind} ${keyOf(it)} ${it.reason}`);
+  readonly #moves = new Table<MoveView>(keyOf);
   #revision = 0;
 
   get revision(): number {
@@ -47,16 +49,28 @@ export class Ledger {
     // The time until it is full moves at each measurement, and no explanation has it.
     const volume = { ...this.volume(key), secondsToFull: undefined };
     const drivers = this.head?.drivers.filter((it) => keyOf(it) === key || it.driverName === key);
-    return [volume, drivers, this.#concerns.values().filter(isAbout), this.head?.gaps.length];
+    // A pod, a workload or a volume may have a part in any move that it shares a namespace with.
+    const moves = this.#moves
+      .values()
+      .filter(({ namespace }) => namespace === (subject.namespace ?? namespace))
+      .map(({ name, phase, reason, message }) => [name, phase, reason, message]);
+    return [
+      volume,
+      drivers,
+      moves,
+      this.#concerns.values().filter(isAbout),
+      this.head?.gaps.length,
+    ];
   }
 
-  record({ head, volumes, concerns, waste }: View): void {
+  record({ head, volumes, concerns, waste, moves }: View): void {
     const next = this.#revision + 1;
     const changes =
       this.#head.replace([head], next) +
       this.#volumes.replace(volumes, next) +
       this.#concerns.replace(concerns, next) +
-      this.#waste.replace(waste, next);
+      this.#waste.replace(waste, next) +
+      this.#moves.replace(moves, next);
     if (changes > 0) this.#revision = next;
   }
 
@@ -66,7 +80,9 @@ export class Ledger {
     const isKnown =
       known > 0 &&
       known <= revision &&
-      [this.#volumes, this.#concerns, this.#waste].every((table) => table.remembers(known));
+      [this.#volumes, this.#concerns, this.#waste, this.#moves].every((table) =>
+        table.remembers(known),
+      );
     const from = isKnown ? known : 0;
     return {
       revision,
@@ -75,6 +91,7 @@ export class Ledger {
       volumes: this.#volumes.since(from),
       concerns: this.#concerns.since(from),
       waste: this.#waste.since(from),
+      moves: this.#moves.since(from),
     };
   }
 }

@@ -3,7 +3,7 @@ import type { Gap } from '../inspect/collection.js';
 import type { Concern } from '../inspect/concerns.js';
 import type { PolicyTotals } from '../inspect/policy/totals.js';
 import type { Invocation } from '../inspect/same-cluster.js';
-import type { Explanation, Overview, VolumeView } from '../inspect/views.js';
+import type { Explanation, MoveView, Overview, VolumeView } from '../inspect/views.js';
 import type { Unchecked, WasteView } from '../inspect/waste/views.js';
 
 /** One message of `/events`. The first has every volume; later ones only changes. */
@@ -48,6 +48,7 @@ export interface Delta {
   readonly volumes: Changes<VolumeView>;
   readonly concerns: Changes<Concern>;
   readonly waste: Changes<WasteView>;
+  readonly moves: Changes<MoveView>;
 }
 
 /** What stays the same while the server runs. */

@@ -24,7 +24,7 @@ export function viewOf(state: ClusterState, { peaks, failure }: KnownPeaks): Vie
   };
   const totals = totalsOf(volumes, waste);
   const head = { drivers, replicas, growth, gaps, policies, totals, gapsOf, uncheckedWaste };
-  return { head, volumes, concerns: concernsOf(overview), waste };
+  return { head, volumes, concerns: concernsOf(overview), waste, moves: overview.moves ?? [] };
 }
 
 export function totalsOf(volumes: readonly VolumeView[], waste: readonly WasteView[]): Totals {

@@ -7,6 +7,11 @@ import { GROWTH_RECORD } from '../../src/growth/plan/record.js';
 import { growthPolicyKind } from '../../src/growth/policy/policy.js';
 import { growthPolicies } from '../../src/growth/resources.js';
 import * as kinds from '../../src/kube/resources.js';
+import { MOVES_LEASE } from '../../src/moves/election.js';
+import { volumeMoveKind } from '../../src/moves/kind.js';
+import { statusAfter } from '../../src/moves/report.js';
+import { volumeMoves } from '../../src/moves/resources.js';
+import { patchStatus } from '../../src/runtime/status.js';
 import { startFaultProxy } from '../../src/testing/fault-proxy.js';
 import { useCluster } from '../support/cluster.js';
 import { serveOnLoopback } from '../support/kubelets.js';
@@ -23,7 +28,7 @@ const open = useBrowser();
 
 beforeAll(async () => {
   await createExpandableClass(cluster.client);
-  await cluster.installCrds(storageDriverCrd, growthPolicyKind.crd);
+  await cluster.installCrds(storageDriverCrd, growthPolicyKind.crd, volumeMoveKind.crd);
 });
 
 const requesting = (storage) => ({ spec: { resources: { requests: { storage } } } });
@@ -62,6 +67,51 @@ test('a full and steady volume comes before 120 that are filling, and is marked'
   await tab.shows('#volumes tr:nth-child(2)', 'almost expandable 99% 10Gi');
   await tab.shows('#panel', /Used 99% .* file system is 99% full/);
   expect(await tab.text('#panel')()).not.toContain('100%');
+});
+
+test('a move shows its progress in the overview and in its claim’s panel, and then its stall', async () => {
+  const stage = await stageIn(cluster);
+  const { client } = cluster;
+  const { namespace } = stage;
+  await stage.createForTest(kinds.leases, {
+    metadata: MOVES_LEASE,
+    spec: { holderIdentity: 'replica', renewTime: '2200-01-01T00:00:00.000000Z' },
+  });
+  let move = await client.create(volumeMoves, {
+    metadata: { namespace, name: 'shrink' },
+    spec: { claimName: 'data', size: '5Gi' },
+  });
+  await stage.createClaim('data', { annotations: { 'stowage.dev/move': 'shrink' } });
+  const report = async (change, wait) => {
+    const status = statusAfter(move, { change, wait }, Date.now());
+    move = await patchStatus(client, volumeMoves, move, status);
+  };
+  const source = { storageClassName: 'expandable', size: '10Gi' };
+  const target = { storageClassName: 'fast', size: '5Gi' };
+  const copied = (gibibytes) =>
+    report(
+      {
+        ...{ phase: 'Copying', source, target },
+        progress: { bytes: gibibytes * 2 ** 30, totalBytes: 2 ** 32, bytesPerSecond: 2 ** 24 },
+      },
+      { reason: 'CopyingLive', message: 'The data is being copied while the workload runs.' },
+    );
+  await copied(1);
+  const tab = await open(await stage.serve());
+  await tab.shows('#moves', /data from 10Gi of expandable to 5Gi of fast Copying .* 25% of 4Gi/);
+  await tab.shows('#volumes', 'Moving');
+  await tab.shows('#verdict', 'Nothing needs action');
+
+  await tab.page.locator('#moves').getByRole('link', { name: 'data' }).click();
+  await copied(3);
+  await tab.shows('#panel-moves', '75% of 4Gi at 16Mi/s 64 s left');
+
+  const heldAt = new Date().toISOString();
+  await report({ phase: 'Switching', heldAt }, { reason: 'No', message: HOSTILE, isStalled: true });
+  await tab.shows('#concerns', /Move .*shrink MoveStalled .*<img src=x/);
+  await tab.shows('#panel-moves', /Switching .* Held since/);
+  await tab.page.locator('#concerns').getByRole('link').click();
+  await tab.shows('#panel', /Move .*shrink .* MoveStalled .*kubectl describe volumemove shrink/);
 });
 
 test('a pod’s trouble leads to its chain with the broken link, and goes when it is cured', async () => {

@@ -10,6 +10,7 @@ import { Client } from '../../src/kube/client.js';
 const KINDS = [
   ...['claims', 'pods', 'volumes', 'classes', 'nodes', 'attachments', 'csiNodes', 'csiDrivers'],
   ...['capacities', 'quotas', 'statefulSets', 'deployments', 'daemonSets', 'leases'],
+  ...['namespaces', 'moves'],
 ];
 const NO_USAGE = { sourceFor: () => ({ name: 'none', collect: () => Promise.resolve() }) };
 const { signal } = new AbortController();

@@ -24,9 +24,9 @@ export function concernAbout(key, fields = {}) {
   return { subject, reason: 'MountFailed', severity: 'Warning', summary, claims: [], ...fields };
 }
 
-export function viewWith({ volumes = [], concerns = [], waste = [], ...head } = {}) {
+export function viewWith({ volumes = [], concerns = [], waste = [], moves = [], ...head } = {}) {
   const empty = { drivers: [], replicas: [], gaps: [], policies: [], uncheckedWaste: [] };
   const gapsOf = { claims: [], drivers: [], policies: [] };
   const totals = totalsOf(volumes, waste);
-  return { head: { ...empty, gapsOf, totals, ...head }, volumes, concerns, waste };
+  return { head: { ...empty, gapsOf, totals, ...head }, volumes, concerns, waste, moves };
 }

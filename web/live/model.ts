@@ -1,5 +1,5 @@
 import type { Concern } from '../../src/inspect/concerns.js';
-import type { VolumeView } from '../../src/inspect/views.js';
+import type { MoveView, VolumeView } from '../../src/inspect/views.js';
 import type { WasteView } from '../../src/inspect/waste/views.js';
 import type { About, Changes, Head, News } from '../../src/ui/protocol.js';
 
@@ -11,6 +11,7 @@ export interface Model {
   readonly volumes: ReadonlyMap<string, VolumeView>;
   readonly concerns: ReadonlyMap<string, Concern>;
   readonly waste: ReadonlyMap<string, WasteView>;
+  readonly moves: ReadonlyMap<string, MoveView>;
   readonly dataAtMs?: number | undefined;
   /** Why it may be out of date, as a sentence. */
   readonly outage?: string | undefined;
@@ -21,6 +22,7 @@ export const EMPTY: Model = {
   volumes: new Map(),
   concerns: new Map(),
   waste: new Map(),
+  moves: new Map(),
 };
 
 export function withNews(model: Model, news: News): Model {
@@ -32,6 +34,7 @@ export function withNews(model: Model, news: News): Model {
     volumes: withChanges(base.volumes, news.volumes),
     concerns: withChanges(base.concerns, news.concerns),
     waste: withChanges(base.waste, news.waste),
+    moves: withChanges(base.moves, news.moves),
   };
 }
 

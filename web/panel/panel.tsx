@@ -9,6 +9,7 @@ import type { Model } from '../live/model.js';
 import { useDetail } from '../live/use-detail.js';
 import { useNavigation } from '../navigation.js';
 import { Name } from '../parts/link.js';
+import { Move } from '../parts/move.js';
 import { WasteEvidence } from '../waste.js';
 import { ClassChange } from './class-change.js';
 import { Finding, Reasoning } from './explanation.js';
@@ -22,18 +23,21 @@ export function Panel({ subject, model }: { subject: Subject; model: Model }): J
   const row = subject.kind === CLAIM ? model.volumes.get(keyOf(subject)) : undefined;
   const current = {
     volume: row,
+    moves: model.moves,
     detail: useDetail(subject, row, model.outage !== undefined),
     waste: useMemo(
       () => [...model.waste.values()].find((it) => idOf(it) === idOf(subject)),
       [model.waste],
     ),
   };
-  const { volume, detail, waste } = useKeptWhileSelected(current, ref);
+  const { volume, detail, waste, moves } = useKeptWhileSelected(current, ref);
   useLayoutEffect(() => ref.current?.focus({ preventScroll: true }), []);
 
   const { explanation: answer } = detail;
   const explanation = answer.state === 'Found' ? answer.value : undefined;
   const isGone = answer.state === 'Found' && !explanation;
+  // The explanation says which moves these are, and the model has their latest figures.
+  const ownMoves = explanation?.moves?.map((it) => moves.get(keyOf(it)) ?? it) ?? [];
   const noun = kindText(subject.kind);
   return (
     <aside ref={ref} id="panel" tabIndex={-1} aria-labelledby="panel-title">
@@ -51,6 +55,14 @@ export function Panel({ subject, model }: { subject: Subject; model: Model }): J
       )}
       {isGone && <p class="panel-note">It does not exist. It may have been deleted.</p>}
       {explanation && <Finding explanation={explanation} volume={volume} />}
+      {ownMoves.length > 0 && (
+        <section id="panel-moves">
+          <h3>{ownMoves.length > 1 ? 'Moves' : 'Move'}</h3>
+          {ownMoves.map((it) => (
+            <Move key={it.name} move={it} />
+          ))}
+        </section>
+      )}
       {volume && !isGone && answer.state !== 'Loading' && (
         <Usage volume={volume} record={detail.volume} />
       )}

@@ -6,6 +6,7 @@ export const STATES = {
   action: 'Needs action',
   resizing: 'Resizing',
   modifying: 'Changing class',
+  moving: 'Moving',
   pending: 'Pending',
   terminating: 'Terminating',
   lost: 'Lost',
@@ -19,6 +20,7 @@ type State = keyof typeof STATES;
 /** What the claim is doing, whether or not it needs action. */
 function activityOf(volume: VolumeView): Exclude<State, 'action'> {
   const { phase, resizingSince, state, isMounted, sizeBytes } = volume;
+  if (volume.move !== undefined && !volume.needsAction) return 'moving';
   if (phase === 'Terminating') return 'terminating';
   if (phase === 'Lost') return 'lost';
   if (phase !== 'Bound') return 'pending';
@@ -31,6 +33,7 @@ function activityOf(volume: VolumeView): Exclude<State, 'action'> {
 
 export function isInState(volume: VolumeView, state: string): boolean {
   if (state === 'action') return volume.needsAction;
+  if (state === 'moving') return volume.move !== undefined;
   return activityOf(volume) === state && !(state === 'ok' && volume.needsAction);
 }
 
@@ -43,7 +46,12 @@ export function standingOf(volume: VolumeView): { text: string; tone: Tone } {
   }
   if (activity === 'ok' && volume.isMounted === undefined)
     return { text: 'Pods unread', tone: 'plain' };
-  const tones: Partial<Record<State, Tone>> = { ok: 'good', resizing: 'busy', modifying: 'busy' };
+  const tones: Partial<Record<State, Tone>> = {
+    ok: 'good',
+    resizing: 'busy',
+    modifying: 'busy',
+    moving: 'busy',
+  };
   return { text: STATES[activity], tone: tones[activity] ?? 'plain' };
 }
 

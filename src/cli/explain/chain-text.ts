@@ -48,6 +48,6 @@ function linkLines(links: readonly Link[]): string[] {
   });
 }
 
-function restOf(count: number, noun: string): string[] {
+export function restOf(count: number, noun: string): string[] {
   return count > 0 ? [paint('dim', `With -o json you see ${counted(count, noun)}.`)] : [];
 }

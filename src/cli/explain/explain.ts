@@ -8,6 +8,7 @@ import type { ExplainFlags } from '../explain.js';
 import { printData, withCluster } from '../laptop.js';
 import { prepareMeasuring } from '../usage-flags.js';
 import { chainBlocks } from './chain-text.js';
+import { moveBlocks } from './move-text.js';
 import { parseTarget } from './target.js';
 import { explanationText, policyBlocks, stepsForSameCluster } from './text.js';
 
@@ -35,7 +36,8 @@ export async function explain(
     if (subjectKind) {
       const found = await aboutSubject(client, subjectKind, name, measuring, signal);
       const where = subjectKind.resource.namespaced ? ` in ${client.connection.namespace}` : '';
-      await print(`${subjectKind.word}/${name}${where}`, found, chainBlocks(found));
+      const blocks = [...moveBlocks(found), ...chainBlocks(found)];
+      await print(`${subjectKind.word}/${name}${where}`, found, blocks);
     } else if (kind === 'GrowthPolicy') {
       const found = await aboutPolicy(client, name, measuring, signal);
       await print(title, found, policyBlocks(found));

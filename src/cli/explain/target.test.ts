@@ -13,6 +13,8 @@ test.each([
   ['GrowthPolicy data', 'GrowthPolicy'],
   ['growthpolicies/data', 'GrowthPolicy'],
   ['growthpolicy.stowage.dev/data', 'GrowthPolicy'],
+  ['volumemove/data', 'VolumeMove'],
+  ['move/data', 'VolumeMove'],
 ])('%s', (text, kind) => {
   const [first = '', second] = text.split(' ');
   expect(parseTarget(first, second)).toEqual({ kind, name: 'data' });
@@ -24,7 +26,7 @@ test.each([
   ['pvc/shop/data', 'a namespace goes after -n'],
   ['pvc/a pvc/b', 'give one kind and name'],
   ['pvcc/data', 'did you mean pvc?'],
-  ['secret/data', 'give pod, pvc, pv, sts, deploy, storageclass, growthpolicy, storagedriver'],
+  ['secret/data', 'give pod, pvc, pv, sts, deploy, storageclass, growthpolicy, volumemove'],
   ['growthpolcy/data', 'did you mean growthpolicy?'],
   ['pvc/a,b', 'is not a name'],
 ])('%s is refused', (text, message) => {

@@ -4,6 +4,7 @@ import { features } from '../../features.js';
 import { growthPolicies } from '../../growth/resources.js';
 import type { Resource } from '../../kube/resource.js';
 import * as kinds from '../../kube/resources.js';
+import { volumeMoves } from '../../moves/resources.js';
 
 export interface Target {
   /** `undefined` is a driver of any family. */
@@ -18,7 +19,7 @@ export const DRIVER_KINDS = driverResources
   .map(({ kind }) => kind.toLowerCase())
   .filter((kind) => kind !== 'driver');
 
-/** kubectl's short names. */
+/** kubectl's short names, and the word of `stowage move`. */
 const SHORT_NAMES = new Map<string, Resource>([
   ['po', kinds.pods],
   ['pvc', kinds.persistentVolumeClaims],
@@ -26,10 +27,20 @@ const SHORT_NAMES = new Map<string, Resource>([
   ['sts', kinds.statefulSets],
   ['deploy', kinds.deployments],
   ['sc', kinds.storageClasses],
+  ['move', volumeMoves],
 ]);
 
 /** The usual spelling of each kind that is no driver. */
-export const OBJECT_KINDS = ['pod', 'pvc', 'pv', 'sts', 'deploy', 'storageclass', 'growthpolicy'];
+export const OBJECT_KINDS = [
+  'pod',
+  'pvc',
+  'pv',
+  'sts',
+  'deploy',
+  'storageclass',
+  'growthpolicy',
+  'volumemove',
+];
 
 /** The kinds that one command takes. */
 interface Subjects {

@@ -7,6 +7,7 @@ import { batchText, phaseText, warningsIn } from '../../inspect/rollout/view.js'
 import type { DriverView, Overview, TroubleView, VolumeView } from '../../inspect/views.js';
 import { keyOf } from '../../kube/object.js';
 import { programWords } from '../invocation.js';
+import { moveRows } from './moves.js';
 import type { Row, Section } from './text.js';
 
 const HINTS_SHOWN = 5;
@@ -35,7 +36,7 @@ export function sectionsOf(
   overview: Overview,
   { namespace, top, clusterWords = [] }: Scope,
 ): Section[] {
-  const { drivers, replicas, growth, volumes, troubles, gaps } = overview;
+  const { drivers, replicas, growth, volumes, moves = [], troubles, gaps } = overview;
   const where = namespace === undefined ? '' : ` in ${namespace}`;
   const none = gaps.length > 0 ? 'None seen.' : 'None.';
   const resizing = volumes
@@ -101,6 +102,11 @@ export function sectionsOf(
       header: ['CLAIM', 'STATE', 'CAPACITY', 'REQUEST', 'SINCE', 'REASON'],
       rows: resizing.map(resizeRow),
       empty: none,
+    },
+    {
+      title: `Moves${where}`,
+      header: ['MOVE', 'CLAIM', 'FROM', 'TO', 'PHASE', 'PROGRESS', 'HELD SINCE', 'KEPT UNTIL'],
+      rows: moveRows(moves),
     },
     {
       title: `Changes of VolumeAttributesClass${where}`,

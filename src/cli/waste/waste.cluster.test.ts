@@ -299,22 +299,16 @@ it('explains a pod without listing pods or claims beyond its namespace', async (
 it('suggests commands that reach the same cluster, and do what they say', async () => {
   const report = await reportOf(['-A']);
   const act = async (name, ...indexes) => {
-    let result;
     for (const index of indexes) {
-      result = await runStep(findingIn(report, name).next[index]);
+      const result = await runStep(findingIn(report, name).next[index]);
       expect(result).toMatchObject({ code: 0, stderr: '' });
     }
-    return result.stdout;
   };
-  const [smaller] = await Promise.all([
-    act('roomy', 1),
-    ...['0123', 'pv-old', 'orphan'].map((name) => act(name, 0, 1)),
-  ]);
+  await Promise.all(['0123', 'pv-old', 'orphan'].map((name) => act(name, 0, 1)));
   await untilGone(kinds.persistentVolumes, { name: 'pv-old' });
   await untilGone(kinds.volumeAttachments, { name: 'orphan' });
   await untilPhase(kinds.persistentVolumes, { name: 'pv-0123' }, 'Released');
-  expect(await cluster.client.create(kinds.persistentVolumeClaims, parse(smaller))).toMatchObject({
-    metadata: { name: 'roomy-small' },
-    spec: { storageClassName: 'fast', resources: { requests: { storage: '4Gi' } } },
-  });
+  const { next, evidence } = findingIn(report, 'roomy');
+  expect(next.at(-1).command).toMatch(/move pvc\/roomy --size 4Gi -n shop --kubeconfig /);
+  expect(evidence.at(-1)).toContain('The controller moves is not installed');
 });

@@ -5,13 +5,13 @@ import { Assessment } from './assessment.js';
 import { seen, StorageSnapshot, type SeenKinds } from './snapshot.js';
 
 export function seenIn(state: ClusterState): SeenKinds {
-  const { claims, volumes, classes, statefulSets, leases } = state;
+  const { claims, volumes, classes, statefulSets, leases, namespaces, moves } = state;
   const { pods, nodes, attachments, csiNodes, csiDrivers } = state.chain;
   const { quotas, capacities } = state.planning;
   const { deployments, daemonSets } = state.driverState;
   return {
     ...{ claims, pods, volumes, classes, nodes, attachments, csiNodes, csiDrivers },
-    ...{ statefulSets, deployments, daemonSets, leases, quotas, capacities },
+    ...{ statefulSets, deployments, daemonSets, leases, quotas, capacities, namespaces, moves },
   };
 }
 

@@ -1,9 +1,10 @@
 import { hasEnded, isOnNode } from '../../claims/pods.js';
-import { keyOf } from '../../kube/object.js';
+import { keyOf, type ObjectRef } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
 import { diagnoseClaim } from '../claim/diagnosis.js';
 import type { ClaimFacts } from '../claim/facts.js';
 import type { Finding } from '../claim/finding.js';
+import { Moves } from '../move/moves.js';
 import type { Subject } from '../views.js';
 import { attachmentProblem, detachProblem } from './rules/attachment.js';
 import { attributesClassProblem } from './rules/attributes-class.js';
@@ -44,25 +45,29 @@ export interface ClaimAssessment {
 export class Assessment {
   readonly snapshot: StorageSnapshot;
   readonly factsOf: (claim: Claim) => ClaimFacts;
+  readonly moves: Moves;
   readonly #ofPods = new Map<kinds.Pod, readonly Trouble[]>();
 
   constructor(snapshot: StorageSnapshot, factsOf: (claim: Claim) => ClaimFacts) {
     this.snapshot = snapshot;
     this.factsOf = factsOf;
+    this.moves = snapshot.index(Moves.of);
   }
 
-  /** Its own troubles, its volume's, and those of its pods in which it has a part. */
+  /** Its own troubles, its volume's and its moves', and those of its pods in which it has a part. */
   ofClaim(claim: Claim, facts = this.factsOf(claim)): ClaimAssessment {
-    const { snapshot } = this;
+    const { snapshot, moves } = this;
     const { name } = claim.metadata;
     const subject = subjectOf('PersistentVolumeClaim', claim);
     const own = (problem: Problem | undefined): Trouble[] => troubleOf(subject, problem, [name]);
     const binding = claimProblem(claim, snapshot);
-    const sizing = binding ? undefined : diagnoseClaim(facts);
+    const isSpare = moves.ofSpare(claim.metadata) !== undefined;
+    const sizing = binding || isSpare ? undefined : diagnoseClaim(facts);
     const ofSize = sizing && own(problemOf(sizing))[0];
     const volume = claim.status?.phase === 'Bound' ? snapshot.volumeOf(claim) : undefined;
     const others = [
-      ...own(binding),
+      ...own(binding && moves.speaksFor(claim.metadata) ? undefined : binding),
+      ...[moves.leftOnClaim(claim) ?? []].flat(),
       ...snapshot.podsNaming(claim).flatMap((pod) => this.#ownOf(pod)),
       ...own(attributesClassProblem(claim, snapshot)),
       ...(volume ? this.#ownOfVolume(volume, [name]) : []),
@@ -70,7 +75,12 @@ export class Assessment {
     // A resize is more news than a pod's ordinary wait.
     const isNews = (it: Trouble): boolean => needsAction(it) || it.subject === subject;
     const ahead = sizing?.state === 'Ok' ? others.filter(isNews) : others.filter(needsAction);
-    const troubles = [...new Set([...ahead, ...(ofSize ? [ofSize] : []), ...others])];
+    const ofMoves = moves.troublesOfClaim(claim.metadata);
+    // A move that only keeps a volume, or has ended, is less news than the claim's size.
+    const first = ofMoves.filter(({ link }) => link !== undefined || isSpare);
+    const troubles = [
+      ...new Set([...first, ...ahead, ...(ofSize ? [ofSize] : []), ...others, ...ofMoves]),
+    ];
     const [worst] = troubles.sort(worstFirst) as [Trouble];
     return { finding: sizing && worst === ofSize ? sizing : findingOf(worst, claim), troubles };
   }
@@ -80,7 +90,14 @@ export class Assessment {
     if (hasEnded(pod)) return [];
     const ofClaims = this.snapshot.claimsOf(pod).flatMap((claim) => this.ofClaim(claim).troubles);
     const shared = ofClaims.filter(({ subject }) => subject.kind !== 'Pod');
-    return [...this.#ownOf(pod), ...shared].sort(worstFirst);
+    const { namespace } = pod.metadata;
+    const ofMoves = this.ofMovesOf(claimNamesOf(pod).map((name) => ({ namespace, name })));
+    return [...new Set([...this.#ownOf(pod), ...shared, ...ofMoves])].sort(worstFirst);
+  }
+
+  /** What moves and holds there are on these claims, which need not exist. */
+  ofMovesOf(claims: readonly ObjectRef[]): Trouble[] {
+    return [...new Set(claims.flatMap((it) => this.moves.troublesOfClaim(it)))].sort(worstFirst);
   }
 
   ofVolume(volume: kinds.PersistentVolume): Trouble[] {
@@ -88,15 +105,15 @@ export class Assessment {
     return claim ? [...this.ofClaim(claim).troubles] : this.#ownOfVolume(volume, []);
   }
 
-  ofWorkload(workload: Subject): Trouble[] {
+  /** @param moving Its claims that a move or a hold names. */
+  ofWorkload(workload: Subject, moving: readonly ObjectRef[] = []): Trouble[] {
     const statefulSet =
       workload.kind === 'StatefulSet'
         ? this.snapshot.seen.statefulSets.get(keyOf(workload))
         : undefined;
     const ofPods = this.snapshot.podsOf(workload).flatMap((pod) => this.ofPod(pod));
-    return distinct([...(statefulSet ? this.#ownOfSet(statefulSet) : []), ...ofPods]).sort(
-      worstFirst,
-    );
+    const own = statefulSet ? this.#ownOfSet(statefulSet) : [];
+    return distinct([...own, ...this.ofMovesOf(moving), ...ofPods]).sort(worstFirst);
   }
 
   ofClass(storageClass: kinds.StorageClass): Trouble[] {
@@ -105,14 +122,16 @@ export class Assessment {
   }
 
   /**
-   * The troubles that no claim has a part in.
+   * The troubles that no claim has a part in, and those of moves, whose claims may be missing.
    *
    * @param namespace `undefined` is the whole cluster.
    */
   apartFromClaims(namespace: string | undefined): Trouble[] {
     const { pods, statefulSets, volumes, classes } = this.snapshot.seen;
     const isIn = (other: string | undefined): boolean => (namespace ?? other) === other;
+    const ofMoves = [...this.moves.leftHolds, ...this.moves.all.map(({ trouble }) => trouble)];
     return [
+      ...ofMoves.filter(({ subject }) => isIn(subject.namespace)),
       ...pods.list().flatMap((it) => (isIn(it.metadata.namespace) ? this.#apartOf(it) : [])),
       ...statefulSets
         .list()
@@ -160,9 +179,23 @@ export class Assessment {
   }
 
   #ownOf(pod: kinds.Pod): readonly Trouble[] {
-    const troubles = this.#ofPods.get(pod) ?? this.#findOwnOf(pod);
+    const troubles = this.#ofPods.get(pod) ?? this.#besideMoves(pod, this.#findOwnOf(pod));
     this.#ofPods.set(pod, troubles.length > 0 ? troubles : NONE);
     return troubles;
+  }
+
+  /** A move waits for its movers with deadlines of its own, so theirs only say why it is stalled. */
+  #besideMoves(pod: kinds.Pod, troubles: Trouble[]): Trouble[] {
+    if (troubles.length === 0) return troubles;
+    const standing = this.moves.ofMover(pod);
+    if (standing) {
+      const { severity } = standing.trouble;
+      const causes = needsAction(standing.trouble) ? troubles.filter(needsAction) : [];
+      return causes.map((it) => ({ ...it, severity }));
+    }
+    const { namespace } = pod.metadata;
+    const isHeld = (name: string): boolean => this.moves.isHeld({ namespace, name });
+    return troubles.filter((it) => it.link !== 'PersistentVolumeClaim' || !it.claims.some(isHeld));
   }
 
   /** A pod passes these stages in turn, so only the first that fails is a cause. */
@@ -197,9 +230,10 @@ export class Assessment {
 
   #ownOfVolume(volume: kinds.PersistentVolume, claims: readonly string[]): Trouble[] {
     const subject = subjectOf('PersistentVolume', volume);
-    return [detachProblem, volumeProblem]
-      .flatMap((rule) => troubleOf(subject, rule(volume, this.snapshot), claims))
-      .sort(worstFirst);
+    const by = (rule: typeof volumeProblem): Trouble[] =>
+      troubleOf(subject, rule(volume, this.snapshot), claims);
+    const ofMove = this.moves.troublesOfVolume(volume, claims);
+    return [...by(detachProblem), ...(ofMove ?? by(volumeProblem))].sort(worstFirst);
   }
 
   #ownOfSet(statefulSet: kinds.StatefulSet): Trouble[] {

@@ -7,6 +7,7 @@ import { limitOf } from '../claim/diagnosis.js';
 import type { ClaimFacts } from '../claim/facts.js';
 import type { ClusterState } from '../cluster-state.js';
 import { distinctGaps, type Gap } from '../collection.js';
+import { mentionOf } from '../move/mention.js';
 import { GapReader } from '../reader.js';
 import type { Explanation, Link, Subject } from '../views.js';
 import { assess, seenIn } from './assess.js';
@@ -14,7 +15,8 @@ import { Assessment } from './assessment.js';
 import { quoteEvents } from './events.js';
 import { linksOf, type Strand } from './links.js';
 import { claimNamesOf, seen, type Seen, type SeenKinds, type StorageSnapshot } from './snapshot.js';
-import { subjectKindOf, wordFor, type Account, type SubjectKind } from './subjects.js';
+import { accountOfMissing, subjectKindOf, wordFor } from './subjects.js';
+import type { Account, SubjectKind } from './subjects.js';
 import { trimChainClaim } from './trim.js';
 import { needsAction, troubleViewsOf, type Trouble } from './trouble.js';
 import { withUnchecked } from './unchecked.js';
@@ -22,8 +24,8 @@ import { withUnchecked } from './unchecked.js';
 type Claim = kinds.PersistentVolumeClaim;
 
 /**
- * Explains one object, or gives `undefined` if it does not exist. Beyond `state` it reads the object
- * and its claims' owners afresh, and the Events of what is at fault.
+ * Explains one object, or gives `undefined` if it does not exist and no hold is the cause. Beyond
+ * `state` it reads the object and its claims' owners afresh, and the Events of what is at fault.
  *
  * @throws if the object is not in `state` and cannot be read.
  */
@@ -34,13 +36,13 @@ export async function explainSubject(
 ): Promise<Explanation | undefined> {
   const kind = subjectKindOf(subject.kind);
   const object = kind && (await readFresh(state, kind, subject, signal));
-  if (!object) return undefined;
+  if (!kind || (!object && !kind.claimsOfMissing)) return undefined;
   const reader = new GapReader(state.client, signal);
-  const claims = await freshClaimsOf(state, kind, object, reader);
+  const claims = object ? await freshClaimsOf(state, kind, object, reader) : [];
   const { account, assessment, facts } = await state.planning.owners.settle(
     (ownerOf) => state.planning.sight(ownerOf, claims),
     (forecast) => {
-      const fresh = kind.seenAs === 'claims' ? {} : withFresh(state, kind, object);
+      const fresh = !object || kind.seenAs === 'claims' ? {} : withFresh(state, kind, object);
       const { snapshot, factsOf } = assess(state, forecast, fresh);
       const isOwn = (claim: Claim): boolean => kind.seenAs === 'claims' && claim === claims[0];
       const facts = new Map<Claim, ClaimFacts>();
@@ -51,12 +53,17 @@ export async function explainSubject(
         facts.set(claim, all);
         return all;
       });
-      return { account: kind.accountOf(object, assessment), assessment, facts };
+      const account = object
+        ? kind.accountOf(object, assessment)
+        : accountOfMissing(kind, subject, assessment);
+      return { account, assessment, facts };
     },
     signal,
   );
+  if (!account) return undefined;
 
   const verdict = verdictOf(account);
+  const { details, next, ...moves } = mentionOf(account, verdict, assessment.snapshot);
   const quotes = verdict?.link ? await quoteEvents(reader, verdict, assessment.snapshot) : [];
   const told = [verdict?.summary, ...(verdict?.details ?? [])].join(' ');
   const gaps = [...gapsOf(state, [...facts.values()]), ...reader.gaps];
@@ -65,11 +72,13 @@ export async function explainSubject(
     details: [
       ...(verdict?.details ?? []),
       ...quotes.filter((quote) => !told.includes(quote.slice(quote.indexOf(': ') + 2))),
+      ...details,
       ...(account.background ?? []),
     ],
-    next: verdict?.next ?? [],
+    next: [...(verdict?.next ?? []), ...next],
     chains: chainsOf(account, assessment),
     troubles: troubleViewsOf(account.troubles),
+    ...moves,
     gaps: distinctGaps(gaps).sort((a, b) => a.what.localeCompare(b.what)),
   };
 }
@@ -130,6 +139,7 @@ function gapsOf(state: ClusterState, facts: readonly ClaimFacts[]): Gap[] {
     classes,
     policies,
     leases,
+    state.moves,
     ...chain.collections,
     chain.claimWarnings.current,
   ];

@@ -3,6 +3,7 @@ import { claimNameOf } from '../../claims/pods.js';
 import type { CSIStorageCapacity } from '../../growth/backend/resources.js';
 import { controllerOf, keyOf, type KubeObject } from '../../kube/object.js';
 import type * as kinds from '../../kube/resources.js';
+import type { VolumeMove } from '../../moves/kind.js';
 import { dashed } from '../driver/controller.js';
 import type { Subject } from '../views.js';
 
@@ -40,6 +41,8 @@ export interface SeenKinds {
   readonly deployments: Seen<kinds.Deployment>;
   readonly daemonSets: Seen<kinds.DaemonSet>;
   readonly leases: Seen<kinds.Lease>;
+  readonly namespaces: Seen<kinds.Namespace>;
+  readonly moves: Seen<VolumeMove>;
 }
 
 /**

@@ -1,16 +1,21 @@
 import { counted } from '../../base/text.js';
 import { classNameOf } from '../../claims/claim.js';
 import { hasEnded } from '../../claims/pods.js';
-import { keyOf, type KubeObject } from '../../kube/object.js';
+import { stemOf } from '../../growth/stateful-sets/plan.js';
+import { keyOf, type KubeObject, type ObjectRef } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
 import * as kinds from '../../kube/resources.js';
+import type { VolumeMove } from '../../moves/kind.js';
+import { volumeMoves } from '../../moves/resources.js';
 import { backgroundOf } from '../claim/diagnosis.js';
 import { someOf } from '../claim/finding.js';
+import type { Standing } from '../move/moves.js';
+import { claimNamesOfMaker } from '../waste/workloads.js';
 import type { Assessment } from './assessment.js';
 import type { Strand } from './links.js';
 import { claimNamesOf, type SeenKinds } from './snapshot.js';
 import { trimChainClaim, trimChainPod, trimChainVolume } from './trim.js';
-import { needsAction, subjectOf, type Trouble } from './trouble.js';
+import { needsAction, subjectOf, worstFirst, type Trouble } from './trouble.js';
 
 /** What there is to say of one object. */
 export interface Account {
@@ -22,6 +27,8 @@ export interface Account {
   /** What the verdict rests on and could not be listed, in the plural. */
   readonly lacks?: string | undefined;
   readonly background?: readonly string[];
+  /** Default: those of the strands' claims. */
+  readonly moves?: readonly Standing[];
 }
 
 /** How `explain` treats one kind. */
@@ -32,6 +39,8 @@ export interface SubjectKind<T extends KubeObject = KubeObject> {
   readonly seenAs: keyof SeenKinds;
   trim?(object: T): T;
   accountOf(object: T, assessment: Assessment): Account;
+  /** The claims that such an object needs, for when a hold is why it does not exist. */
+  claimsOfMissing?(ref: ObjectRef, assessment: Assessment): ObjectRef[];
 }
 
 const claimKind: SubjectKind<kinds.PersistentVolumeClaim> = {
@@ -45,6 +54,7 @@ const claimKind: SubjectKind<kinds.PersistentVolumeClaim> = {
     lacks: lacksPods(claim, assessment),
     background: backgroundOf(assessment.factsOf(claim)),
   }),
+  claimsOfMissing: (ref) => [ref],
 };
 
 const podKind: SubjectKind<kinds.Pod> = {
@@ -57,6 +67,15 @@ const podKind: SubjectKind<kinds.Pod> = {
     calm: calmOfPod(pod),
     strands: podStrands(pod),
   }),
+  // Only a StatefulSet's pod comes back under its name.
+  claimsOfMissing({ namespace, name }, { snapshot }) {
+    const set = snapshot.seen.statefulSets.get(keyOf({ namespace, name: stemOf(name) ?? '' }));
+    if (!set) return [];
+    const made = (set.spec?.volumeClaimTemplates ?? []).map(
+      (it) => `${it.metadata?.name ?? ''}-${name}`,
+    );
+    return [...made, ...claimNamesOfMaker(set)].map((it) => ({ namespace, name: it }));
+  },
 };
 
 const volumeKind: SubjectKind<kinds.PersistentVolume> = {
@@ -75,6 +94,7 @@ const volumeKind: SubjectKind<kinds.PersistentVolume> = {
       calm: { reason: 'Sound', summary: `The volume is ${phase}${whose}, and no fault shows.` },
       strands: claim ? claimStrands(claim, assessment) : [{ volumeName: volume.metadata.name }],
       lacks: claim ? lacksPods(claim, assessment) : lacksClaim ? 'claims' : undefined,
+      moves: assessment.moves.ofVolume(volume),
     };
   },
 };
@@ -93,15 +113,19 @@ function workloadKind(resource: Resource, word: string, seenAs: keyof SeenKinds)
               summary: `No fault shows in the storage of its ${counted(pods.length, 'pod')}.`,
             }
           : { reason: 'NoStorage', summary: 'It has no pod that uses a claim.' };
-      const troubles = assessment.ofWorkload(subject);
+      const moving = assessment.moves.claimsOfWorkload(object);
+      const troubles = assessment.ofWorkload(subject, moving);
       // These claims have no pod yet.
       const podless = troubles
         .filter((it) => it.subject.kind === resource.kind)
         .flatMap(({ claims }) => claims.map((name) => ({ claim: { ...subject, name } })));
+      const held = moving
+        .filter(({ name }) => !strands.some(({ claim }) => claim?.name === name))
+        .map((claim) => ({ claim }));
       return {
         troubles,
         calm,
-        strands: [...podless, ...strands],
+        strands: [...podless, ...held, ...strands],
         lacks: lacksPods(object, assessment),
       };
     },
@@ -135,6 +159,33 @@ const classKind: SubjectKind<kinds.StorageClass> = {
   },
 };
 
+const moveKind: SubjectKind<VolumeMove> = {
+  resource: volumeMoves,
+  word: 'volumemove',
+  seenAs: 'moves',
+  accountOf({ metadata, spec }, assessment) {
+    const { namespace, uid } = metadata;
+    const moves = [assessment.moves.withUid(uid) ?? []].flat();
+    const own = moves.map(({ trouble }) => trouble);
+    const claimOf = (name: string): kinds.PersistentVolumeClaim | undefined =>
+      assessment.snapshot.seen.claims.get(keyOf({ namespace, name }));
+    // What is wrong with its new claim or its movers may be why it is stalled.
+    const causes = own
+      .filter(needsAction)
+      .flatMap(({ claims }) => claims.filter((name) => name !== spec.claimName))
+      .flatMap((name) => claimOf(name) ?? [])
+      .flatMap((spare) => assessment.ofClaim(spare).troubles.filter(needsAction));
+    const claim = claimOf(spec.claimName);
+    return {
+      troubles: [...new Set([...own, ...causes])].sort(worstFirst),
+      strands: claim
+        ? claimStrands(claim, assessment)
+        : [{ claim: { namespace, name: spec.claimName } }],
+      moves,
+    };
+  },
+};
+
 export const subjectKinds: readonly SubjectKind[] = [
   podKind,
   claimKind,
@@ -142,7 +193,24 @@ export const subjectKinds: readonly SubjectKind[] = [
   workloadKind(kinds.statefulSets, 'sts', 'statefulSets'),
   workloadKind(kinds.deployments, 'deploy', 'deployments'),
   classKind,
+  moveKind,
 ];
+
+/** Of a claim or a pod that does not exist, if a hold is the cause. */
+export function accountOfMissing(
+  kind: SubjectKind,
+  ref: ObjectRef,
+  assessment: Assessment,
+): Account | undefined {
+  const claims = kind.claimsOfMissing?.(ref, assessment) ?? [];
+  const held = claims.filter((it) => assessment.moves.isHeld(it));
+  if (held.length === 0) return undefined;
+  return {
+    troubles: assessment.ofMovesOf(held).filter((it) => it.link ?? needsAction(it)),
+    strands: held.map((claim) => ({ claim })),
+    background: [`${kind.word}/${ref.name} does not exist at the moment.`],
+  };
+}
 
 export function subjectKindOf(kind: string | undefined): SubjectKind | undefined {
   return subjectKinds.find(({ resource }) => resource.kind === kind);

@@ -265,8 +265,17 @@ test.each([
 
 test.each(blockReasons)('a recorded %s has a next step', (reason) => {
   const diagnosis = diagnoseClaim(factsOf({ ...blind, ...ownedBy('strimzi', `${reason}: Why.`) }));
-  expect(diagnosis).toMatchObject({ reason, needsAction: true });
+  expect(diagnosis).toMatchObject({ reason, needsAction: reason !== 'Moving' });
   expect(diagnosis.next[0]?.command).toMatch(/^(kubectl|stowage) /);
+});
+
+test.each([
+  ['1536Mi', false, 'Info'],
+  ['512Mi', true, 'Warning'],
+  ['1Mi', true, 'Critical'],
+])('growth that waits for a move, with %s free', (free, needsAction, severity) => {
+  const scene = { ...managed, usage: usageOf('10Gi', free), ...annotated('stowage.dev/move', 'm') };
+  expect(diagnoseClaim(factsOf(scene))).toMatchObject({ reason: 'Moving', needsAction, severity });
 });
 
 test('a member with room is not promised the growth of one that is recorded as blocked', () => {

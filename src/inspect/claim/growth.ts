@@ -184,6 +184,14 @@ function asRecorded(facts: ClaimFacts, blockage: Blockage): Finding {
 function blocked(facts: ClaimFacts, blockage: Blockage, details: readonly string[]): Finding {
   const { reason } = blockage;
   const message = textOf(blockage);
+  if (reason === 'Moving') {
+    // The move says for itself when it is stuck, but a manual one may wait until the volume is full.
+    const usage = ownUsageOf(facts);
+    const needsAction = usage !== undefined && percentUsed(usage) >= NEARLY_FULL_PERCENT;
+    const summary = needsAction ? `The volume is nearly full. ${message}` : message;
+    const next = curesFor(facts, reason, message);
+    return { state: 'Ok', reason, needsAction, summary, details, next };
+  }
   if (reason === 'Refused' && quotesQuotaRefusal(message)) {
     return quotaObstacle(facts, [message, ...details]);
   }

@@ -2,6 +2,7 @@ import { timestamp } from '../../base/clock.js';
 import { unlessMalformed } from '../../base/errors.js';
 import { asksForMore } from '../../claims/phase.js';
 import { capacityOf, classNameOf, requestOf, resizeStartOf } from '../../claims/claim.js';
+import { moveNameOf } from '../../claims/moving.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { classChangeOf } from './class-change.js';
 import { diagnoseClaim, limitOf } from './diagnosis.js';
@@ -42,6 +43,7 @@ export function volumeViewOf(facts: ClaimFacts, finding = diagnoseClaim(facts)):
     isMounted: facts.pods?.some(isOnNode),
     resizingSince: asksForMore(claim) ? resizingSince(claim) : undefined,
     attributesClassChange: classChangeOf(claim),
+    move: moveNameOf(claim),
   };
 }
 

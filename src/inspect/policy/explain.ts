@@ -80,7 +80,9 @@ function findingOf(
   fault: Remark | undefined,
   hasGaps: boolean,
 ): Omit<Explanation, 'details' | 'gaps'> {
-  const { name, warnings, blocked, grows, recommends, unmeasured, withEnoughRoom } = view;
+  const { name, warnings, grows, recommends, unmeasured, withEnoughRoom } = view;
+  // Such a claim grows again by itself, and its move says when someone has to act.
+  const blocked = view.blocked.filter(({ reason }) => reason !== 'Moving');
   const needing = (
     reason: string,
     summary: string,
@@ -120,6 +122,8 @@ function findingOf(
     );
   if (grows.length > 0)
     return calm('GrowthDue', `${claims(grows)} should grow at the operator’s next measurement.`);
+  if (view.blocked.length > 0)
+    return calm('GrowthDue', `${claims(view.blocked)} should grow once a move has cut over.`);
   if (hasGaps)
     return calm(
       'PartlyRead',

@@ -2,6 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { snapshotOf } from '../../../test/support/diagnosis.js';
 import { shortageOf } from '../../growth/plan/need.js';
 import { rulesFor } from '../../growth/policy/rules.js';
+import { estimateFit } from '../../moves/check/estimate.js';
+import { limitsFor } from '../../moves/check/limits.js';
 import { Assessment } from '../chain/assessment.js';
 import { seen } from '../chain/snapshot.js';
 import { searchForWaste } from './find.js';
@@ -37,13 +39,13 @@ const usageOf = (used, size = 100) => ({
   availableBytes: BigInt((size - used) * GI),
 });
 
-function search({ facts, workloads, peaks, ...objects }) {
+function search({ facts, workloads, peaks, lacksMoves, ...objects }) {
   const snapshot = snapshotOf({ claims: [claimOf()], volumes: [volumeOf()], ...objects }, NOW_MS);
   const factsOf = (claim) => {
     const pods = snapshot.podsNaming(claim);
     return { claim, volume: snapshot.volumeOf(claim), pods, nowMs: NOW_MS, ...facts };
   };
-  return searchForWaste(new Assessment(snapshot, factsOf), { workloads, peaks });
+  return searchForWaste(new Assessment(snapshot, factsOf), { workloads, peaks, lacksMoves });
 }
 
 const rowsOf = (given) =>
@@ -319,10 +321,10 @@ describe('an oversized volume', () => {
   });
 
   it.each([
-    [{}, undefined, 16],
-    [{ usedAbove: '30%' }, undefined, 42],
-    [{}, '20Gi', 33],
-    [{}, '50%', 25],
+    [{}, undefined, 17],
+    [{ usedAbove: '40%' }, undefined, 37],
+    [{}, '20Gi', 35],
+    [{}, '50%', 28],
   ])('gets a size at which it would not grow under %o and %s', (spec, threshold, size) => {
     const policy = { metadata: { name: 'all' }, spec: { limit: '1Ti', ...spec } };
     const annotations = { 'resize.topolvm.io/threshold': threshold };
@@ -330,6 +332,10 @@ describe('an oversized volume', () => {
     const [{ sizing }] = inUse({ claims: [claim] }, { policy, usage: usageOf(10) }).findings;
     expect(sizing).toMatchObject({ basis: 'OneSample', suggestedBytes: size * GI });
     expect(shortageOf(usageOf(12.5, size), rulesFor({ claim, policy }))).toBeUndefined();
+    const moved = { ...claim, spec: { resources: { requests: { storage: `${size}Gi` } } } };
+    const limits = limitsFor({ claim: moved, policy });
+    const figures = { usage: usageOf(10), claimBytes: BigInt(100 * GI), limits };
+    expect(estimateFit(figures, `${size}Gi`)).toBeUndefined();
   });
 
   it.each([
@@ -340,5 +346,38 @@ describe('an oversized volume', () => {
     const byClaim = new Map([['shop/data', { usedBytes: GI, historyMs: hours * 3_600_000 }]]);
     const [{ evidence }] = inUse({ peaks: { windowMs: 14 * 86_400_000, byClaim } }).findings;
     expect(evidence.join(' ')).toMatch(words);
+  });
+});
+
+describe('what a move has a part in', () => {
+  const moveIn = (phase) => ({
+    metadata: { namespace, name: 'm', uid: 'abcdefg' },
+    spec: { claimName: 'data' },
+    status: { phase },
+  });
+  const kept = claimOf('data-old-abcdefg', {
+    metadata: { annotations: { 'stowage.dev/copy-of': 'data' } },
+  });
+  const marked = claimOf('data', { metadata: { annotations: { 'stowage.dev/move': 'm' } } });
+  const roomy = { pods: [podOf('Running')], facts: { usage: usageOf(2) } };
+
+  it.each([
+    ['a claim that is about to move', { ...roomy, moves: [moveIn('Checking')] }, []],
+    ['a claim whose move cannot be read', { ...roomy, claims: [marked], moves: null }, []],
+    ['a claim that has moved', { ...roomy, moves: [moveIn('Keeping')] }, ['OversizedVolume']],
+    ['a kept claim', { claims: [kept], moves: [moveIn('Keeping')] }, []],
+    ['a kept claim whose move cannot be read', { claims: [kept], moves: null }, []],
+    ['a kept claim whose move is gone', { claims: [kept] }, ['LeftByMove']],
+  ])('%s', (_, given, reasons) => {
+    expect(search(given).findings.map(({ reason }) => reason)).toEqual(reasons);
+  });
+
+  it('says when a kept claim may be the only copy', () => {
+    expect(search({ claims: [kept] }).findings[0].evidence.join()).toContain('the only copy');
+  });
+
+  it.each([true, false])('says whether the controller is missing: %s', (lacksMoves) => {
+    const [{ evidence }] = search({ ...roomy, lacksMoves }).findings;
+    expect(evidence.join().includes('is not installed')).toBe(lacksMoves);
   });
 });

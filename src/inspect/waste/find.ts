@@ -4,6 +4,7 @@ import type { Assessment } from '../chain/assessment.js';
 import type { StorageSnapshot } from '../chain/snapshot.js';
 import type { ClusterState } from '../cluster-state.js';
 import { idleVolume } from './idle-volume.js';
+import { isClaimOfMove, isVolumeOfMove } from './moving.js';
 import { isSizable, oversizedVolume } from './oversized.js';
 import type { Peaks } from './peaks.js';
 import { staleAttachment } from './stale-attachment.js';
@@ -19,6 +20,8 @@ export interface WasteOptions {
   /** The kinds that may use a claim, beyond those in the snapshot. */
   readonly workloads?: Workloads | undefined;
   readonly peaks?: Peaks | undefined;
+  /** Whether the cluster is known to lack the kind VolumeMove. */
+  readonly lacksMoves?: boolean | undefined;
 }
 
 export interface Waste {
@@ -30,13 +33,14 @@ export interface Waste {
 /** The scope of a state that was created with `hasWaste`. */
 export function wasteOptionsOf(state: ClusterState): WasteOptions {
   const selected = state.isSelected ? state.claims.list() : undefined;
-  return { namespace: state.namespace, selected, workloads: state.otherWorkloads };
+  const { namespace, otherWorkloads: workloads, moves } = state;
+  return { namespace, selected, workloads, lacksMoves: moves.isAbsent };
 }
 
 /** It is pure, and its cost is linear in the claims. */
 export function searchForWaste(assessment: Assessment, options: WasteOptions = {}): Waste {
   const { snapshot } = assessment;
-  const { namespace, selected, workloads = {}, peaks } = options;
+  const { namespace, selected, workloads = {} } = options;
   const { claims, volumes, attachments } = snapshot.seen;
   const users = new ClaimUsers(snapshot, workloads);
   const isIn = (other: string | undefined): boolean => (namespace ?? other) === other;
@@ -46,17 +50,18 @@ export function searchForWaste(assessment: Assessment, options: WasteOptions = {
   let unmeasured = 0;
   const ofClaim = (claim: PersistentVolumeClaim): WasteView | undefined => {
     if (!isIn(claim.metadata.namespace) || claim.metadata.deletionTimestamp) return undefined;
+    if (isClaimOfMove(claim, assessment)) return undefined;
     const unused = unusedClaim(claim, assessment, users);
     if (unused) return unused;
     const facts = assessment.factsOf(claim);
     if (!isSizable(facts, snapshot)) return undefined;
     const isMounted = facts.pods?.some(({ status }) => status?.phase === 'Running');
     if (isMounted && (!facts.usage || facts.usage.conflict)) unmeasured++;
-    return oversizedVolume(facts, snapshot, peaks);
+    return oversizedVolume(facts, snapshot, options);
   };
   const findings = [
     ...(selected ?? claims.list()).map(ofClaim),
-    ...volumes.list().map((it) => isShown(it) && idleVolume(it, snapshot)),
+    ...volumes.list().map((it) => isShown(it) && !isVolumeOfMove(it) && idleVolume(it, snapshot)),
     ...attachments
       .list()
       .filter(({ spec }) => isShown(volumes.get(spec.source.persistentVolumeName)))
@@ -88,6 +93,7 @@ function unreadIn(
       'Some claims were not looked at',
       'UnusedClaim',
       'LeftByStatefulSet',
+      'LeftByMove',
       'OversizedVolume',
     ),
     ...lacking(
@@ -95,6 +101,7 @@ function unreadIn(
       namespace === undefined ? 'Unused claims may be missing' : 'No claim is called unused',
       'UnusedClaim',
       'LeftByStatefulSet',
+      'LeftByMove',
     ),
     ...lacking(
       unread({ PersistentVolumes: 'volumes' }),

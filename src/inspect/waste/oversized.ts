@@ -11,11 +11,13 @@ import type { Usage } from '../../growth/usage/usage.js';
 import { keyOf } from '../../kube/object.js';
 import type { StorageSnapshot } from '../chain/snapshot.js';
 import type { ClaimFacts } from '../claim/facts.js';
-import { kubectlStep, step, type Step } from '../claim/finding.js';
+import { step, type Step } from '../claim/finding.js';
+import { moveStep } from '../move/steps.js';
 import { twinsOf } from './disks.js';
+import type { WasteOptions } from './find.js';
 import type { Peak, Peaks } from './peaks.js';
 import { setsNaming } from './stateful-sets.js';
-import { suggestedSize } from './suggested-size.js';
+import { sizeForMove, suggestedSize } from './suggested-size.js';
 import type { WasteView } from './views.js';
 import { isMachineDisk } from './virtual-machines.js';
 
@@ -23,8 +25,8 @@ import { isMachineDisk } from './virtual-machines.js';
 const LEAST_SAVING_BYTES = 4n * GIBIBYTE;
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
-const NAME_LENGTH = 253;
-const SUFFIX = '-small';
+const NOT_INSTALLED =
+  'The controller moves is not installed in this cluster, and stowage move needs it. See docs/moving.md.';
 
 /** Whether the claim has a file system of its own, so that its use says what size it needs. */
 export function isSizable({ claim, volume }: ClaimFacts, snapshot: StorageSnapshot): boolean {
@@ -42,7 +44,7 @@ export function isSizable({ claim, volume }: ClaimFacts, snapshot: StorageSnapsh
 export function oversizedVolume(
   facts: ClaimFacts,
   snapshot: StorageSnapshot,
-  peaks: Peaks | undefined,
+  { peaks, lacksMoves }: Pick<WasteOptions, 'peaks' | 'lacksMoves'>,
 ): WasteView | undefined {
   const { claim, usage } = facts;
   const bytes = unlessMalformed(() => capacityOf(claim).bytes);
@@ -51,7 +53,8 @@ export function oversizedVolume(
   const usedBytes = mostUsed(usage, peak);
   const rules = unlessMalformed(() => rulesFor(facts));
   const thresholds = typeof rules === 'object' ? rules : undefined;
-  const suggested = suggestedSize(bytes, usedBytes, usage, thresholds);
+  const wanted = suggestedSize(bytes, usedBytes, usage, thresholds);
+  const suggested = wanted && 2n * wanted <= bytes && sizeForMove(facts, usage, bytes, wanted);
   if (!suggested || 2n * suggested > bytes || bytes - suggested < LEAST_SAVING_BYTES)
     return undefined;
 
@@ -70,6 +73,7 @@ export function oversizedVolume(
         ? 'At that size, a quarter more use stays under its growth threshold.'
         : 'At that size, a quarter more use stays under the default growth threshold.',
       ...sizeSetters(facts, snapshot),
+      ...(lacksMoves ? [NOT_INSTALLED] : []),
     ],
     sizing: {
       capacityBytes: Number(bytes),
@@ -78,7 +82,7 @@ export function oversizedVolume(
       basis: peak ? 'Peak' : 'OneSample',
       historySeconds: peak && peak.historyMs / 1000,
     },
-    next: [...(peaks ? [] : [peakStep(facts)]), smallerClaimStep(facts, size)],
+    next: [...(peaks ? [] : [peakStep(facts)]), ...moveSteps(facts, size)],
   };
 }
 
@@ -122,12 +126,12 @@ function spanOf(ms: number): string {
 function sizeSetters({ claim, owner }: ClaimFacts, snapshot: StorageSnapshot): string[] {
   if (owner) {
     return [
-      `Its size comes from ${owner.field} of ${describeOwner(owner)}, so replace it in the way that ${owner.operator} documents.`,
+      `Its size comes from ${owner.field} of ${describeOwner(owner)}, so ${owner.operator} may grow it back. The move’s check says what to change.`,
     ];
   }
   return setsNaming(claim, snapshot).map(
     ({ metadata }) =>
-      `Its name and size come from the StatefulSet ${metadata.name}, which must be made anew to change its claim template.`,
+      `The StatefulSet ${metadata.name} gives a new replica the size in its claim template, which a move does not change.`,
   );
 }
 
@@ -136,32 +140,11 @@ function peakStep({ claim }: ClaimFacts): Step {
   return step('Check the peak over days first', 'stowage', 'waste', ...flags);
 }
 
-function smallerClaimStep(facts: ClaimFacts, storage: string): Step {
-  const { metadata, spec } = facts.claim;
-  const name = metadata.name.slice(0, NAME_LENGTH - SUFFIX.length) + SUFFIX;
-  const smaller = {
-    accessModes: spec?.accessModes,
-    storageClassName: classNameOf(facts.claim),
-    resources: { requests: { storage } },
-  };
-  const patch = JSON.stringify([
-    { op: 'add', path: '/metadata', value: { name, namespace: metadata.namespace } },
-    { op: 'add', path: '/spec', value: smaller },
-    { op: 'remove', path: '/status' },
-  ]);
-  return kubectlStep(
-    facts,
-    'Kubernetes cannot shrink a volume. This only prints a smaller claim: create it, stop the workload, copy the files in a pod that mounts both, and switch the workload over.',
-    ...[
-      'patch',
-      'pvc',
-      metadata.name,
-      '--dry-run=client',
-      '-o',
-      'yaml',
-      '--type=json',
-      '-p',
-      patch,
-    ],
-  );
+function moveSteps({ claim: { metadata } }: ClaimFacts, size: string): Step[] {
+  const why =
+    'Move the data to a smaller volume, under the same claim name. The workload is down for the last copy, and the old volume is kept for a while.';
+  return [
+    moveStep('See whether it can move, and the downtime', metadata, '--size', size, '--dry-run'),
+    moveStep(why, metadata, '--size', size),
+  ];
 }

@@ -1,6 +1,10 @@
-import { GIBIBYTE, parseShare, roundUp, type Share } from '../../growth/policy/amount.js';
+import { GIBIBYTE, parseShare, roundUp, smaller, type Share } from '../../growth/policy/amount.js';
 import { DEFAULT_THRESHOLDS, type GrowthRules, type Trigger } from '../../growth/policy/rules.js';
 import type { Usage } from '../../growth/usage/usage.js';
+import { formatQuantity } from '../../kube/quantity.js';
+import { proposeSize } from '../../moves/check/estimate.js';
+import { limitsFor, OWNER_LIMIT_PERCENT } from '../../moves/check/limits.js';
+import type { ClaimFacts } from '../claim/facts.js';
 
 /** The use may rise by a quarter before the smaller volume would grow again. */
 const HEADROOM = 1.25;
@@ -27,6 +31,29 @@ export function suggestedSize(
       : 0;
   const bytes = Math.ceil(Math.max(ofSpace, ofInodes) * Number(claimBytes));
   return Number.isFinite(bytes) ? roundUp(BigInt(bytes || 1), GIBIBYTE) : undefined;
+}
+
+/** The least whole number of Gi from `leastBytes` on that a move's check accepts, if it is a smaller one. */
+export function sizeForMove(
+  facts: ClaimFacts,
+  usage: Usage,
+  claimBytes: bigint,
+  leastBytes: bigint,
+): bigint | undefined {
+  // The limits depend on the size, which a threshold in bytes or a policy's limit is relative to.
+  for (let bytes = leastBytes; bytes < claimBytes;) {
+    const resources = { requests: { storage: formatQuantity(bytes) } };
+    const claim = { ...facts.claim, spec: { ...facts.claim.spec, resources } };
+    const { usedPercent, inodesUsedPercent } = limitsFor({ ...facts, claim });
+    // Only the check itself knows whether this owner grows its claims.
+    const mostPercent = facts.owner ? OWNER_LIMIT_PERCENT : 100;
+    const limits = { usedPercent: Math.min(usedPercent, mostPercent), inodesUsedPercent };
+    const needed = proposeSize({ usage, claimBytes, limits }) ?? 0n;
+    if (needed <= bytes) return bytes;
+    const next = bytes + bytes / 20n + 1n;
+    bytes = roundUp(smaller(needed, next), GIBIBYTE);
+  }
+  return undefined;
 }
 
 function totalFor(used: number, trigger: Trigger): number {

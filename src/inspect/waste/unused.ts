@@ -8,6 +8,7 @@ import type { ClaimFacts } from '../claim/facts.js';
 import { describeStep, kubectlStep, someOf, type Step } from '../claim/finding.js';
 import { clonesOf } from './clones.js';
 import { freedBy, keepDiskStep, reclaimPolicyOf, twinEvidence } from './disks.js';
+import { keptCopyVerdict } from './moving.js';
 import { looksMadeBySet, ordinalsEvidence, setAsUser, setsNaming } from './stateful-sets.js';
 import type { ClaimUsers, User } from './users.js';
 import type { WasteView } from './views.js';
@@ -33,7 +34,8 @@ export function unusedClaim(
 
   const facts = factsOf(claim);
   const users = distinctUsers([...ownersOf(facts), ...makers]);
-  const { reason, summary, evidence } = verdictOf(claim, users, snapshot);
+  const { reason, summary, evidence } =
+    keptCopyVerdict(claim, snapshot) ?? verdictOf(claim, users, snapshot);
   const keepDisk =
     isBound(claim) && facts.volume ? keepDiskStep(facts.volume, snapshot) : undefined;
   const since = condition?.status === 'True' ? condition.lastTransitionTime : undefined;

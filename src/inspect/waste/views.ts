@@ -9,6 +9,7 @@ export const PEAK_DAYS = 14;
 export const WASTE_REASONS = [
   'UnusedClaim',
   'LeftByStatefulSet',
+  'LeftByMove',
   'ReleasedVolume',
   'AvailableVolume',
   'StaleAttachment',

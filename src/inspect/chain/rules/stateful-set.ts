@@ -1,5 +1,6 @@
 import { keyOf } from '../../../kube/object.js';
 import type * as kinds from '../../../kube/resources.js';
+import { Moves } from '../../move/moves.js';
 import type { StorageSnapshot } from '../snapshot.js';
 import { needsAction, type Problem } from '../trouble.js';
 import { deletingClaimProblem } from './binding/deleting-claim.js';
@@ -25,6 +26,11 @@ export function statefulSetProblem(
       const ref = { namespace, name: `${template.metadata?.name ?? ''}-${podName}` };
       return { template, ref, claim: claims.get(keyOf(ref)) };
     });
+    // The hold is why this pod is missing, and the move says so itself.
+    if (wanted.some(({ ref }) => snapshot.index(Moves.of).isHeld(ref))) {
+      if (spec.podManagementPolicy === 'Parallel') continue;
+      break;
+    }
     const [deleting] = wanted.flatMap(({ claim }) =>
       claim?.metadata.deletionTimestamp ? claim : [],
     );

@@ -56,7 +56,7 @@ export function topologyProblem(
       ...(nodes.length > NODES_SHOWN ? [`${nodes.length} nodes are there in all.`] : []),
       isClass
         ? 'Give the pod a node there, or make the claim again with a class whose allowedTopologies include the pod’s nodes.'
-        : 'A volume cannot change its place. Give the pod a node there, or restore a snapshot or a backup into a new claim elsewhere.',
+        : 'A volume cannot change its place, and stowage move copies it only where one node can mount both volumes. Give the pod a node there, or restore a snapshot or a backup into a new claim elsewhere.',
     ],
     next: [...nodeSteps(pod, nodes[0], wishes), ...culprits.slice(0, 1).map(listNodesStep)],
   };
