@@ -22,7 +22,7 @@ const layers = {
   claims: { imports: ['kube', 'runtime'] },
   leases: { imports: ['kube', 'runtime'] },
   operator: { imports: ['kube', 'runtime', 'leases'] },
-  testing: { imports: ['kube', 'runtime', 'claims', 'csi'] },
+  testing: { imports: ['kube', 'runtime', 'claims', 'csi'], pure: ['mover'] },
   expansion: { imports: [...shared, 'csi'] },
   grow: { imports: ['kube', 'runtime', 'claims', 'wake', 'expansion', 'growth'] },
   move: { imports: ['kube', 'runtime', 'claims', 'grow', 'moves'], pure: ['growth'] },
@@ -38,7 +38,7 @@ const layers = {
     readers: ['growth/owners/read.ts', 'growth/backend/headroom-reader.ts'],
   },
   ui: { imports: ['kube', 'inspect'], pure: ['claims', 'growth'] },
-  sandbox: { imports: [...shared, 'expansion', 'drivers', 'growth', 'features', 'testing', 'ui'] },
+  sandbox: { imports: [...shared, 'expansion', 'drivers', 'growth', 'moves', 'features', 'testing', 'ui'] },
   cli: { importsAll: true },
   // The files at the top of src/.
   feature: { importsAll: true },

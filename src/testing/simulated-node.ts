@@ -73,7 +73,8 @@ export async function startNodeWith(
 
   const volumes = new SimulatedVolumes(client.clock);
   const podStats = (): object[] => volumes.podStats();
-  const server = await serveKubelet({ client, nodeName: name, podStats, signal });
+  const logOf = (pod: ObjectRef): string => source.logOf?.(pod) ?? '';
+  const server = await serveKubelet({ client, nodeName: name, podStats, logOf, signal });
   const kubelet = { host: server.host, port: server.port, ca: server.ca };
   const self = { name, kubelet, readySince: timestamp(client.clock.now()) };
   await register(client, self).catch((error: unknown) => {

@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { messageOf } from '../../base/errors.js';
 import { reviewAccess } from '../../kube/access-review.js';
 import type { Client } from '../../kube/client.js';
+import type { ObjectRef } from '../../kube/object.js';
 import { createAuthority } from '../../base/certificates.js';
 
 const HOST = '127.0.0.1';
@@ -20,10 +21,14 @@ interface KubeletOptions {
   readonly client: Client;
   readonly nodeName: string;
   readonly podStats: () => object[];
+  readonly logOf: (pod: ObjectRef) => string;
   readonly signal: AbortSignal;
 }
 
-/** Serves `/stats/summary` on loopback, to bearer tokens that may get the node's `nodes/stats`. */
+/**
+ * Serves `/stats/summary` on loopback, to bearer tokens that may get the node's `nodes/stats`. Anyone
+ * gets the pods' logs, which hold only simulated progress, since the API server brings no credentials.
+ */
 export async function serveKubelet(
   options: KubeletOptions,
 ): Promise<KubeletEndpoint & { close(): void }> {
@@ -50,8 +55,10 @@ export async function serveKubelet(
 
 async function answerTo(
   { url = '', headers: { authorization } }: IncomingMessage,
-  { client, nodeName: name, podStats, signal }: KubeletOptions,
+  { client, nodeName: name, podStats, logOf, signal }: KubeletOptions,
 ): Promise<{ status: number; body: string }> {
+  const [, namespace, podName] = /^\/containerLogs\/([^/]+)\/([^/]+)\//.exec(url) ?? [];
+  if (podName) return { status: 200, body: logOf({ namespace, name: podName }) };
   const resourceAttributes = { verb: 'get', resource: 'nodes', subresource: 'stats', name };
   const caller = await reviewAccess(client, { authorization, resourceAttributes, signal });
   if (!caller) return { status: 401, body: 'Unauthorized' };

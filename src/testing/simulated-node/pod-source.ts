@@ -12,6 +12,8 @@ export interface PodSource {
   isAtRest?(claim: PersistentVolumeClaim): boolean;
   /** What a volume holds when it is first mounted, or has grown. Default: what it held, or nothing. */
   useOf?(claim: PersistentVolumeClaim): SimulatedUse;
+  /** What a pod has printed. Default: nothing. */
+  logOf?(pod: ObjectRef): string | undefined;
 }
 
 /** Asks the API server each time, so it is never behind. */
