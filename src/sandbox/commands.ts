@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { shellWord } from '../base/text.js';
+import { MOVER_NOTICE } from './movers.js';
 import { KUBELET_CA_FILE, stowageScript } from './operator.js';
 import type { Stage } from './stage.js';
 
@@ -15,7 +16,7 @@ export interface Commands {
  * cluster.
  */
 export async function writeCommands(
-  { plane, directory }: Stage,
+  { plane, directory, runsMoves }: Stage,
   kubeconfig: string,
 ): Promise<Commands> {
   const folder = join(directory, 'bin');
@@ -41,6 +42,7 @@ export async function writeCommands(
     stowage: await write(
       'stowage',
       `export KUBECONFIG=${shellWord(kubeconfig)}`,
+      ...(runsMoves ? [`[ "$1" != move ] || echo ${shellWord(MOVER_NOTICE)} >&2`] : []),
       `case "$1" in status|explain|waste|diff|ui) verb=$1; shift; set -- "$verb" ${flags.map(shellWord).join(' ')} "$@" ;; esac`,
       `exec ${shellWord(process.execPath)} ${shellWord(stowageScript)} "$@"`,
     ),

@@ -1,7 +1,8 @@
 import type { StorageDriver } from '../drivers/storage-driver.js';
 import type { GrowthPolicy } from '../growth/policy/policy.js';
-import type { ConfigMap, CSIDriver, Pod, StorageClass } from '../kube/resources.js';
+import type { ConfigMap, CSIDriver, Pod, StatefulSet, StorageClass } from '../kube/resources.js';
 import { staticVolume, type StaticVolume } from '../testing/claims.js';
+import { SIMULATED_LABEL } from '../testing/simulated-node.js';
 
 export const STOWAGE_NAMESPACE = 'stowage';
 export const DRIVER_NAME = 'disk.example.com';
@@ -9,6 +10,7 @@ export const DRIVER_IMAGE = 'disk:1';
 export const VOLUME_ID = 'data';
 export const FIRST_SIZE = '1Gi';
 export const GROWN_SIZE = '5Gi';
+export const SIMULATED = { [SIMULATED_LABEL]: 'true' };
 
 export const daemonSetRef = { namespace: STOWAGE_NAMESPACE, name: 'disk-node' };
 
@@ -51,6 +53,8 @@ export const storageClass: StorageClass = {
   allowVolumeExpansion: true,
 };
 
+export const otherClass: StorageClass = { ...storageClass, metadata: { name: 'cold' } };
+
 interface Workload extends StaticVolume {
   readonly pod: Pod;
 }
@@ -79,6 +83,41 @@ function workload(app: string, claimName: string): Workload {
 
 export const { volume, claim, pod } = workload('database', VOLUME_ID);
 export const journal = workload('writer', 'journal');
+
+/** Something to move: its claim is far too large, and a controller brings its pod back. */
+export const archive = {
+  claim: { namespace: 'default', name: 'data-archive-0' },
+  used: '3Gi',
+  statefulSet: {
+    metadata: { namespace: 'default', name: 'archive' },
+    spec: {
+      serviceName: 'archive',
+      selector: { matchLabels: { app: 'archive' } },
+      template: {
+        metadata: { labels: { app: 'archive' } },
+        spec: {
+          containers: [
+            {
+              name: 'archive',
+              image: 'archive:1',
+              volumeMounts: [{ name: 'data', mountPath: '/data' }],
+            },
+          ],
+        },
+      },
+      volumeClaimTemplates: [
+        {
+          metadata: { name: 'data' },
+          spec: {
+            accessModes: ['ReadWriteOnce'],
+            storageClassName: storageClass.metadata.name,
+            resources: { requests: { storage: '50Gi' } },
+          },
+        },
+      ],
+    },
+  } satisfies StatefulSet,
+};
 
 export const growthPolicy = {
   metadata: { name: 'journals' },

@@ -2,16 +2,19 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UserError } from '../base/errors.js';
 import { expansionRules } from '../expansion/rbac.js';
-import { defaultFeatures } from '../features.js';
+import { defaultFeatures, featureNamed, namesOf } from '../features.js';
 import { kubeletReaderRules, kubeletSourceRules, kubeletTokenRules } from '../growth/usage/rbac.js';
 import type { KubeObject } from '../kube/object.js';
+import { admissionPolicies, admissionPolicyBindings } from '../kube/resources.js';
 import { readDocuments, type Manifest } from '../kube/yaml/documents.js';
 import { leaseRules } from '../leases/rbac.js';
+import { renderHoldPolicy } from '../moves/hold-policy.js';
 import type { ControlPlane } from '../testing/control-plane.js';
 import type { Workspace } from '../testing/control-plane/workspace.js';
 import { installCrds } from '../testing/install-crds.js';
 import { runProgram } from '../testing/run-program.js';
 import { KUBELET_READER } from '../growth/installation.js';
+import { MOVER_IMAGE } from './movers.js';
 import { STOWAGE_NAMESPACE } from './objects.js';
 import type { VitalProgram } from './supervision.js';
 
@@ -35,7 +38,21 @@ export async function installOwnCrds(plane: ControlPlane, signal: AbortSignal): 
   await installCrds(plane.client, crds, { signal });
 }
 
+/** Resolves to false where Kubernetes is too old for it, and so for moves. */
+export async function installHoldPolicy(
+  { client }: ControlPlane,
+  signal: AbortSignal,
+): Promise<boolean> {
+  if (!(await client.serves(admissionPolicies, { signal }))) return false;
+  for (const object of renderHoldPolicy({})) {
+    const isPolicy = object.kind === admissionPolicies.kind;
+    await client.create(isPolicy ? admissionPolicies : admissionPolicyBindings, object, { signal });
+  }
+  return true;
+}
+
 interface OperatorSettings {
+  readonly runsMoves: boolean;
   readonly csiAddress: string;
   readonly kubeletCa: string;
   readonly usageIntervalMs: number;
@@ -45,8 +62,9 @@ interface OperatorSettings {
 export async function startOperator(
   plane: ControlPlane,
   workspace: Workspace,
-  { csiAddress, kubeletCa, usageIntervalMs }: OperatorSettings,
+  { csiAddress, kubeletCa, usageIntervalMs, runsMoves }: OperatorSettings,
 ): Promise<VitalProgram> {
+  const features = [...defaultFeatures, ...(runsMoves ? [featureNamed('moves')] : [])];
   const caFile = join(workspace.directory, KUBELET_CA_FILE);
   await writeFile(caFile, kubeletCa);
   await plane.createAccount({
@@ -58,7 +76,7 @@ export async function startOperator(
     namespace: STOWAGE_NAMESPACE,
     name: 'stowage',
     clusterRules: [
-      ...(await Promise.all(defaultFeatures.map((feature) => feature.rules()))).flat(),
+      ...(await Promise.all(features.map((feature) => feature.rules()))).flat(),
       ...expansionRules,
       ...kubeletSourceRules,
     ],
@@ -69,6 +87,8 @@ export async function startOperator(
     'run',
     `--kubeconfig=${kubeconfig}`,
     `--namespace=${STOWAGE_NAMESPACE}`,
+    `--controllers=${namesOf(features).join()}`,
+    ...(runsMoves ? [`--mover-image=${MOVER_IMAGE}`] : []),
     `--csi-address=${csiAddress}`,
     `--usage-interval=${usageIntervalMs}ms`,
     `--kubelet-ca=${caFile}`,

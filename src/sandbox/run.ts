@@ -9,7 +9,8 @@ import { demo, DEMO_NOTICE } from './demo/demo.js';
 import { demoHints } from './demo/hints.js';
 import { printHints, type Hints } from './hints.js';
 import { say } from './output.js';
-import { withStage, type Nodes, type Scene, type Stage } from './stage.js';
+import type { Simulation } from './simulation.js';
+import { withStage, type Scene, type Stage } from './stage.js';
 import { tourHints } from './tour-hints.js';
 import { tour } from './tour.js';
 
@@ -52,9 +53,9 @@ const AFTER_DEMO: Handover = {
 export async function sandbox(options: SandboxOptions, signal: AbortSignal): Promise<void> {
   const simulated = options.demo ? 'simulated nodes, workloads and usage' : 'one simulated node';
   say(`Stowage sandbox: a real Kubernetes control plane on this machine, with ${simulated}.`);
-  const run = <N extends Nodes>(scene: Scene<N>, handover: Handover): Promise<void> => {
-    const play = async (stage: Stage, nodes: N): Promise<void> => {
-      await scene.play(stage, nodes);
+  const run = (scene: Scene, handover: Handover): Promise<void> => {
+    const play = async (stage: Stage, simulation: Simulation): Promise<void> => {
+      await scene.play(stage, simulation);
       const visitor = await stage.plane.createAccount(VISITOR);
       const commands = await writeCommands(stage, visitor.kubeconfig);
       if (options.once) await handover.check?.(commands, stage);

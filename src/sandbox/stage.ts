@@ -4,8 +4,9 @@ import { Workspace } from '../testing/control-plane/workspace.js';
 import { startTestDriver, type TestDriver } from '../testing/csi-driver.js';
 import { DRIVER_NAME } from './objects.js';
 import { NotObservedError } from './observe.js';
-import { installOwnCrds, startOperator } from './operator.js';
+import { installHoldPolicy, installOwnCrds, startOperator } from './operator.js';
 import { doing, heading, seen, showLogEnd } from './output.js';
+import type { Simulation } from './simulation.js';
 import { supervise, type VitalProgram } from './supervision.js';
 
 /** Everything that the tour or the demo plays on. */
@@ -18,29 +19,25 @@ export interface Stage {
   readonly directory: string;
   /** The log of `stowage run`. */
   readonly logFile: string;
+  /** False before Kubernetes 1.30. */
+  readonly runsMoves: boolean;
   /** Aborts on an interrupt, and when a program dies. */
   readonly signal: AbortSignal;
 }
 
-/** The simulated part of a cluster. */
-export interface Nodes {
-  readonly kubelet: { readonly ca: string };
-  stop(): Promise<void>;
-}
-
 /** What differs between the tour and the demo. */
-export interface Scene<N extends Nodes> {
+export interface Scene {
   readonly controllerManagerArgs?: readonly string[];
   /** The time between two readings of usage, in the operator and on the page. */
   readonly usageIntervalMs: number;
-  startNodes(plane: ControlPlane, driver: TestDriver): Promise<N>;
+  startNodes(plane: ControlPlane, driver: TestDriver): Promise<Simulation>;
   /** Reports a step only once it has observed it. */
-  play(stage: Stage, nodes: N): Promise<void>;
+  play(stage: Stage, simulation: Simulation): Promise<void>;
 }
 
 /** Sets the stage up, plays the scene on it, and takes all of it down again whatever happened. */
-export async function withStage<N extends Nodes>(
-  scene: Scene<N>,
+export async function withStage(
+  scene: Scene,
   signal: AbortSignal,
 ): Promise<void> {
   heading('Starting the cluster');
@@ -64,13 +61,13 @@ export async function withStage<N extends Nodes>(
   }
 }
 
-async function playOn<N extends Nodes>(
+async function playOn(
   {
     plane,
     workspace,
     programs,
   }: { plane: ControlPlane; workspace: Workspace; programs: VitalProgram[] },
-  scene: Scene<N>,
+  scene: Scene,
   signal: AbortSignal,
 ): Promise<void> {
   const { directory } = workspace;
@@ -85,24 +82,27 @@ async function playOn<N extends Nodes>(
     parts.push(driver);
     seen('A small CSI driver serves gRPC and keeps each volume as a sparse file');
 
-    const nodes = await scene.startNodes(plane, driver);
-    parts.push(nodes);
-    const kubeletCa = nodes.kubelet.ca;
+    const simulation = await scene.startNodes(plane, driver);
+    parts.push(simulation);
+    const kubeletCa = simulation.nodes.map(({ kubelet }) => kubelet.ca).join('\n');
 
     heading('Starting Stowage');
-    await installOwnCrds(plane, signal);
+    const [runsMoves] = await Promise.all([
+ installHoldPolicy(plane, signal), installOwnCrds(plane, signal)]);
     seen('The CRDs from `stowage crds` are established');
     signal.throwIfAborted();
     const operator = await startOperator(plane, workspace, {
       csiAddress: driver.address,
       kubeletCa,
+      runsMoves,
       usageIntervalMs: scene.usageIntervalMs,
     });
     programs.push(operator);
     doing('Starting `stowage run`, with only the rights that it needs');
 
-    const stage = { plane, driver, kubeletCa, directory, logFile: operator.logFile, signal };
-    await scene.play(stage, nodes).catch(async (error: unknown) => {
+    const { logFile } = operator;
+    const stage = { plane, driver, kubeletCa, directory, logFile, runsMoves, signal };
+    await scene.play(stage, simulation).catch(async (error: unknown) => {
       if (error instanceof NotObservedError) await showLogEnd(operator.name, operator.logFile);
       throw error;
     });

@@ -1,11 +1,13 @@
 import type { Commands } from './commands.js';
 import type { Hints } from './hints.js';
 import {
+  archive,
   claim,
   daemonSetRef,
   DRIVER_NAME,
   growthPolicy,
   journal,
+  otherClass,
   requestPatch,
   VOLUME_ID,
 } from './objects.js';
@@ -36,6 +38,11 @@ export function tourHints({ kubectl, stowage }: Commands, stage: Stage): Hints {
       [kubectl, 'get', 'growthpolicies'],
       [kubectl, 'describe', 'pvc', journal.claim.metadata.name],
     ],
+    ...(stage.runsMoves && {
+      'Shrink a volume and change its class (the mover is simulated, and copies no data)': [
+        [stowage, 'move', `pvc/${archive.claim.name}`, '--class', otherClass.metadata.name, '--size', '10Gi'],
+      ],
+    }),
     'Roll out a new image of the driver': [
       [
         kubectl,

@@ -7,33 +7,42 @@ import {
   daemonSets,
   persistentVolumeClaims,
   persistentVolumes,
+  statefulSets,
   storageClasses,
 } from '../kube/resources.js';
 import type { CsiMethod } from '../testing/csi-driver/script.js';
-import { startSimulatedNode, type SimulatedNode } from '../testing/simulated-node.js';
 import { growByPolicy } from './growth-tour.js';
 import * as objects from './objects.js';
 import { observeCapacity, observeField, runPod } from './observe-cluster.js';
 import { observe } from './observe.js';
 import { doing, heading, seen } from './output.js';
+import { sidecarWrites } from './sidecars.js';
+import { startSimulation } from './simulation.js';
 import type { Scene, Stage } from './stage.js';
+import { startTourNode } from './tour-node.js';
 
 const { claim, DRIVER_NAME, FIRST_SIZE, GROWN_SIZE, pod, storageDriver, volume, VOLUME_ID } =
   objects;
 
+const NODE_NAME = 'simulated-node';
+
 /** Installs a driver and grows volumes, on one node. */
-export const tour: Scene<SimulatedNode> = {
+export const tour: Scene = {
   usageIntervalMs: 500,
   async startNodes({ client }, driver) {
-    const node = await startSimulatedNode({ client, drivers: [driver], intervalMs: 250 });
-    seen(`Node ${node.name} stands in for kubelet: it reports pods as running, but runs nothing`);
-    return node;
+    const simulation = await startSimulation(client, driver, {
+      nodeNames: [NODE_NAME],
+      startNode: startTourNode,
+      writesOf: sidecarWrites,
+    });
+    seen(`Node ${NODE_NAME} stands in for kubelet: it reports pods as running, but runs nothing`);
+    return simulation;
   },
-  async play(stage, node) {
+  async play(stage, { nodes }) {
     await installDriver(stage);
     await useVolume(stage);
-    await growVolume(stage);
-    await growByPolicy(stage, node);
+    await Promise.all([growVolume(stage), prepareMove(stage)]);
+    for (const node of nodes) await growByPolicy(stage, node);
   },
 };
 
@@ -64,7 +73,7 @@ async function installDriver(stage: Stage): Promise<void> {
 async function useVolume(stage: Stage): Promise<void> {
   const { plane, driver, signal } = stage;
   heading('2. Use a volume');
-  doing(`Creating a ${FIRST_SIZE} volume (the sandbox has no provisioner), a claim and a pod`);
+  doing(`Creating a ${FIRST_SIZE} volume, a claim and a pod`);
   driver.createVolume(VOLUME_ID, parseQuantity(FIRST_SIZE));
   await plane.client.create(csiDrivers, objects.csiDriver, { signal });
   await plane.client.create(storageClasses, objects.storageClass, { signal });
@@ -77,6 +86,13 @@ async function useVolume(stage: Stage): Promise<void> {
     `The claim ${claim.metadata.name} has ${FIRST_SIZE}, and the pod ${pod.metadata.name} uses it on the simulated node`,
   );
   await observeFile(stage, FIRST_SIZE);
+}
+
+/** For the hint after the tour, which does not wait for it. */
+async function prepareMove({ plane: { client }, runsMoves, signal }: Stage): Promise<void> {
+  if (!runsMoves) return;
+  await client.create(storageClasses, objects.otherClass, { signal });
+  await client.create(statefulSets, objects.archive.statefulSet, { signal });
 }
 
 async function growVolume(stage: Stage): Promise<void> {

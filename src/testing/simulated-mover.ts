@@ -1,5 +1,6 @@
 // Plays the pods of a VolumeMove. No file is read or written: a disk is a list of words.
 import type { ContainerState } from 'kubernetes-types/core/v1.js';
+import { timestamp } from '../base/clock.js';
 import { hasEnded } from '../claims/pods.js';
 import type { Client } from '../kube/client.js';
 import { controllerOf, keyOf } from '../kube/object.js';
@@ -70,7 +71,8 @@ export function withMovers(source: PodSource, options: SimulatedMoverOptions): P
       steps.set(uid, { key: keyOf(pod), step });
     }
     if (!isResult(step) && pod.status?.phase === 'Running') return;
-    const patch = { metadata: { uid }, status: statusOf(pod, step) };
+    const { startTime = timestamp(client.clock.now()) } = pod.status ?? {};
+    const patch = { metadata: { uid }, status: { startTime, ...statusOf(pod, step) } };
     await client.patch(pods, pod.metadata, patch, { subresource: 'status', signal });
   }
 

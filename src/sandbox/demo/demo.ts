@@ -3,26 +3,33 @@ import { growthPolicies } from '../../growth/resources.js';
 import type { KubeObject } from '../../kube/object.js';
 import type { Resource } from '../../kube/resource.js';
 import * as kinds from '../../kube/resources.js';
+import { SIMULATED } from '../objects.js';
 import { observeCapacity, observeField } from '../observe-cluster.js';
 import { observe } from '../observe.js';
 import { doing, heading, seen } from '../output.js';
+import { sidecarWrites } from '../sidecars.js';
+import { startSimulation, type Simulation } from '../simulation.js';
 import type { Scene, Stage } from '../stage.js';
 import { apps, policies } from './apps.js';
 import { driverManifests, NEXT_IMAGE, storageDriver } from './driver.js';
-import { classes, manifestsOf, SIMULATED } from './manifests.js';
+import { startKubelet, waitingPodWrites } from './kubelets.js';
+import { classes, manifestsOf } from './manifests.js';
 import { causeMishaps } from './mishaps.js';
-import { startSimulation, type Simulation } from './simulation.js';
-import { NODE_NAMES } from './topology.js';
+import { NODE_NAMES, placeInZone } from './topology.js';
 
 export const DEMO_NOTICE = 'This is a demo. Its nodes, workloads, volumes and usage are simulated.';
 
 /** Fills the cluster with workloads, and with some of the troubles that clusters have. */
-export const demo: Scene<Simulation> = {
+export const demo: Scene = {
   // Kubernetes' own default. The tests' shorter period costs too much with this many claims.
   controllerManagerArgs: ['--pvclaimbinder-sync-period=15s'],
   usageIntervalMs: 5000,
   async startNodes({ client }, driver) {
-    const simulation = await startSimulation(client, driver);
+    const simulation = await startSimulation(client, driver, {
+      nodeNames: NODE_NAMES,
+      startNode: startKubelet,
+      writesOf: (backend) => [...sidecarWrites(backend, placeInZone), ...waitingPodWrites(backend)],
+    });
     seen(
       `${NODE_NAMES.length} simulated nodes in two zones report pods as running, but run nothing`,
     );

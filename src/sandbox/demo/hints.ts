@@ -1,8 +1,9 @@
 import type { Commands } from '../commands.js';
 import type { Hints } from '../hints.js';
 import { DRIVER_NAME } from '../objects.js';
+import type { Stage } from '../stage.js';
 
-export function demoHints({ kubectl, stowage }: Commands): Hints {
+export function demoHints({ kubectl, stowage }: Commands, { runsMoves }: Stage): Hints {
   const explain = (target: string, namespace: string): string[] => [
     stowage,
     'explain',
@@ -32,6 +33,11 @@ export function demoHints({ kubectl, stowage }: Commands): Hints {
     ],
     'How far is the driver’s rollout?': [[stowage, 'explain', `storagedriver/${DRIVER_NAME}`]],
     'Give the full volume more room': [[stowage, 'grow', 'pvc/uploads-data', '80Gi', '-n', 'shop']],
+    ...(runsMoves && {
+      'Shrink the oversized volume (the mover is simulated, and copies no data)': [
+        [stowage, 'move', 'pvc/warehouse-data', '--size', '100Gi', '-n', 'analytics'],
+      ],
+    }),
     'Look around': [[kubectl, 'get', 'nodes,growthpolicies,pvc', '-A']],
   };
 }

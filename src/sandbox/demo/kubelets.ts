@@ -2,9 +2,11 @@ import { claimNameOf } from '../../claims/pods.js';
 import * as kinds from '../../kube/resources.js';
 import { startNodeWith, type SimulatedNode } from '../../testing/simulated-node.js';
 import { apiPodSource, type PodSource } from '../../testing/simulated-node/pod-source.js';
-import type { Caches } from './caches.js';
-import { SIMULATED } from './manifests.js';
-import type { Backend } from './sidecars.js';
+import type { SimulatedUse } from '../../testing/simulated-node/volumes.js';
+import type { Caches } from '../caches.js';
+import { withPacedMovers } from '../movers.js';
+import { SIMULATED } from '../objects.js';
+import type { Backend } from '../sidecars.js';
 import { ZONE_LABEL, ZONES } from './topology.js';
 import { useAfter } from './writers.js';
 
@@ -48,9 +50,12 @@ export function waitingPodWrites({ client, caches }: Backend): Promise<unknown>[
     });
 }
 
-function attachedPods({ client, caches, startedAt }: Backend): PodSource {
+function attachedPods(backend: Backend): PodSource {
+  const { client, caches, startedAt } = backend;
   const api = apiPodSource(client);
-  return {
+  const useOf = (claim: kinds.PersistentVolumeClaim): SimulatedUse =>
+    useAfter(client.clock.monotonic() - startedAt, claim);
+  const source: PodSource = {
     podsOn: (name) =>
       Promise.resolve(
         caches.pods.list().filter((pod) => pod.spec?.nodeName === name && !waits(pod, caches)),
@@ -59,8 +64,9 @@ function attachedPods({ client, caches, startedAt }: Backend): PodSource {
     isAtRest: ({ spec, status }) =>
       caches.volumes.get(spec?.volumeName ?? '')?.spec?.capacity?.storage ===
       status?.capacity?.storage,
-    useOf: (claim) => useAfter(client.clock.monotonic() - startedAt, claim),
+    useOf,
   };
+  return withPacedMovers(source, backend, useOf);
 }
 
 function waits(pod: kinds.Pod, { claims, attachments }: Caches): boolean {

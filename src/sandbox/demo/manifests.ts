@@ -1,13 +1,10 @@
 import type { PodSpec } from 'kubernetes-types/core/v1.js';
+import { SELECTED_NODE } from '../../claims/claim.js';
 import type { KubeObject } from '../../kube/object.js';
 import { defineResource, type Resource } from '../../kube/resource.js';
 import * as kinds from '../../kube/resources.js';
-import { SIMULATED_LABEL } from '../../testing/simulated-node.js';
-import { DRIVER_NAME } from '../objects.js';
+import { DRIVER_NAME, SIMULATED } from '../objects.js';
 import { claimNamesOf, type App } from './apps.js';
-
-export const SIMULATED = { [SIMULATED_LABEL]: 'true' };
-export const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
 
 export const cronJobs = defineResource({
   group: 'batch',

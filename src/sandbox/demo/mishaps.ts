@@ -1,9 +1,9 @@
 import * as kinds from '../../kube/resources.js';
 import { failWith } from '../../testing/csi-driver/script.js';
-import { requestPatch } from '../objects.js';
+import { requestPatch, SIMULATED } from '../objects.js';
 import type { Stage } from '../stage.js';
-import type { Caches } from './caches.js';
-import { cronJobs, SIMULATED } from './manifests.js';
+import type { Caches } from '../caches.js';
+import { cronJobs } from './manifests.js';
 
 const GRAFANA = { namespace: 'monitoring', name: 'grafana' };
 const KAFKA = { namespace: 'streaming', name: 'kafka' };

@@ -1,3 +1,7 @@
+import { SELECTED_NODE } from '../../claims/claim.js';
+import { keyOf } from '../../kube/object.js';
+import type { Placement } from '../sidecars.js';
+
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 
 /** The zone of each node. */
@@ -11,4 +15,15 @@ export const ZONES: Readonly<Record<string, string>> = {
 export const NODE_NAMES = Object.keys(ZONES);
 
 /** It has a volume still, but no node any more. */
-export const EMPTY_ZONE = 'zone-c';
+const EMPTY_ZONE = 'zone-c';
+/** The claim whose volume is there. */
+const STRANDED_CLAIM = 'search/data-opensearch-2';
+
+/** A volume is made in the zone of the node that the scheduler has chosen. */
+export const placeInZone: Placement = (claim) => {
+  const nodeName = claim.metadata.annotations?.[SELECTED_NODE] ?? '';
+  const zone = keyOf(claim) === STRANDED_CLAIM ? EMPTY_ZONE : ZONES[nodeName];
+  if (!zone) return undefined;
+  const matchExpressions = [{ key: ZONE_LABEL, operator: 'In', values: [zone] }];
+  return { required: { nodeSelectorTerms: [{ matchExpressions }] } };
+};

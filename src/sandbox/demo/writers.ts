@@ -1,10 +1,8 @@
 import { keyOf, type KubeObject } from '../../kube/object.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import type { SimulatedUse } from '../../testing/simulated-node/volumes.js';
+import { TRAITS } from '../sidecars.js';
 import { apps, claimNamesOf } from './apps.js';
-
-/** As ext4 has. */
-export const TRAITS = { overheadPercent: 2 };
 
 const BYTES_PER_FILE = 2 ** 20;
 

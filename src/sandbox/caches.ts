@@ -1,6 +1,6 @@
-import type { Client } from '../../kube/client.js';
-import * as kinds from '../../kube/resources.js';
-import { Informer } from '../../runtime/informer.js';
+import type { Client } from '../kube/client.js';
+import * as kinds from '../kube/resources.js';
+import { Informer } from '../runtime/informer.js';
 
 /** What the simulated parts read, so that an idle demo makes next to no requests. */
 export interface Caches {
