@@ -107,10 +107,13 @@ export function scheduleFaults(random, count) {
 /** Returns the function that carries out one fault, and resolves when that is over. */
 export function faultInjector({ cluster, fleet, breaksSilence, say }) {
   const underWay = new Map();
+  let aimed = 0;
 
   function targetOf({ kind, program, aimsAtLeader, order }) {
     const replicas = order.map((index) => fleet.of(program)[index]);
-    const leader = aimsAtLeader ? fleet.leaderOf(program) : undefined;
+    // Moves have an election of their own, whose winner gets every other fault.
+    const other = aimed++ % 2 === 0 && fleet.leaderOf(program, 'otherLease');
+    const leader = aimsAtLeader ? other || fleet.leaderOf(program) : undefined;
     const isSpared = ({ isBusy, isVeteran, process }) =>
       kind in ofProcess && (isBusy || process.hasEnded || (isVeteran && kind !== 'freeze'));
     return [leader, ...replicas].find((replica) => replica && !isSpared(replica));
@@ -132,7 +135,11 @@ export function faultInjector({ cluster, fleet, breaksSilence, say }) {
       if (replica && kind in ofProcess) replica.isBusy = true;
       return replica;
     });
-    say(`${kind}: ${replica.name}${replica === fleet.leaderOf(program) ? ', the leader' : ''}`);
+    const roles = [
+      replica === fleet.leaderOf(program) && 'the leader',
+      replica === fleet.leaderOf(program, 'otherLease') && 'the leader of moves',
+    ];
+    say(`${kind}: ${[replica.name, ...roles].filter(Boolean).join(', ')}`);
     replica.process.faults++;
     await inject(replica);
     if (kind in ofProcess) replica.isBusy = false;

@@ -59,6 +59,16 @@ export const guards = {
     text: "isAtRest && set?.writes !== 'Owner'",
     becomes: 'isAtRest',
   },
+  'move-verification': {
+    file: 'src/moves/plan/cutover.ts',
+    text: "data ? 'Verifying' : 'Finishing'",
+    becomes: "data ? 'Switching' : 'Finishing'",
+  },
+  'move-keep': {
+    file: 'src/moves/plan/keep.ts',
+    text: 'if (nowMs < untilMs)',
+    becomes: 'if (false)',
+  },
   'foreign-entries': {
     file: 'src/ceph/profiles/config-file.ts',
     text: '!changes.has(clusterID)) return text;',

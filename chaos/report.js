@@ -1,5 +1,6 @@
 import { appendFileSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
+import { diskEvents } from './check/disks.js';
 import { storiesOf } from './check/history.js';
 import { raisesIn } from './check/moments.js';
 import { mebibytes } from './check/rest.js';
@@ -21,6 +22,8 @@ export function printReport({ verdict, record, tally }) {
     const holders = story.map(({ object }) => object.spec.holderIdentity).filter(Boolean);
     return count(holders, (holder, index) => index > 0 && holder !== holders[index - 1]);
   });
+  const moves = [...storiesOf(changes, 'VolumeMove').values()].map((story) => story.at(-1).object);
+  const onDisks = (type) => [...diskEvents(record, type)].length;
   console.table({
     faults: tally.faults ?? 0,
     'resizes finished under faults': tally.resizes ?? 0,
@@ -40,6 +43,12 @@ export function printReport({ verdict, record, tally }) {
       (it) => it.isDeleted && isStagedPlugin(it.object) && isBad(versionOf(it.object)),
     ),
     'pods evicted': count(changes, (it) => it.isDeleted && isVolumeUser(it.object)),
+    moves: moves.length,
+    'of them cut over': onDisks('cutover'),
+    'of them rolled back': onDisks('rollback'),
+    'of them refused or given up': count(moves, ({ status }) => status?.failure),
+    'old volumes deleted': onDisks('deletion'),
+    'writes acknowledged': onDisks('write'),
     'requests refused by the quota': tally.refusedByQuota,
     'calls to the driver': calls.length,
     'of them failed': count(calls, ({ error }) => error),
@@ -71,13 +80,13 @@ export function printReport({ verdict, record, tally }) {
 }
 
 /** Writes all that the checker read to a new folder in `parent`, and returns its path. */
-export function saveRecord({ changes, calls, requests, outputs }, parent) {
+export function saveRecord({ changes, calls, requests, journal, outputs }, parent) {
   const folder = mkdtempSync(join(parent, 'stowage-chaos-record-'));
   const save = (file, lines) => {
     for (const line of lines) appendFileSync(join(folder, file), `${line}\n`);
   };
   for (const { source, lines } of outputs) save(source, lines);
-  for (const [name, items] of Object.entries({ changes, calls, requests })) {
+  for (const [name, items] of Object.entries({ changes, calls, requests, journal })) {
     save(
       `${name}.jsonl`,
       items.map((item) => JSON.stringify(item)),

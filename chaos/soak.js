@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { always, isClean, judge, restored, settled, silent } from './check/rules.js';
+import { always, isClean, judge, proven, restored, settled, silent } from './check/rules.js';
 import { startAgents } from './stage/agent.js';
 import { startCluster } from './stage/cluster.js';
 import { runDriverPods } from './stage/driver-pods.js';
@@ -12,6 +12,7 @@ import { cephUser } from './users/ceph.js';
 import { driverUser } from './users/drivers.js';
 import { groupUser } from './users/groups.js';
 import { growthUser } from './users/growth.js';
+import { moveUser } from './users/moves.js';
 import { ownerUser } from './users/owners.js';
 import { resizingUsers } from './users/resizes.js';
 import { rolloutUser } from './users/rollouts.js';
@@ -40,6 +41,7 @@ export async function soak(options) {
       cephUser(cluster, random('ceph')),
       driverUser(cluster, random('drivers')),
       rolloutUser(cluster, random('rollouts')),
+      ...(cluster.moveNode ? [moveUser(cluster, random('moves'), options)] : []),
     ])),
     ...agents.slice(0, 1).map((agent) => agentTroubles(cluster, agent, random('agent'))),
   ];
@@ -99,7 +101,9 @@ export async function soak(options) {
   }
 
   async function settle() {
+    await Promise.all(users.map((user) => user.finish?.()));
     if (!(await reach(settled))) return false;
+    Object.assign(verdict, judge(proven, record));
     await Promise.all([resizing.withdraw(), fleet.whenReady()]);
     return reach(settled);
   }
@@ -129,13 +133,15 @@ export async function soak(options) {
 }
 
 /** All that the checker reads. */
-function recordOf({ history, calls }, { replicas }, agents, usageSource) {
+function recordOf({ history, calls, moveNode }, { replicas }, agents, usageSource) {
   const tokenOf = ({ proxy }) =>
     /token"?: *"?(\w+)/.exec(readFileSync(proxy.kubeconfig, 'utf8'))[1];
   return {
     usageSource,
     changes: history.changes,
     calls,
+    runsMoves: moveNode !== undefined,
+    journal: moveNode?.journal ?? [],
     requests: [],
     footprints: { before: [] },
     tokens: replicas.map(tokenOf),

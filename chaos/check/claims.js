@@ -14,6 +14,8 @@ import {
 const CLAIM = 'PersistentVolumeClaim';
 /** No kubelet runs there, so its claims wait for good. */
 export const DEAD_NODE = 'dead';
+/** A move gives a claim's name to another volume, and a volume to another claim. */
+const volumeNameOf = ({ spec, metadata }) => spec.volumeName ?? metadata.name;
 const stateOf = (claim) => claim.status?.allocatedResourceStatuses?.storage;
 const hasCondition = (claim, wanted) =>
   claim.status.conditions?.some(({ type }) => type === wanted);
@@ -28,7 +30,12 @@ export function* unfinishedClaims({ changes, calls }) {
   for (const claim of finalOf(changes, CLAIM)) {
     const { volumeName } = claim.spec;
     const [request, capacity, state] = [requestOf(claim), capacityOf(claim), stateOf(claim)];
-    const stated = capacityOf(named(volumes, volumeName));
+    const volume = named(volumes, volumeName);
+    if (!volume) {
+      yield `${titleOf(claim)} has no volume`;
+      continue;
+    }
+    const stated = capacityOf(volume);
     const held = callsFor(volumeName).at(-1)?.heldBytes ?? stated;
     // After a node's step, a claim gets what it asked for, though its volume was rounded up.
     const isDone = state === undefined && capacity >= request && [held, request].includes(capacity);
@@ -49,9 +56,9 @@ export function* unfinishedClaims({ changes, calls }) {
 export function* lostCapacity({ changes, calls }) {
   const callsFor = callsByVolume(calls);
   for (const kind of [CLAIM, 'PersistentVolume']) {
-    for (const [title, story] of storiesOf(changes, kind)) {
-      const { spec, metadata } = story[0].object;
-      const ownCalls = callsFor(spec.volumeName ?? metadata.name);
+    for (const story of storiesOf(changes, kind, (it) => titleOf(it) + it.metadata.uid).values()) {
+      const title = titleOf(story[0].object);
+      const ownCalls = callsFor(volumeNameOf(story.at(-1).object));
       let before = 0;
       for (const { revision, object } of story) {
         const now = capacityOf(object);
@@ -86,9 +93,10 @@ export function* reopenedResizes({ changes }) {
 export function* passedQuota({ changes, calls, callsInHistory }) {
   // The writes that led to any later call may not have been seen yet.
   const callsFor = callsByVolume(calls.slice(0, callsInHistory));
-  for (const [title, story] of storiesOf(changes, CLAIM)) {
+  for (const [volumeName, story] of storiesOf(changes, CLAIM, volumeNameOf)) {
+    const title = titleOf(story[0].object);
     const held = new Set(
-      callsFor(story[0].object.spec.volumeName)
+      callsFor(volumeName)
         .filter(({ askedBytes, heldBytes }) => askedBytes === heldBytes)
         .map(({ heldBytes }) => heldBytes),
     );

@@ -22,14 +22,14 @@ export const claimNamesOf = ({ spec }) =>
 export const titleOf = ({ kind, metadata: { namespace, name } }) =>
   `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 
-/** The changes of each object of a kind, by its title. */
-export function storiesOf(changes, kind) {
+/** The changes of each object of a kind, by its title or by what `keyOf` gives. */
+export function storiesOf(changes, kind, keyOf = titleOf) {
   const stories = new Map();
   for (const change of changes) {
     if (change.object.kind !== kind) continue;
-    const title = titleOf(change.object);
-    if (!stories.has(title)) stories.set(title, []);
-    stories.get(title).push(change);
+    const key = keyOf(change.object);
+    if (!stories.has(key)) stories.set(key, []);
+    stories.get(key).push(change);
   }
   return stories;
 }

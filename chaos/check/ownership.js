@@ -16,12 +16,15 @@ export function* harmedObjects({ changes }) {
   }
 }
 
-/** Stowage asks to delete only a staged plugin, or what the API server records as its own work. */
+/** Stowage asks to delete only a staged plugin, a claim that a move names, or what the API server records as its own work. */
 export function* foreignDeletions({ changes, requests }) {
   const ours = new Map();
   for (const { object } of changes) {
     const { namespace = '', name, managedFields = [] } = object.metadata;
     const id = `${pluralOf(object.kind)} ${namespace}/${name}`;
+    if (object.kind === 'VolumeMove') {
+      ours.set(`persistentvolumeclaims ${namespace}/${object.spec.claimName}`, true);
+    }
     if (!ours.has(id))
       ours.set(id, managedFields[0]?.manager === 'stowage' || isStagedPlugin(object));
   }

@@ -1,9 +1,12 @@
 // The checker. It imports nothing of Stowage's, so a mistake there cannot excuse itself.
 import { lostCephEntries, unfinishedCeph } from './ceph.js';
 import { lostCapacity, passedQuota, reopenedResizes, unfinishedClaims } from './claims.js';
+import { earlyDeletions, lateWrites, lostWrites, staleStarts } from './disks.js';
 import { unfinishedDrivers } from './drivers.js';
 import { fruitlessResizes, passedPolicy, passedTotal } from './growth.js';
 import { unfinishedGrowth, unfinishedSizes } from './growth.js';
+import { changedWorkloads, clearedClaimRefs, leftoversOfMoves, lostMetadata } from './moves.js';
+import { missingMoves, raisedWhileMoving, unfinishedMoves } from './moves.js';
 import { foreignDeletions, harmedObjects } from './ownership.js';
 import { reportsAtRest, unfoundedGrowth } from './reports.js';
 import { crashes, leftovers, writesAtRest } from './rest.js';
@@ -25,6 +28,14 @@ export const always = {
   'no Ceph entry is lost': [lostCephEntries],
   'a bad version stops at its canary': [spreadVersions],
   'a plugin restarts only on a drained node': [undrainedRestarts],
+  'a move loses no acknowledged write': [lostWrites],
+  'no pod runs on an empty or stale volume': [staleStarts],
+  'nothing writes to the old volume after the last copy': [lateWrites],
+  'a volume is deleted only when it is spare, and has been kept': [earlyDeletions],
+  'no claimRef is cleared': [clearedClaimRefs],
+  'a move leaves replicas alone': [changedWorkloads],
+  'growth never raises a claim that is moving': [raisedWhileMoving],
+  'a moved claim keeps its labels, annotations and owners': [lostMetadata],
   'nothing that is not ours is deleted': [harmedObjects, foreignDeletions],
   'no secret appears in any output': [leakedSecrets],
   'no process crashes': [crashes],
@@ -42,7 +53,10 @@ export const settled = {
     unfinishedRollouts,
   ],
   'the claims of a group or an owner end at one size': [unevenSets],
+  'every move ends or keeps its volume, and leaves nothing else': [unfinishedMoves, leftoversOfMoves],
 };
+/** What must have happened by then. */
+export const proven = { 'a move gets through': [missingMoves] };
 export const silent = { 'once quiet, there are no writes': [writesAtRest, reportsAtRest] };
 export const restored = { 'memory and sockets are back where they were': [leftovers] };
 

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isMoving } from './disks.js';
 import { claimNamesOf, bytesOf, capacityOf, finalOf, storiesOf, titleOf } from './history.js';
 
 const CLAIM = 'PersistentVolumeClaim';
@@ -21,10 +22,10 @@ function apartFromNote({ metadata, spec }) {
   return { ...lasting, annotations, spec };
 }
 
-/** Nobody else edits a pod that has a claim, apart from its status. */
+/** Nobody else edits a pod that has a claim, apart from its status. Those of moves come and go. */
 export function* changedPods({ changes }) {
   for (const [title, story] of storiesOf(changes, 'Pod')) {
-    if (claimNamesOf(story[0].object).length === 0) continue;
+    if (claimNamesOf(story[0].object).length === 0 || isMoving(story[0].object)) continue;
     const created = apartFromNote(story[0].object);
     const change = story.find(({ object }) => !isDeepStrictEqual(apartFromNote(object), created));
     if (change) yield `${title} was changed at revision ${change.revision}`;

@@ -20,7 +20,7 @@ export async function startAgents(cluster, options) {
   });
   const { headers } = await connection.credentials.get();
   return Promise.all(
-    cluster.nodes.map((node) => startAgent(cluster, node, simulatedMeter(headers, node), options)),
+    cluster.allNodes.map((node) => startAgent(cluster, node, simulatedMeter(headers, node), options)),
   );
 }
 
@@ -67,7 +67,8 @@ async function startAgent({ plane, client }, node, meter, { folder, defer }) {
   };
 }
 
-function simulatedMeter(headers, { kubelet: { host, port, ca } }) {
+/** A claim that is never moved has the name of its volume. */
+function simulatedMeter(headers, { kubelet: { host, port, ca }, volumeNameOf = ({ name }) => name }) {
   const summary = () =>
     new Promise((resolve, reject) => {
       const options = { host, port, ca, headers, path: '/stats/summary' };
@@ -78,15 +79,15 @@ function simulatedMeter(headers, { kubelet: { host, port, ca } }) {
     async read() {
       // The node answers nobody while the API server is away.
       const stats = await summary().catch(() => undefined);
-      volumes = stats?.pods.flatMap(({ volume }) => volume).map(measuredVolume) ?? volumes;
+      const mounted = stats?.pods.flatMap(({ volume }) => volume);
+      volumes = mounted?.flatMap((it) => measuredVolume(volumeNameOf(it.pvcRef), it)) ?? volumes;
       return { volumes };
     },
     close: () => undefined,
   };
 }
 
-/** In the soak, a claim and its volume have one name. */
-function measuredVolume({ pvcRef, capacityBytes, availableBytes, usedBytes, inodes, inodesFree }) {
+function measuredVolume(name, { capacityBytes, availableBytes, usedBytes, inodes, inodesFree }) {
   const counts = inodes > 0 && { inodes, inodesFree };
-  return { name: pvcRef.name, capacityBytes, availableBytes, usedBytes, ...counts };
+  return name ? [{ name, capacityBytes, availableBytes, usedBytes, ...counts }] : [];
 }

@@ -9,6 +9,7 @@ import { installCrds, startControlPlane, startSimulatedNode } from 'stowage/test
 import { parseAllDocuments } from 'yaml';
 import { startBackend } from './backend.js';
 import { HISTORY_FLAGS, recordHistory } from './history.js';
+import { startMoveNode } from './move-node.js';
 
 /** Stowage's requests alone, and the marker that `requests()` waits for. */
 const AUDIT_POLICY = {
@@ -20,6 +21,11 @@ const AUDIT_POLICY = {
     { level: 'Metadata', nonResourceURLs: ['/version'] },
   ],
 };
+
+const KUBE_CONTROLLERS = [
+  ...['garbagecollector', 'resourcequota', 'daemonset', 'deployment', 'replicaset'],
+  ...['statefulset', 'persistentvolume-binder', 'pvc-protection', 'pv-protection'],
+];
 
 /** Replicas split the nodes by a hash, and seldom give all of these to one. */
 const NODE_NAMES = ['node-a', 'node-b', 'node-c', 'node-d'];
@@ -38,7 +44,8 @@ export async function startCluster({ bin, folder, random, defer, usageSource }) 
     ],
     controllerManager: true,
     controllerManagerArgs: [
-      '--controllers=garbagecollector,resourcequota,daemonset,deployment,replicaset',
+      `--controllers=${KUBE_CONTROLLERS.join()}`,
+      '--pvclaimbinder-sync-period=3s',
       '--kube-api-qps=200',
     ],
   });
@@ -47,7 +54,9 @@ export async function startCluster({ bin, folder, random, defer, usageSource }) 
   const history = recordHistory(plane, recording.signal);
   defer(() => recording.abort());
 
-  const { accounts, wakeFlags } = await install(plane, bin, usageSource);
+  const { minor } = await plane.client.request({ path: '/version' });
+  const hasPolicies = parseInt(minor) >= 30;
+  const { accounts, runFlags } = await install(plane, { bin, usageSource, hasPolicies });
   const { driver, calls } = await startBackend(history, random('backend'));
   defer(() => driver.stop());
   const client = new Client(plane.connection, { fieldManager: 'user' });
@@ -58,12 +67,15 @@ export async function startCluster({ bin, folder, random, defer, usageSource }) 
     ),
   );
   defer(() => Promise.all(nodes.map((node) => node.stop())));
-  const startMs = performance.now() - startedAt;
-  return { plane, history, accounts, wakeFlags, driver, calls, client, nodes, startMs };
+  const cluster = { plane, history, accounts, runFlags, driver, calls, client, nodes };
+  const moveNode = hasPolicies ? await startMoveNode(cluster, random('movers')) : undefined;
+  defer(() => moveNode?.stop());
+  const allNodes = moveNode ? [...nodes, moveNode] : nodes;
+  return { ...cluster, moveNode, allNodes, startMs: performance.now() - startedAt };
 }
 
 /** `stowage run` gets what `stowage install` grants, and the other two their published rules. */
-async function install(plane, bin, usageSource) {
+async function install(plane, { bin, usageSource, hasPolicies }) {
   const [operator, resizer, ceph] = await Promise.all([
     plane.createAccount({ namespace: 'stowage', name: 'stowage' }),
     plane.createAccount({
@@ -79,16 +91,16 @@ async function install(plane, bin, usageSource) {
       rules: leaseRules,
     }),
   ]);
-  const { minor } = await plane.client.request({ path: '/version' });
+  const controllers = `--controllers=drivers,ebs,growth${hasPolicies ? ',moves' : ''}`;
   const args = [
     join(bin, 'stowage.js'),
     'install',
     '--image=stowage',
-    '--controllers=drivers,ebs,growth',
+    controllers,
     `--usage-source=${usageSource}`,
     '--wake-kubelet',
     '--owners=cloudnative-pg,strimzi',
-    ...(parseInt(minor) < 30 ? ['--no-admission-policies'] : []),
+    ...(hasPolicies ? [] : ['--no-admission-policies']),
   ];
   const input = execFileSync(process.execPath, args, { encoding: 'utf8', stdio: 'pipe' });
   const { code, stderr } = await plane.kubectl(['apply', '--server-side', '-f', '-'], { input });
@@ -98,6 +110,6 @@ async function install(plane, bin, usageSource) {
   const ownCrds = objects.filter((object) => object?.kind === 'CustomResourceDefinition');
   await installCrds(plane.client, [...ownCrds, ...cephCrds]);
   const [container] = objects.find((it) => it?.kind === 'Deployment').spec.template.spec.containers;
-  const wakeFlags = container.args.filter((arg) => arg.includes('wake'));
-  return { accounts: { operator, resizer, ceph }, wakeFlags };
+  const runFlags = [controllers, ...container.args.filter((arg) => /wake|mover/.test(arg))];
+  return { accounts: { operator, resizer, ceph }, runFlags };
 }

@@ -1,4 +1,5 @@
 import { pods } from 'stowage';
+import { isMoving } from '../check/disks.js';
 import { isProbe, isStagedPlugin, nodeOf, versionOf } from '../check/rollouts.js';
 import { keepEditing } from '../users/edits.js';
 
@@ -7,7 +8,7 @@ const LONG_AGO = '2026-01-01T00:00:00Z';
 /** Gives the drivers' pods a status. No scheduler binds them, so the simulated nodes never see them. */
 export function runDriverPods({ client, history }, defer) {
   function startAll() {
-    const all = history.list('Pod');
+    const all = history.list('Pod').filter((pod) => !isMoving(pod));
     const waiting = all.filter(({ spec, status }) => !spec.nodeName && status.phase === 'Pending');
     return Promise.all(
       waiting.map((pod) => {

@@ -9,7 +9,7 @@ const LOOPBACK = '127.0.0.1:0';
 /** As short as the machine can keep up with, judged by how long the cluster took to start. */
 const leaseMsAfter = (startMs) => 1000 * Math.min(Math.max(4, Math.round(startMs / 2000)), 30);
 
-function programsOf({ accounts, wakeFlags, driver, nodes, startMs }, { bin, folder, usageSource }) {
+function programsOf({ accounts, runFlags, driver, allNodes, startMs }, { bin, folder, usageSource }) {
   const durationMs = leaseMsAfter(startMs);
   const election = [
     '--leader-election',
@@ -18,7 +18,7 @@ function programsOf({ accounts, wakeFlags, driver, nodes, startMs }, { bin, fold
     `--leader-election-retry-period=${durationMs / 8}ms`,
   ];
   const kubeletCa = join(folder, 'kubelet-ca.crt');
-  writeFileSync(kubeletCa, nodes.map(({ kubelet }) => kubelet.ca).join('\n'));
+  writeFileSync(kubeletCa, allNodes.map(({ kubelet }) => kubelet.ca).join('\n'));
   const kubeletFlags = [
     `--kubelet-ca=${kubeletCa}`,
     '--kubelet-service-account=stowage-kubelet-reader',
@@ -28,10 +28,11 @@ function programsOf({ accounts, wakeFlags, driver, nodes, startMs }, { bin, fold
       name: 'operator',
       account: accounts.operator,
       lease: { namespace: 'stowage', name: 'stowage', durationMs },
+      otherLease: { namespace: 'kube-public', name: 'stowage-moves' },
       args: [
         join(bin, 'stowage.js'),
         'run',
-        '--controllers=drivers,ebs,growth',
+        ...runFlags,
         ...election,
         `--member-lease-duration=${durationMs}ms`,
         `--member-renew-interval=${durationMs / 4}ms`,
@@ -39,7 +40,6 @@ function programsOf({ accounts, wakeFlags, driver, nodes, startMs }, { bin, fold
         '--usage-interval=1s',
         `--usage-source=${usageSource}`,
         ...(usageSource === 'kubelet' ? kubeletFlags : []),
-        ...wakeFlags,
         `--http-endpoint=${LOOPBACK}`,
         '--log-level=debug',
       ],
@@ -86,10 +86,12 @@ export async function startFleet(cluster, options) {
     replicas,
     shortLeaseMs: leaseMsAfter(cluster.startMs),
     of: (name) => replicas.filter(({ program }) => program.name === name),
-    leaderOf(name) {
+    /** `which` may be `otherLease`, for a program that has a second election. */
+    leaderOf(name, which = 'lease') {
       const [{ program }] = fleet.of(name);
-      const holder = cluster.history.get('Lease', program.lease)?.spec.holderIdentity;
-      return fleet.of(name).find(({ process }) => holder && process?.identity === holder);
+      const lease = program[which] && cluster.history.get('Lease', program[which]);
+      const holder = lease?.spec.holderIdentity;
+      return fleet.of(name).find(({ process }) => process?.identities.has(holder));
     },
     footprints: () => Promise.all(replicas.map((replica) => replica.footprint())),
     scrape: () => Promise.all(replicas.map((replica) => replica.scrape())),

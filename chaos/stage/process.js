@@ -13,8 +13,8 @@ export class Process {
   hasEnded = false;
   /** The signal with which the run has asked it to end. */
   endedBy;
-  /** Its name in elections, once it has won one. */
-  identity;
+  /** Its names in the elections that it has won. */
+  identities = new Set();
   faults = 0;
   #child;
   #addresses = {};
@@ -83,7 +83,7 @@ export class Process {
   #learn(line) {
     if (!/"(serving HTTP|serving metrics|became the leader)"/.test(line)) return;
     const { msg, address, identity } = JSON.parse(line);
-    if (identity) this.identity = identity;
+    if (identity) this.identities.add(identity);
     if (address) this.#addresses[msg === 'serving HTTP' ? 'health' : 'metrics'] = address;
   }
 

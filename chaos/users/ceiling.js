@@ -30,12 +30,6 @@ export async function ceilingUser(cluster, random) {
     ...spec(),
   });
   await createPolicy(cluster, 'narrower', { increase: '4Gi', limit: '1Ti' });
-  await createStatefulSet(cluster, {
-    namespace,
-    name: 'sized',
-    replicas: 2,
-    annotations: { 'stowage.dev/claim-sizes': 'data=500Gi' },
-  });
   const annotations = {
     'resize.topolvm.io/storage_limit': '1Ti',
     'resize.topolvm.io/increase': '4Gi',
@@ -47,6 +41,12 @@ export async function ceilingUser(cluster, random) {
     { name: 'data-sized-1', labels: EMPTY },
   ].map((claim) => ({ namespace, ...claim }));
   await createVolumes(cluster, claims);
+  await createStatefulSet(cluster, {
+    namespace,
+    name: 'sized',
+    replicas: 2,
+    annotations: { 'stowage.dev/claim-sizes': 'data=500Gi' },
+  });
 
   let turn = 0;
   return {

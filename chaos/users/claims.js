@@ -75,7 +75,10 @@ export const storedClaim = ({ history }, { namespace = 'default', name }) =>
 export const gibOf = (cluster, claims) =>
   claims.reduce((sum, claim) => sum + capacityOf(storedClaim(cluster, claim)) / 2 ** 30, 0);
 
-/** No controller makes its pods or its claims. */
+/**
+ * Its pods are refused, for their PriorityClass, so its controller never gets past the first. That
+ * one's claim must exist already.
+ */
 export function createStatefulSet({ client }, { replicas, ...metadata }) {
   const labels = { app: metadata.name };
   const request = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
@@ -85,7 +88,7 @@ export function createStatefulSet({ client }, { replicas, ...metadata }) {
       replicas,
       serviceName: metadata.name,
       selector: { matchLabels: labels },
-      template: { metadata: { labels }, spec: { containers: [{ name: 'app', image: 'app:1' }] } },
+      template: { metadata: { labels }, spec: { priorityClassName: 'absent', containers: [{ name: 'app', image: 'app:1' }] } },
       volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: request }],
     },
   });

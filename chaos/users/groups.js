@@ -22,7 +22,6 @@ export async function groupUser(cluster, random) {
   let replicas = 3;
   const limit = () => ({ limit: `${limitGib}Gi` });
   await createPolicy(cluster, labels.policy, { groupBy: 'group', increase: '1Gi', ...limit() });
-  await createStatefulSet(cluster, { ...SET, replicas });
   const members = [
     member(0, { labels, node: nodes[0] }),
     member(1, { labels, node: nodes[1] }),
@@ -30,6 +29,7 @@ export async function groupUser(cluster, random) {
   ];
   const leftovers = [member(MOST_REPLICAS), member(MOST_REPLICAS + 1, { gib: 500 })];
   await createVolumes(cluster, [...members, ...leftovers]);
+  await createStatefulSet(cluster, { ...SET, replicas });
 
   let edits = 0;
   return {
