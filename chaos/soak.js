@@ -30,6 +30,7 @@ export async function soak(options) {
     resizingUsers(cluster, random('resizes'), options.editsPerSecond),
     usageSource === 'agent' ? startAgents(cluster, options) : [],
   ]);
+  const { tally } = resizing;
   const users = [
     resizing,
     ...(await Promise.all([
@@ -41,14 +42,13 @@ export async function soak(options) {
       cephUser(cluster, random('ceph')),
       driverUser(cluster, random('drivers')),
       rolloutUser(cluster, random('rollouts')),
-      ...(cluster.moveNode ? [moveUser(cluster, random('moves'), options)] : []),
+      ...(cluster.moveNode ? [moveUser(cluster, random('moves'), { ...options, tally })] : []),
     ])),
     ...agents.slice(0, 1).map((agent) => agentTroubles(cluster, agent, random('agent'))),
   ];
   const fleet = await startFleet(cluster, options);
   const record = recordOf(cluster, fleet, agents, usageSource);
   const verdict = {};
-  const tally = resizing.tally;
 
   /** Looks again and again until `rules` hold. It gives up early once `audit` has failed. */
   async function reach(rules, look = () => undefined) {

@@ -18,6 +18,8 @@ const volumeMoves = defineResource({
 });
 
 const CLASSES = ['old-kind', 'new-kind'];
+/** The first moves begin one fault apart, from this one on. The faults before it spare the operator. */
+const FIRST_FAULT = 2;
 const SHORT_KEEP = '2s';
 const ON_THE_WAY = ['Provisioning', 'Copying', 'Holding', 'Evicting', 'Finishing', 'Verifying', 'Switching', 'Releasing', 'Keeping'];
 
@@ -43,7 +45,7 @@ const STORIES = {
 };
 
 /** One StatefulSet for each story, whose claim is moved again and again, while a policy would grow it. */
-export async function moveUser(cluster, random, { movesEach }) {
+export async function moveUser(cluster, random, { movesEach, tally }) {
   const { client, history, driver, moveNode } = cluster;
   await client.create(namespaces, { metadata: { name: namespace } });
   for (const name of CLASSES) {
@@ -52,10 +54,11 @@ export async function moveUser(cluster, random, { movesEach }) {
   }
   await createPolicy(cluster, namespace, { increase: '1Gi', limit: '100Gi' });
   const owners = await Promise.all(
-    Object.keys(STORIES).map(async (story) => {
+    Object.keys(STORIES).map(async (story, index) => {
       const name = story.toLowerCase();
       await client.create(statefulSets, statefulSetOf(name));
-      return { claim: { namespace, name: `data-${name}-0` }, story, count: 0, steps: [] };
+      const claim = { namespace, name: `data-${name}-0` };
+      return { claim, story, firstFault: FIRST_FAULT + index, count: 0, steps: [] };
     }),
   );
 
@@ -90,7 +93,7 @@ export async function moveUser(cluster, random, { movesEach }) {
     const move = owner.wanted && history.get('VolumeMove', owner.wanted.metadata);
     if (owner.steps.length === 0 || (move && hasEnded(move))) {
       const isOver = !move || hasEnded(move) || isIn('Keeping')(move);
-      return isOver && owner.count < movesEach ? begin(owner) : undefined;
+      return isOver && tally.faults >= owner.firstFault && owner.count < movesEach ? begin(owner) : undefined;
     }
     if (!move) return client.create(volumeMoves, owner.wanted);
     if (claim?.metadata.annotations?.[MOVE] && !owner.isTempted) {
