@@ -95,7 +95,7 @@ export function* diskEvents(record, ...types) {
   const disks = new Disks();
   for (const entry of merged(record)) {
     const event = disks.note(entry);
-    if (types.includes(event?.type)) yield { ...event, disks, revision: entry.revision };
+    if (types.includes(event?.type)) yield { ...event, disks };
   }
 }
 

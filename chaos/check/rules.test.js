@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { always, judge, restored, settled, silent } from './rules.js';
+import { moveCases } from './move-cases.js';
+import { always, judge, proven, restored, settled, silent } from './rules.js';
 
 const Gi = 2 ** 30;
 const SECRET = 'correct+horse';
@@ -225,6 +226,7 @@ const staging = (VERSION, phase) =>
 /** For each rule: a case, its history, the rest of its record, and the complaint if there is one. */
 // prettier-ignore
 const cases = {
+  ...moveCases,
   'every accepted request ends done, or explained': [
     ['a finished resize', [volume(2), claim(2, 2)], { calls: [call(2)] }],
     ['an ignored request', [volume(1), claim(2, 1)], {}, /asks for 2048Mi and has 1024Mi/],
@@ -277,6 +279,7 @@ const cases = {
   'no capacity is lost': [
     ['growth', [volume(1), claim(2, 1), volume(2), claim(2, 2)], { calls: [call(2)] }],
     ['a claim that falls, even for a moment', [claim(2, 2), claim(2, 1), claim(2, 2)], { calls: [call(2)] }, /fell.* revision 2/],
+    ['a smaller claim of the same name', [claim(2, 2), gone(claim(2, 2)), claim(1, 1, { uid: 'moved' })], {}],
     ['a finished resize that starts again', [claim(2, 2, { allocated: 2, state: 'ControllerResizeInProgress' })], {}, /went back/],
     ['a volume that falls', [volume(2), volume(1)], {}, /PersistentVolume data fell/],
     ['a size that the driver never held', [claim(2, 1), claim(2, 2)], { calls: [call(2, 1)] }, /before the driver/],
@@ -366,6 +369,8 @@ const cases = {
     ['deleting what Stowage made', madeBy('stowage'), sent('delete', 'services')],
     ['deleting what a user made', madeBy('user'), sent('delete', 'services'), /asked to delete/],
     ['deleting a class that a user made', [storageClass('1')], sent('delete', 'storageclasses'), /asked to delete/],
+    ['deleting a claim that a move names', [claim(1, 1, { name: 'disk' }), object('VolumeMove', 'm', { spec: { claimName: 'disk' } })], sent('delete', 'persistentvolumeclaims')],
+    ['deleting one that none names', [claim(1, 1, { name: 'disk' })], sent('delete', 'persistentvolumeclaims'), /asked to delete/],
     ['deleting what never existed', [], sent('delete', 'leases')],
     ['deleting all at once', [], sent('deletecollection', 'leases'), /asked to delete/],
   ],
@@ -413,7 +418,7 @@ const cases = {
   ],
 };
 
-describe.each(Object.entries({ ...always, ...settled, ...silent, ...restored }))(
+describe.each(Object.entries({ ...always, ...settled, ...proven, ...silent, ...restored }))(
   '%s',
   (rule, checks) => {
     const rows = cases[rule].map(([name, objects, rest, complaint]) => ({
@@ -423,12 +428,12 @@ describe.each(Object.entries({ ...always, ...settled, ...silent, ...restored }))
       complaint,
     }));
     test.each(rows)('$name', ({ objects, rest, complaint }) => {
-      const changes = objects.map(({ isDeleted = false, ...it }, index) => ({
-        revision: index + 1,
-        object: it,
-        isDeleted,
-      }));
-      const empty = { calls: [], requests: [], outputs: [], exits: [] };
+      const [changes, journal] = [[], []];
+      for (const { isDeleted = false, ...it } of objects) {
+        if (it.type) journal.push({ ...it, afterRevision: changes.length });
+        else changes.push({ revision: changes.length + 1, object: it, isDeleted });
+      }
+      const empty = { calls: [], requests: [], outputs: [], exits: [], journal };
       const record = { ...empty, changes, tokens: ['t0ken'], quiet: { from: 10, to: 20 }, ...rest };
       expect(judge({ rule: checks }, record).rule).toEqual(
         complaint ? [expect.stringMatching(complaint)] : [],

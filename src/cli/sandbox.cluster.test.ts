@@ -4,6 +4,7 @@ import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { kubeIsAtLeast } from '../../test/support/cluster.js';
 import { processesMentioning } from '../../test/support/process-table.js';
 import { startStowage } from '../../test/support/programs.js';
 
@@ -55,13 +56,21 @@ test('the printed lines work, and Ctrl-C leaves nothing behind', async () => {
   const lines = sandbox.program.stdout.split('Try these')[1].match(/^ {2}[^#\s].*/gm);
   const paste = (words) => sandbox.paste(lines.find((line) => line.includes(words)));
 
-  for (const line of lines) expect(await sandbox.paste(line)).not.toBe('');
+  const move = lines.find((line) => line.includes(' move '));
+  expect(move !== undefined).toBe(kubeIsAtLeast('1.30'));
+  const others = lines.filter((line) => line !== move);
+  for (const line of others) expect(await sandbox.paste(line)).not.toBe('');
+  const moving = move && sandbox.paste(`${move} --yes 2>&1`);
   expect(await paste('get storagedrivers')).toMatch(/simulated-node +Ready +simulated/);
   await expect.poll(() => paste('describe pvc data')).toMatch(/Capacity: +10Gi/);
   await expect.poll(() => paste('describe pvc journal')).toMatch(/Capacity: +8Gi/);
   expect(await paste('get growthpolicies')).toMatch(/journals +10Gi +(Grow +)?1 /);
   expect(await paste('ls -lh')).toContain(' 10G ');
   await expect.poll(() => paste('get daemonsets')).toContain('disk:2');
+  if (move) {
+    expect(await moving).toContain('no data is copied');
+    expect(await paste('get storagedrivers')).toMatch(/data-archive-0 +Bound +\S+ +10Gi +RWO +cold/);
+  }
   expect(await paste('tail ')).not.toMatch(/forbidden/i);
   // etcd, the three Kubernetes programs and `stowage run`, at least.
   expect(sandbox.processes().length).toBeGreaterThanOrEqual(5);

@@ -43,7 +43,7 @@ export async function writeCommands(
       'stowage',
       `export KUBECONFIG=${shellWord(kubeconfig)}`,
       ...(runsMoves ? [`[ "$1" != move ] || echo ${shellWord(MOVER_NOTICE)} >&2`] : []),
-      `case "$1" in status|explain|waste|diff|ui) verb=$1; shift; set -- "$verb" ${flags.map(shellWord).join(' ')} "$@" ;; esac`,
+      `case "$1" in status|explain|waste|diff|move|ui) verb=$1; shift; set -- "$verb" ${flags.map(shellWord).join(' ')} "$@" ;; esac`,
       `exec ${shellWord(process.execPath)} ${shellWord(stowageScript)} "$@"`,
     ),
   };
