@@ -9,6 +9,7 @@ import { resizeCounter, storm } from './storm.js';
 import { agentTroubles } from './users/agent.js';
 import { ceilingUser } from './users/ceiling.js';
 import { cephUser } from './users/ceph.js';
+import { whenAllAreBound } from './users/claims.js';
 import { driverUser } from './users/drivers.js';
 import { groupUser } from './users/groups.js';
 import { growthUser } from './users/growth.js';
@@ -46,6 +47,7 @@ export async function soak(options) {
     ])),
     ...agents.slice(0, 1).map((agent) => agentTroubles(cluster, agent, random('agent'))),
   ];
+  await whenAllAreBound(cluster);
   const fleet = await startFleet(cluster, options);
   const record = recordOf(cluster, fleet, agents, usageSource);
   const verdict = {};

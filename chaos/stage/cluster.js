@@ -45,7 +45,6 @@ export async function startCluster({ bin, folder, random, defer, usageSource }) 
     controllerManager: true,
     controllerManagerArgs: [
       `--controllers=${KUBE_CONTROLLERS.join()}`,
-      '--pvclaimbinder-sync-period=3s',
       '--kube-api-qps=200',
     ],
   });
@@ -61,17 +60,16 @@ export async function startCluster({ bin, folder, random, defer, usageSource }) 
   defer(() => driver.stop());
   const client = new Client(plane.connection, { fieldManager: 'user' });
   defer(() => client.close());
-  const nodes = await Promise.all(
-    NODE_NAMES.map((name) =>
+  const cluster = { plane, history, accounts, runFlags, driver, calls, client };
+  const [moveNode, ...nodes] = await Promise.all([
+    hasPolicies ? startMoveNode(cluster, random('movers')) : undefined,
+    ...NODE_NAMES.map((name) =>
       startSimulatedNode({ client, name, drivers: [driver], intervalMs: 1000 }),
     ),
-  );
-  defer(() => Promise.all(nodes.map((node) => node.stop())));
-  const cluster = { plane, history, accounts, runFlags, driver, calls, client, nodes };
-  const moveNode = hasPolicies ? await startMoveNode(cluster, random('movers')) : undefined;
-  defer(() => moveNode?.stop());
+  ]);
   const allNodes = moveNode ? [...nodes, moveNode] : nodes;
-  return { ...cluster, moveNode, allNodes, startMs: performance.now() - startedAt };
+  defer(() => Promise.all(allNodes.map((node) => node.stop())));
+  return { ...cluster, nodes, moveNode, allNodes, startMs: performance.now() - startedAt };
 }
 
 /** `stowage run` gets what `stowage install` grants, and the other two their published rules. */

@@ -1,5 +1,5 @@
 import { persistentVolumeClaims, persistentVolumes, pods, statefulSets } from 'stowage';
-import { bindClaim, staticVolume } from '#testing/claims';
+import { staticVolume } from '#testing/claims';
 import { isEmpty } from '../check/growth.js';
 import { capacityOf } from '../check/history.js';
 import { until } from '../wait.js';
@@ -21,37 +21,29 @@ function provision({ driver }, options) {
   });
 }
 
-/** Binds a claim, by default of 1Gi, to a volume that says the same, whatever it has. */
+/**
+ * Creates a claim, by default of 1Gi, and a volume that says the same, whatever it has. Kubernetes then
+ * binds them. The API server may go away between two steps.
+ */
 export async function createClaim(cluster, options) {
-  const { claim, volume } = provision(cluster, options);
-  await cluster.client.create(persistentVolumes, volume);
-  await bindClaim(cluster.client, claim);
-}
-
-/** Does the same while the API server may go away between two steps. */
-export async function createClaimUnderFaults(cluster, options) {
   const { client } = cluster;
   const { claim, volume } = provision(cluster, options);
-  const unlessDone = (error) => (error.code === 409 ? undefined : Promise.reject(error));
+  const create = (resource, object) =>
+    client
+      .create(resource, object)
+      .catch((error) => (error.code === 409 ? client.get(resource, object.metadata) : Promise.reject(error)));
   async function attempt() {
-    await client.create(persistentVolumes, volume).catch(unlessDone);
-    await client.create(persistentVolumeClaims, claim).catch(unlessDone);
-    const { metadata, status } = await client.get(persistentVolumeClaims, claim.metadata);
-    if (status.phase === 'Bound') return true;
-    const { namespace, name, uid, resourceVersion } = metadata;
-    await client.patch(
-      persistentVolumes,
-      { name },
-      { spec: { claimRef: { namespace, name, uid } } },
-    );
-    const bound = {
-      metadata: { resourceVersion },
-      status: { phase: 'Bound', capacity: volume.spec.capacity },
-    };
-    await client.patch(persistentVolumeClaims, metadata, bound, { subresource: 'status' });
-    return true;
+    const { namespace, name, uid } = (await create(persistentVolumeClaims, claim)).metadata;
+    const spec = { ...volume.spec, claimRef: { namespace, name, uid } };
+    return create(persistentVolumes, { ...volume, spec });
   }
-  await until(`${options.name} is bound`, () => attempt().catch(excuseMishap));
+  await until(`${options.name} exists`, () => attempt().catch(excuseMishap));
+}
+
+export async function whenAllAreBound({ history }) {
+  await history.catchUp();
+  const isBound = ({ status }) => status.phase === 'Bound';
+  await until('each claim is bound', () => history.list('PersistentVolumeClaim').every(isBound));
 }
 
 /** Each claim that has a `node` is mounted there, and then is always full, unless labelled empty. */

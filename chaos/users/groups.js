@@ -1,7 +1,7 @@
 import { statefulSets } from 'stowage';
 import { growthPolicies } from 'stowage/growth';
 import { EMPTY } from '../check/growth.js';
-import { createClaimUnderFaults, createStatefulSet, createVolumes, gibOf } from './claims.js';
+import { createClaim, createStatefulSet, createVolumes, gibOf } from './claims.js';
 import { createPolicy } from './growth.js';
 
 const SET = { namespace: 'default', name: 'db' };
@@ -38,7 +38,7 @@ export async function groupUser(cluster, random) {
       const stepGib = random.between(1, 3);
       if (edits >= 1 + EDITS_PER_JOIN * (replicas - 3) && replicas < MOST_REPLICAS) {
         await client.patch(statefulSets, SET, { spec: { replicas: replicas + 1 } });
-        await createClaimUnderFaults(cluster, member(replicas++));
+        await createClaim(cluster, member(replicas++));
       }
       edits++;
       const isUsedUp = gibOf(cluster, members) >= members.length * limitGib;

@@ -6,8 +6,10 @@ import { defaultFeatures, featureNamed, namesOf } from '../features.js';
 import { kubeletReaderRules, kubeletSourceRules, kubeletTokenRules } from '../growth/usage/rbac.js';
 import { admissionPolicies, admissionPolicyBindings } from '../kube/admission.js';
 import type { KubeObject } from '../kube/object.js';
+import { roleBindings, roles } from '../kube/resources.js';
 import { readDocuments, type Manifest } from '../kube/yaml/documents.js';
 import { leaseRules } from '../leases/rbac.js';
+import { moveLeaseRules, MOVES_LEASE } from '../moves/election.js';
 import { renderHoldPolicy } from '../moves/hold-policy.js';
 import type { ControlPlane } from '../testing/control-plane.js';
 import type { Workspace } from '../testing/control-plane/workspace.js';
@@ -19,6 +21,8 @@ import { STOWAGE_NAMESPACE } from './objects.js';
 import type { VitalProgram } from './supervision.js';
 
 export const KUBELET_CA_FILE = 'kubelet-ca.crt';
+
+const OPERATOR = { namespace: STOWAGE_NAMESPACE, name: 'stowage' };
 
 /** The script of the `stowage` program that this process is. */
 export const stowageScript = process.argv[1] ?? 'stowage';
@@ -38,16 +42,18 @@ export async function installOwnCrds(plane: ControlPlane, signal: AbortSignal): 
   await installCrds(plane.client, crds, { signal });
 }
 
-/** Resolves to false where Kubernetes is too old for it, and so for moves. */
-export async function installHoldPolicy(
-  { client }: ControlPlane,
-  signal: AbortSignal,
-): Promise<boolean> {
+/** What moves need beside their CRD and their role. Resolves to false where Kubernetes is too old. */
+export async function prepareMoves({ client }: ControlPlane, signal: AbortSignal): Promise<boolean> {
   if (!(await client.serves(admissionPolicies, { signal }))) return false;
   for (const object of renderHoldPolicy({})) {
     const isPolicy = object.kind === admissionPolicies.kind;
     await client.create(isPolicy ? admissionPolicies : admissionPolicyBindings, object, { signal });
   }
+  const metadata = MOVES_LEASE;
+  const roleRef = { apiGroup: roles.group, kind: roles.kind, name: metadata.name };
+  const subjects = [{ kind: 'ServiceAccount', ...OPERATOR }];
+  await client.create(roles, { metadata, rules: moveLeaseRules }, { signal });
+  await client.create(roleBindings, { metadata, roleRef, subjects }, { signal });
   return true;
 }
 
@@ -73,8 +79,7 @@ export async function startOperator(
     clusterRules: kubeletReaderRules,
   });
   const { kubeconfig } = await plane.createAccount({
-    namespace: STOWAGE_NAMESPACE,
-    name: 'stowage',
+    ...OPERATOR,
     clusterRules: [
       ...(await Promise.all(features.map((feature) => feature.rules()))).flat(),
       ...expansionRules,

@@ -4,7 +4,7 @@ import { Workspace } from '../testing/control-plane/workspace.js';
 import { startTestDriver, type TestDriver } from '../testing/csi-driver.js';
 import { DRIVER_NAME } from './objects.js';
 import { NotObservedError } from './observe.js';
-import { installHoldPolicy, installOwnCrds, startOperator } from './operator.js';
+import { installOwnCrds, prepareMoves, startOperator } from './operator.js';
 import { doing, heading, seen, showLogEnd } from './output.js';
 import type { Simulation } from './simulation.js';
 import { supervise, type VitalProgram } from './supervision.js';
@@ -88,7 +88,7 @@ async function playOn(
 
     heading('Starting Stowage');
     const [runsMoves] = await Promise.all([
- installHoldPolicy(plane, signal), installOwnCrds(plane, signal)]);
+ prepareMoves(plane, signal), installOwnCrds(plane, signal)]);
     seen('The CRDs from `stowage crds` are established');
     signal.throwIfAborted();
     const operator = await startOperator(plane, workspace, {

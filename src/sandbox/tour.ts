@@ -41,7 +41,7 @@ export const tour: Scene = {
   async play(stage, { nodes }) {
     await installDriver(stage);
     await useVolume(stage);
-    await Promise.all([growVolume(stage), prepareMove(stage)]);
+    await Promise.all([growVolume(stage), createArchive(stage)]);
     for (const node of nodes) await growByPolicy(stage, node);
   },
 };
@@ -89,7 +89,7 @@ async function useVolume(stage: Stage): Promise<void> {
 }
 
 /** For the hint after the tour, which does not wait for it. */
-async function prepareMove({ plane: { client }, runsMoves, signal }: Stage): Promise<void> {
+async function createArchive({ plane: { client }, runsMoves, signal }: Stage): Promise<void> {
   if (!runsMoves) return;
   await client.create(storageClasses, objects.otherClass, { signal });
   await client.create(statefulSets, objects.archive.statefulSet, { signal });
