@@ -5,7 +5,14 @@ import { guards } from './guards.js';
 import { PATIENCE_MS } from './wait.js';
 
 const FORMS = {
-  long: { resizes: 10_000, faults: 200, gapMs: 2000, editsPerSecond: 50, quietMs: 70_000, movesEach: Infinity },
+  long: {
+    resizes: 10_000,
+    faults: 200,
+    gapMs: 2000,
+    editsPerSecond: 50,
+    quietMs: 70_000,
+    movesEach: Infinity,
+  },
   // Stowage gives a silent connection up to 40 s, which the short form cannot wait for.
   short: {
     resizes: 200,

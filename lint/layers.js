@@ -38,7 +38,9 @@ const layers = {
     readers: ['growth/owners/read.ts', 'growth/backend/headroom-reader.ts'],
   },
   ui: { imports: ['kube', 'inspect'], pure: ['claims', 'growth'] },
-  sandbox: { imports: [...shared, 'expansion', 'drivers', 'growth', 'moves', 'features', 'testing', 'ui'] },
+  sandbox: {
+    imports: [...shared, 'expansion', 'drivers', 'growth', 'moves', 'features', 'testing', 'ui'],
+  },
   cli: { importsAll: true },
   // The files at the top of src/.
   feature: { importsAll: true },

@@ -81,7 +81,8 @@ class Disks {
     const from = claim.volume;
     if (from === volume) return undefined;
     const moveName = annotations?.[MOVE];
-    const isRollback = volume.left?.moveName === moveName && this.moves.get(moveName)?.spec.rollback;
+    const isRollback =
+      volume.left?.moveName === moveName && this.moves.get(moveName)?.spec.rollback;
     const { acknowledged } = claim;
     from.left = { moveName, atMs: Date.parse(creationTimestamp), count: acknowledged.length };
     if (isRollback) claim.acknowledged = acknowledged.slice(0, volume.left.count);

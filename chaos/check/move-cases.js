@@ -52,7 +52,11 @@ const cutOver = [...running, copy(), moved('new')];
 const resumed = [...cutOver, start('new'), write('new', 2)];
 const rollback = move('Switching', { rollback: true });
 const kept = [...cutOver, claim('new'), volume('new'), volume('old'), spare('old')];
-const owned = { labels: { app: 'db' }, annotations: { team: 'a' }, ownerReferences: [{ uid: 'db' }] };
+const owned = {
+  labels: { app: 'db' },
+  annotations: { team: 'a' },
+  ownerReferences: [{ uid: 'db' }],
+};
 
 // prettier-ignore
 export const moveCases = {

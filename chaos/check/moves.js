@@ -9,7 +9,8 @@ const CLAIM = 'PersistentVolumeClaim';
 const ENDED = ['Completed', 'RolledBack', 'Refused', 'Failed'];
 /** What Kubernetes and growth note about one volume, and the move's own mark. */
 const PASSING = /^((pv|volume|volume\.beta)\.kubernetes\.io|stowage\.dev)\//;
-const MARK = /^(hold\.stowage\.dev\/|stowage\.dev\/(has-holds|move|move-uid|reclaim-policy|next-claim)$)/;
+const MARK =
+  /^(hold\.stowage\.dev\/|stowage\.dev\/(has-holds|move|move-uid|reclaim-policy|next-claim)$)/;
 
 /** It outlasts any run. */
 export const LONG_KEEP = '72h';

@@ -53,7 +53,10 @@ export const settled = {
     unfinishedRollouts,
   ],
   'the claims of a group or an owner end at one size': [unevenSets],
-  'every move ends or keeps its volume, and leaves nothing else': [unfinishedMoves, leftoversOfMoves],
+  'every move ends or keeps its volume, and leaves nothing else': [
+    unfinishedMoves,
+    leftoversOfMoves,
+  ],
 };
 /** What must have happened by then. */
 export const proven = { 'a move gets through': [missingMoves] };

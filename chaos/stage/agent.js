@@ -20,7 +20,9 @@ export async function startAgents(cluster, options) {
   });
   const { headers } = await connection.credentials.get();
   return Promise.all(
-    cluster.allNodes.map((node) => startAgent(cluster, node, simulatedMeter(headers, node), options)),
+    cluster.allNodes.map((node) =>
+      startAgent(cluster, node, simulatedMeter(headers, node), options),
+    ),
   );
 }
 
@@ -68,7 +70,10 @@ async function startAgent({ plane, client }, node, meter, { folder, defer }) {
 }
 
 /** A claim that is never moved has the name of its volume. */
-function simulatedMeter(headers, { kubelet: { host, port, ca }, volumeNameOf = ({ name }) => name }) {
+function simulatedMeter(
+  headers,
+  { kubelet: { host, port, ca }, volumeNameOf = ({ name }) => name },
+) {
   const summary = () =>
     new Promise((resolve, reject) => {
       const options = { host, port, ca, headers, path: '/stats/summary' };

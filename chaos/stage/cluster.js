@@ -43,10 +43,7 @@ export async function startCluster({ bin, folder, random, defer, usageSource }) 
       '--disable-admission-plugins=ServiceAccount',
     ],
     controllerManager: true,
-    controllerManagerArgs: [
-      `--controllers=${KUBE_CONTROLLERS.join()}`,
-      '--kube-api-qps=200',
-    ],
+    controllerManagerArgs: [`--controllers=${KUBE_CONTROLLERS.join()}`, '--kube-api-qps=200'],
   });
   defer(() => plane.stop());
   const recording = new AbortController();

@@ -9,7 +9,10 @@ const LOOPBACK = '127.0.0.1:0';
 /** As short as the machine can keep up with, judged by how long the cluster took to start. */
 const leaseMsAfter = (startMs) => 1000 * Math.min(Math.max(4, Math.round(startMs / 2000)), 30);
 
-function programsOf({ accounts, runFlags, driver, allNodes, startMs }, { bin, folder, usageSource }) {
+function programsOf(
+  { accounts, runFlags, driver, allNodes, startMs },
+  { bin, folder, usageSource },
+) {
   const durationMs = leaseMsAfter(startMs);
   const election = [
     '--leader-election',

@@ -31,7 +31,9 @@ export async function createClaim(cluster, options) {
   const create = (resource, object) =>
     client
       .create(resource, object)
-      .catch((error) => (error.code === 409 ? client.get(resource, object.metadata) : Promise.reject(error)));
+      .catch((error) =>
+        error.code === 409 ? client.get(resource, object.metadata) : Promise.reject(error),
+      );
   async function attempt() {
     const { namespace, name, uid } = (await create(persistentVolumeClaims, claim)).metadata;
     const spec = { ...volume.spec, claimRef: { namespace, name, uid } };
@@ -80,7 +82,10 @@ export function createStatefulSet({ client }, { replicas, ...metadata }) {
       replicas,
       serviceName: metadata.name,
       selector: { matchLabels: labels },
-      template: { metadata: { labels }, spec: { priorityClassName: 'absent', containers: [{ name: 'app', image: 'app:1' }] } },
+      template: {
+        metadata: { labels },
+        spec: { priorityClassName: 'absent', containers: [{ name: 'app', image: 'app:1' }] },
+      },
       volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: request }],
     },
   });

@@ -21,11 +21,27 @@ const CLASSES = ['old-kind', 'new-kind'];
 /** The first moves begin one fault apart, from this one on. The faults before it spare the operator. */
 const FIRST_FAULT = 2;
 const SHORT_KEEP = '2s';
-const ON_THE_WAY = ['Provisioning', 'Copying', 'Holding', 'Evicting', 'Finishing', 'Verifying', 'Switching', 'Releasing', 'Keeping'];
+const ON_THE_WAY = [
+  'Provisioning',
+  'Copying',
+  'Holding',
+  'Evicting',
+  'Finishing',
+  'Verifying',
+  'Switching',
+  'Releasing',
+  'Keeping',
+];
 
-const isIn = (phase) => ({ status }) => status?.phase === phase;
+const isIn =
+  (phase) =>
+  ({ status }) =>
+    status?.phase === phase;
 /** A phase may pass between two looks. */
-const hasReached = (phase) => ({ status }) => ON_THE_WAY.indexOf(status?.phase) >= ON_THE_WAY.indexOf(phase);
+const hasReached =
+  (phase) =>
+  ({ status }) =>
+    ON_THE_WAY.indexOf(status?.phase) >= ON_THE_WAY.indexOf(phase);
 const isRollbackOver = (move) =>
   isIn('Keeping')(move) && (move.status.isRollback ?? move.status.rollbackFailure);
 const DISPOSE = { keepOldFor: SHORT_KEEP };
@@ -50,7 +66,11 @@ export async function moveUser(cluster, random, { movesEach, tally }) {
   await client.create(namespaces, { metadata: { name: namespace } });
   for (const name of CLASSES) {
     const metadata = { name, labels: BYSTANDER };
-    await client.create(storageClasses, { metadata, provisioner: driver.name, allowVolumeExpansion: true });
+    await client.create(storageClasses, {
+      metadata,
+      provisioner: driver.name,
+      allowVolumeExpansion: true,
+    });
   }
   await createPolicy(cluster, namespace, { increase: '1Gi', limit: '100Gi' });
   const owners = await Promise.all(
@@ -67,9 +87,9 @@ export async function moveUser(cluster, random, { movesEach, tally }) {
     moveNode.setUse(claim, { usedBytes: (capacityBytes * percent) / 100n });
   };
   const take = (move, change) =>
-    (change === DELETE
+    change === DELETE
       ? client.delete(volumeMoves, move.metadata)
-      : client.patch(volumeMoves, move.metadata, { spec: change }));
+      : client.patch(volumeMoves, move.metadata, { spec: change });
 
   function begin(owner) {
     const isFirst = owner.count === 0;
@@ -82,7 +102,10 @@ export async function moveUser(cluster, random, { movesEach, tally }) {
       keepOldFor: LONG_KEEP,
       ...first,
     };
-    const metadata = { namespace, name: `${owner.claim.name}-${story.toLowerCase()}-${owner.count++}` };
+    const metadata = {
+      namespace,
+      name: `${owner.claim.name}-${story.toLowerCase()}-${owner.count++}`,
+    };
     // Growth and the move then race for the claim.
     fill(owner, !isFirst && random.chance(0.2) ? 90n : 0n);
     Object.assign(owner, { wanted: { metadata, spec }, steps, isTempted: false });
@@ -93,7 +116,9 @@ export async function moveUser(cluster, random, { movesEach, tally }) {
     const move = owner.wanted && history.get('VolumeMove', owner.wanted.metadata);
     if (owner.steps.length === 0 || (move && hasEnded(move))) {
       const isOver = !move || hasEnded(move) || isIn('Keeping')(move);
-      return isOver && tally.faults >= owner.firstFault && owner.count < movesEach ? begin(owner) : undefined;
+      return isOver && tally.faults >= owner.firstFault && owner.count < movesEach
+        ? begin(owner)
+        : undefined;
     }
     if (!move) return client.create(volumeMoves, owner.wanted);
     if (claim?.metadata.annotations?.[MOVE] && !owner.isTempted) {
@@ -129,7 +154,9 @@ export async function moveUser(cluster, random, { movesEach, tally }) {
       await until('no cutover is manual', async () => {
         await history.catchUp();
         const waiting = history.list('VolumeMove').filter(({ spec }) => spec.cutover === 'Manual');
-        await Promise.all(waiting.map((it) => take(it, { cutover: 'Automatic' }).catch(excuseMishap)));
+        await Promise.all(
+          waiting.map((it) => take(it, { cutover: 'Automatic' }).catch(excuseMishap)),
+        );
         return waiting.length === 0;
       });
     },
@@ -159,7 +186,10 @@ function statefulSetOf(name) {
       selector: { matchLabels: labels },
       template: {
         metadata: { labels },
-        spec: { tolerations: [MOVE_TAINT], containers: [{ name: 'app', image: 'app:1', volumeMounts }] },
+        spec: {
+          tolerations: [MOVE_TAINT],
+          containers: [{ name: 'app', image: 'app:1', volumeMounts }],
+        },
       },
       volumeClaimTemplates: [claim],
       // So that each claim has an owner.

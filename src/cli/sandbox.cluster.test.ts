@@ -69,7 +69,9 @@ test('the printed lines work, and Ctrl-C leaves nothing behind', async () => {
   await expect.poll(() => paste('get daemonsets')).toContain('disk:2');
   if (move) {
     expect(await moving).toContain('no data is copied');
-    expect(await paste('get storagedrivers')).toMatch(/data-archive-0 +Bound +\S+ +10Gi +RWO +cold/);
+    expect(await paste('get storagedrivers')).toMatch(
+      /data-archive-0 +Bound +\S+ +10Gi +RWO +cold/,
+    );
   }
   expect(await paste('tail ')).not.toMatch(/forbidden/i);
   // etcd, the three Kubernetes programs and `stowage run`, at least.

@@ -43,7 +43,10 @@ export async function installOwnCrds(plane: ControlPlane, signal: AbortSignal): 
 }
 
 /** What moves need beside their CRD and their role. Resolves to false where Kubernetes is too old. */
-export async function prepareMoves({ client }: ControlPlane, signal: AbortSignal): Promise<boolean> {
+export async function prepareMoves(
+  { client }: ControlPlane,
+  signal: AbortSignal,
+): Promise<boolean> {
   if (!(await client.serves(admissionPolicies, { signal }))) return false;
   for (const object of renderHoldPolicy({})) {
     const isPolicy = object.kind === admissionPolicies.kind;

@@ -36,10 +36,7 @@ export interface Scene {
 }
 
 /** Sets the stage up, plays the scene on it, and takes all of it down again whatever happened. */
-export async function withStage(
-  scene: Scene,
-  signal: AbortSignal,
-): Promise<void> {
+export async function withStage(scene: Scene, signal: AbortSignal): Promise<void> {
   heading('Starting the cluster');
   const plane = await startControlPlane({
     controllerManager: true,
@@ -88,7 +85,9 @@ async function playOn(
 
     heading('Starting Stowage');
     const [runsMoves] = await Promise.all([
- prepareMoves(plane, signal), installOwnCrds(plane, signal)]);
+      prepareMoves(plane, signal),
+      installOwnCrds(plane, signal),
+    ]);
     seen('The CRDs from `stowage crds` are established');
     signal.throwIfAborted();
     const operator = await startOperator(plane, workspace, {

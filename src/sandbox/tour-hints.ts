@@ -40,7 +40,15 @@ export function tourHints({ kubectl, stowage }: Commands, stage: Stage): Hints {
     ],
     ...(stage.runsMoves && {
       'Shrink a volume and change its class (the mover is simulated, and copies no data)': [
-        [stowage, 'move', `pvc/${archive.claim.name}`, '--class', otherClass.metadata.name, '--size', '10Gi'],
+        [
+          stowage,
+          'move',
+          `pvc/${archive.claim.name}`,
+          '--class',
+          otherClass.metadata.name,
+          '--size',
+          '10Gi',
+        ],
       ],
     }),
     'Roll out a new image of the driver': [
