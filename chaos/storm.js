@@ -18,7 +18,8 @@ export function resizeCounter({ changes }) {
     for (; read < changes.length; read++) {
       const { object } = changes[read];
       if (object.kind !== 'PersistentVolumeClaim') continue;
-      if (capacityOf(object) > capacities.get(object.metadata.uid)) count++;
+      const before = capacities.get(object.metadata.uid);
+      if (before > 0 && capacityOf(object) > before) count++;
       capacities.set(object.metadata.uid, capacityOf(object));
     }
     return count;
