@@ -5,6 +5,7 @@ import { SOURCE_PATH, TARGET_PATH, type MoverTask } from '../mover/contract.js';
 import type { MoverSettings, VolumeMove } from './kind.js';
 import { moverNameOf, spareClaimNameOf } from './names.js';
 import { volumeMoves } from './resources.js';
+import { MOVE_UID } from './volume-marks.js';
 
 export const MOVER_CONTAINER = 'mover';
 
@@ -67,7 +68,7 @@ export function moverPodOf(move: VolumeMove, options: MoverPodOptions): Pod {
     metadata: {
       name: moverNameOf(move, task),
       namespace,
-      labels: { ...LABELS, 'stowage.dev/mover': task },
+      labels: { ...LABELS, 'stowage.dev/mover': task, ...(uid && { [MOVE_UID]: uid }) },
       annotations: { ...ANNOTATIONS, [MOVE]: name },
       ...(uid && { ownerReferences: [{ apiVersion, kind, name, uid, controller: true }] }),
     },

@@ -37,7 +37,7 @@ export function moverSettingsOf(facts: CheckFacts): MoverSettings {
 }
 
 /** By the label, since Stowage's own account may be exempt from Pod Security. */
-export function admitsNoRoot({ namespace }: CheckFacts): boolean {
+export function admitsNoRoot({ namespace }: Pick<CheckFacts, 'namespace'>): boolean {
   const level = namespace?.metadata.labels?.[ENFORCED_LEVEL];
   // Kubernetes takes a level that it does not know for the strictest.
   return level !== undefined && !['privileged', 'baseline'].includes(level);

@@ -1,6 +1,7 @@
 import { pods, type Pod } from '../../kube/resources.js';
 import type { MoverResult, MoverTask } from '../../mover/contract.js';
 import { whyNoRoom } from '../check/fit.js';
+import { admitsNoRoot } from '../check/mover-settings.js';
 import { moverPodOf } from '../mover-pod.js';
 import { moverStateOf } from '../mover-state.js';
 import { moverNameOf } from '../names.js';
@@ -48,6 +49,11 @@ export function planMover(situation: Situation, run: MoverRun): MovePlan {
   }
   if (!pod) {
     const settings = status.mover ?? { canCopyLive: false };
+    // Admission would let it pass if the cluster exempts Stowage's account.
+    if (admitsNoRoot(situation) && !settings.user?.runAsUser) {
+      const message = "The namespace's Pod Security level admits no mover that runs as root.";
+      return abandon(situation, { reason: 'MoverRefused', message });
+    }
     const object = moverPodOf(move, { task, image, settings, mountsSource });
     return { type: 'act', steps: [{ type: 'create', resource: pods, object }] };
   }
