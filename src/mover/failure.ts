@@ -31,7 +31,9 @@ export function refusalOf(errno: number, cause: string): Refusal | undefined {
 
 /** The file was deleted, or it or a directory above it was replaced by something else. */
 export function isGone(error: unknown): boolean {
-  return ['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'ENXIO'].includes(errorCode(error) ?? '');
+  return ['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'ENXIO', 'ESPIPE'].includes(
+    errorCode(error) ?? '',
+  );
 }
 
 /** Even in JSON's six-byte escapes, this many characters fit a termination message's 4096 bytes. */

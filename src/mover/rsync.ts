@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import { refusalOf, type Refusal } from './failure.js';
 import { runProgram, type ProgramOptions } from './programs.js';
+import { hasRoom } from './space.js';
 import { hasEmptyLostAndFound, LOST_AND_FOUND, type Volumes } from './tree.js';
 import { mayChange } from './user.js';
 
@@ -123,7 +124,7 @@ async function rsync(
   } = {};
   // Only its owner may set a directory's time, and a new volume's root belongs to root.
   const rootTime = mayChange(target) ? undefined : `failed to set times on "${target}/.":`;
-  const { EIO, EROFS } = constants.errno;
+  const { E2BIG, EIO, ENOSPC, EROFS } = constants.errno;
   const code = await runProgram('rsync', [...flags, `${source}/`, `${target}/`], {
     ...options,
     onError(line) {
@@ -136,7 +137,10 @@ async function rsync(
       if (PARTIAL_TRANSFER_SUMMARY.test(line)) return;
       console.error(line);
       seen.last = cause;
-      seen.refusal ??= refusalOf(errno, cause);
+      // ext4 gives the same answer if one file's attributes do not fit in a block.
+      const isTooLarge =
+        errno === ENOSPC && /^(rsync_xal_set|set_acl):/.test(cause) && hasRoom(target);
+      seen.refusal ??= refusalOf(isTooLarge ? E2BIG : errno, cause);
       if (isLive && errno !== EIO && errno !== EROFS) seen.isExcused = true;
       else seen.error ??= cause;
     },

@@ -21,6 +21,10 @@ export function fileSystemSizeOf(root: string): FileSystemSize {
   };
 }
 
+export function hasRoom(root: string): boolean {
+  return fileSystemSizeOf(root).availableBytes > MEBIBYTE;
+}
+
 /** Others may compress, as ZFS does, or count holes too, as CephFS does. */
 export function countsBlocksExactly(root: string): boolean {
   return EXACT_FILE_SYSTEMS.includes(statfsSync(root).type);

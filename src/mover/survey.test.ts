@@ -91,6 +91,12 @@ test.for([
   }
 });
 
+test('an attribute that is too large for the target is not taken for a lack of room', async () => {
+  const volumes = await createVolumes({ s: FILE_SYSTEMS.xfs(), t: ext4('16M') });
+  await volumes.sh('touch s/a; setfattr -n user.large -v "$(seq 2000)" s/a');
+  expect(await volumes.run('survey')).toEqual(refusal('CannotPreserve', /user\.large/));
+});
+
 test('a target may lack what the source does not use', async () => {
   const volumes = await createVolumes({ t: ramfs() });
   await volumes.sh('echo >s/a; setfattr -n security.selinux -v system_u:object_r:a_t:s0 s/a');

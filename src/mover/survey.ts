@@ -7,7 +7,8 @@ import type { Progress } from './progress.js';
 import { copyPaths, firstAttributeDifference, pathsWithXattr } from './rsync.js';
 import { allocatedBytesOf, countsBlocksExactly, Tally, uncompressedBytesOf } from './space.js';
 import { makeDirectory, remove, resize } from './target.js';
-import { namesInTarget, parentOf, pathIn, quoted, statOf, walk, type Volumes } from './tree.js';
+import { namesInTarget, parentOf, pathIn, quoted, statOf, walk } from './tree.js';
+import type { SourceEntry, Volumes } from './tree.js';
 import {
   cannotPreserve,
   checkPreservable,
@@ -58,19 +59,26 @@ async function measure(
 ): Promise<{ size: TreeSize; samples: string[] }> {
   const tally = new Tally();
   const mayCompress = !countsBlocksExactly(volumes.source);
-  const samples = new Map<string, string>();
-  let linked: bigint | undefined;
+  const samples = new Map<string, SourceEntry>();
+  let linked: SourceEntry | undefined;
   for await (const { path, source } of walk(volumes.source)) {
     if (!source) continue;
     checkPreservable(volumes, { path, source });
     const isUnsure = mayCompress && source.isFile();
     tally.add(source, isUnsure ? uncompressedBytesOf(pathIn(volumes.source, path), source) : 0);
     progress.advance(allocatedBytesOf(source));
-    if (path === '' || samples.size >= MAX_SAMPLES) continue;
-    if (hasLinks(source)) linked ??= inodeOf(source);
-    samples.set(linked !== undefined && linked === inodeOf(source) ? path : kindOf(source), path);
+    if (path === '') continue;
+    if (hasLinks(source)) linked ??= { path, source };
+    const isLink = linked && linked.path !== path && inodeOf(linked.source) === inodeOf(source);
+    const kind = isLink ? 'link' : kindOf(source);
+    const other = samples.get(kind);
+    // The smallest, since rsync copies one that grows meanwhile.
+    if (other ? source.size < other.source.size : samples.size < MAX_SAMPLES) {
+      samples.set(kind, { path, source });
+    }
   }
-  return { size: tally.size, samples: [...samples.values()] };
+  const paths = [...samples.values(), ...(linked ? [linked] : [])].map(({ path }) => path);
+  return { size: tally.size, samples: paths };
 }
 
 function kindOf({ mode, uid, gid, mtimeNs }: BigIntStats): string {

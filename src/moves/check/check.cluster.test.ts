@@ -103,6 +103,25 @@ describe('a check', () => {
     await untilRefused(db, ['ClaimRefused']);
   });
 
+  test('the mover passes baseline and a quota, and takes the defaults of a narrow LimitRange', async () => {
+    const db = await stage.createDatabase();
+    const { client } = cluster;
+    const metadata = { namespace: db.namespace, name: 'compute' };
+    await db.untilReady();
+    const labels = { 'pod-security.kubernetes.io/enforce': 'baseline' };
+    await client.patch(kinds.namespaces, { name: db.namespace }, { metadata: { labels } });
+    const hard = { cpu: '1', memory: '1Gi', 'limits.cpu': '1', 'limits.memory': '1Gi' };
+    await client.create(kinds.resourceQuotas, { metadata, spec: { hard } });
+    await eventually(async () => (await client.get(kinds.resourceQuotas, metadata)).status?.used);
+    const { refusals, mover } = await check(db);
+    expect([refusals, mover.user, mover.usesDefaultResources]).toEqual([[], undefined, undefined]);
+
+    const limits = [{ type: 'Container', max: { cpu: '500m', memory: '256Mi' } }];
+    await client.create(limitRanges, { metadata, spec: { limits } });
+    await eventually(async () => (await check(db)).mover?.usesDefaultResources);
+    await untilRefused(db, []);
+  });
+
   test("takes the workload's user where no root is admitted", async () => {
     const [known, unknown] = await Promise.all([
       stage.createDatabase({ podSpec: { securityContext: { runAsUser: 999 } } }),
