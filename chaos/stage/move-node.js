@@ -27,6 +27,7 @@ export async function startMoveNode({ client, history, driver }, random) {
   const note = (entry) => journal.push({ ...entry, afterRevision: view.revision });
   const diskOf = ({ spec }) => disks.get(spec.volumeName);
   const writers = new Map();
+  let finishes = 0;
 
   async function provision(claim) {
     const name = volumeNameFor(claim);
@@ -70,7 +71,7 @@ export async function startMoveNode({ client, history, driver }, random) {
     const result = runTask(job);
     if (!writesTarget(task)) return result;
     // As after a write through mmap, which changes neither a file's size nor its time.
-    const lacking = Number(task === 'finish' && random.chance(0.5));
+    const lacking = Number(task === 'finish' && finishes++ % 2 === 0);
     if (lacking) target.words.pop();
     note({ type: 'copy', source: source.name, volume: target.name, lacking });
     return result;

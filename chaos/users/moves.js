@@ -45,19 +45,21 @@ const hasReached =
 const isRollbackOver = (move) =>
   isIn('Keeping')(move) && (move.status.isRollback ?? move.status.rollbackFailure);
 const DISPOSE = { keepOldFor: SHORT_KEEP };
+/** A rollback that has failed would otherwise be tried again. */
+const ACCEPT = { ...DISPOSE, rollback: false };
 const DELETE = Symbol('delete');
 
 /** A move's first spec, and then each edit with what it waits for. */
 const STORIES = {
   plain: () => [DISPOSE, [isIn('Keeping'), DISPOSE]],
-  rolledBack: () => [{}, [isIn('Keeping'), { rollback: true }], [isRollbackOver, DISPOSE]],
+  rolledBack: () => [{}, [isIn('Keeping'), { rollback: true }], [isRollbackOver, ACCEPT]],
   manual: () => [
     { cutover: 'Manual' },
     [isIn('AwaitingCutover'), { cutover: 'Automatic' }],
     [isIn('Keeping'), DISPOSE],
   ],
   deleted: (phase) => [{}, [hasReached(phase), DELETE]],
-  calledOff: (phase) => [{}, [hasReached(phase), { rollback: true }], [isRollbackOver, DISPOSE]],
+  calledOff: (phase) => [{}, [hasReached(phase), { rollback: true }], [isRollbackOver, ACCEPT]],
 };
 
 /** One StatefulSet for each story, whose claim is moved again and again, while a policy would grow it. */
@@ -108,13 +110,15 @@ export async function moveUser(cluster, random, { movesEach, tally }) {
     };
     // Growth and the move then race for the claim.
     fill(owner, !isFirst && random.chance(0.2) ? 90n : 0n);
-    Object.assign(owner, { wanted: { metadata, spec }, steps, isTempted: false });
+    Object.assign(owner, { wanted: { metadata, spec }, steps, wasSeen: false, isTempted: false });
   }
 
   async function advance(owner) {
     const claim = storedClaim(cluster, owner.claim);
     const move = owner.wanted && history.get('VolumeMove', owner.wanted.metadata);
-    if (owner.steps.length === 0 || (move && hasEnded(move))) {
+    owner.wasSeen ||= move !== undefined;
+    // The answer to a deletion may have been lost.
+    if (owner.steps.length === 0 || (move ? hasEnded(move) : owner.wasSeen)) {
       const isOver = !move || hasEnded(move) || isIn('Keeping')(move);
       return isOver && tally.faults >= owner.firstFault && owner.count < movesEach
         ? begin(owner)
