@@ -19,6 +19,8 @@ import { volumeMoves } from './resources.js';
 
 const MOST_ROUNDS = 50;
 const IDLE_POLL_MS = 120_000;
+/** The API server gives up on a request after a minute. */
+const LATE_WRITE_MS = 70_000;
 const PROGRESS_INTERVAL_MS = 2000;
 /** How long a wait may go by the pods that are known, without a list of the namespace. */
 const POD_LIST_INTERVAL_MS = 10_000;
@@ -96,7 +98,7 @@ export class MoveController implements Runnable {
       return this.#reportRefusal(move, memory, error, request);
     }
     memory.refusedSinceMs = undefined;
-    if (plan.type === 'rest') return {};
+    if (plan.type === 'rest') return lastLookAt(move, clock.now());
     if (plan.type === 'wait') {
       const progress = await this.#progress(move, plan.wait, memory, request);
       await this.#report(move, { wait: plan.wait, change: { progress } }, request);
@@ -178,6 +180,12 @@ export class MoveController implements Runnable {
     const { phase, reason } = status;
     if (phase !== move.status?.phase) log.info({ phase, reason }, 'the move has a new phase');
   }
+}
+
+/** Nothing else would tell of a write that arrives after the move has ended. */
+function lastLookAt({ status }: VolumeMove, nowMs: number): Outcome {
+  const leftMs = Date.parse(status?.since ?? '') + LATE_WRITE_MS - nowMs;
+  return leftMs > 0 ? { requeueAfterMs: Math.min(leftMs, LATE_WRITE_MS) } : {};
 }
 
 /** A fiftieth of the time that the wait has taken, so that polling never adds much to it. */

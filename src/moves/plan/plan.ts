@@ -1,4 +1,7 @@
+import { moveNameOf } from '../../claims/moving.js';
+import type { PersistentVolumeClaim } from '../../kube/resources.js';
 import { hasFinalizer } from '../../runtime/finalizers.js';
+import { spareClaimNameOf } from '../names.js';
 import { isAtWork, phaseOfMove } from '../phases.js';
 import { volumeMoves } from '../resources.js';
 import { planAwaiting, planChecking, planCopying, planProvisioning } from './copy.js';
@@ -7,7 +10,15 @@ import { situationOf, type MoveFacts, type Situation } from './facts.js';
 import { planKeeping } from './keep.js';
 import { isIntact } from './preconditions.js';
 import { planAbandoning, planReleasing } from './release.js';
-import { act, deleteMovers, hold, unmarkClaim, type MovePlan, type Step } from './steps.js';
+import {
+  act,
+  deleteClaim,
+  deleteMovers,
+  hold,
+  unmarkClaim,
+  type MovePlan,
+  type Step,
+} from './steps.js';
 import { planReverting, planSwitching } from './switch.js';
 import { handBack } from './volume-steps.js';
 
@@ -39,7 +50,17 @@ function planLeftovers(situation: Situation): MovePlan | undefined {
     unmarkClaim(situation, claim),
     ...claimed.map((volume) => handBack(situation, volume)),
     ...deleteMovers(movers),
+    deleteClaim(lateCopyOf(situation)),
   );
+}
+
+/** The claim for the copy, if it was created once more. It has a new volume, which nothing has filled. */
+function lateCopyOf({ move, status, claims }: Situation): PersistentVolumeClaim | undefined {
+  const copy = claims.get(spareClaimNameOf(move, 'target'));
+  if (!copy || moveNameOf(copy) !== move.metadata.name) return undefined;
+  const { volumeName } = copy.spec ?? {};
+  const isKnown = [status.source, status.target].some((it) => it?.volumeName === volumeName);
+  return volumeName && isKnown ? undefined : copy;
 }
 
 function planPhase(situation: Situation): MovePlan {
