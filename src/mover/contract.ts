@@ -12,7 +12,7 @@ export const MOVER_TASKS = [
   'finish',
   /** Like `finish`, but compares every file's content. */
   'recopy',
-  /** Compares the two trees by checksum, and writes nothing. */
+  /** Compares the two trees byte for byte, and writes nothing. */
   'verify',
 ] as const;
 

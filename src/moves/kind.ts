@@ -128,7 +128,7 @@ const status = z
       .describe('How far the mover that runs has come.'),
     run: count.describe("Numbers the movers' pods."),
     setbacks: count.describe('How often a step had to be repeated.'),
-    comparesChecksums: z.boolean().describe('Whether the last copy has to read every file.'),
+    comparesContent: z.boolean().describe('Whether the last copy has to read every file.'),
     workloads: z.array(workload).describe('The controllers that are woken after the hold.'),
     copiedAt: time.describe('When the live copy ended.'),
     heldAt: time.describe('When the hold began.'),

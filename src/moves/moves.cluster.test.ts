@@ -151,20 +151,17 @@ describe.runIf(kubeIsAtLeast('1.30'))('moves', () => {
       },
     );
 
-    test.concurrent(
-      'a write that the last copy missed is found, and copied by checksum',
-      async () => {
-        const db = await stage.createDatabase();
-        const tasks = [];
-        stage.node.onMover.set(db.namespace, ({ task, source }) => {
-          if (task === 'verify' && !tasks.includes('verify')) source.words[0] = 'through mmap';
-          tasks.push(task);
-        });
-        await (await db.move(SHRINK)).until({ reason: 'KeepingOldVolume' });
-        expect(tasks).toEqual(['survey', 'copy', 'finish', 'verify', 'recopy', 'verify']);
-        expect((await db.disk()).words).toEqual(['through mmap', 'b']);
-      },
-    );
+    test.concurrent('a write that the last copy missed is found, and copied again', async () => {
+      const db = await stage.createDatabase();
+      const tasks = [];
+      stage.node.onMover.set(db.namespace, ({ task, source }) => {
+        if (task === 'verify' && !tasks.includes('verify')) source.words[0] = 'through mmap';
+        tasks.push(task);
+      });
+      await (await db.move(SHRINK)).until({ reason: 'KeepingOldVolume' });
+      expect(tasks).toEqual(['survey', 'copy', 'finish', 'verify', 'recopy', 'verify']);
+      expect((await db.disk()).words).toEqual(['through mmap', 'b']);
+    });
 
     test.concurrent.each([
       ['finish', { outcome: 'Refused', reason: 'TargetFull', message: 'Full.' }, 'TargetFull'],

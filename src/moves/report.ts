@@ -16,7 +16,7 @@ const MESSAGES: Readonly<Record<Phase, string>> = {
   Holding: 'New pods are being held off the claim.',
   Evicting: 'The pods on the claim are being evicted.',
   Finishing: 'The last copy begins.',
-  Verifying: 'The comparison by checksum begins.',
+  Verifying: 'The comparison of the copy begins.',
   Switching: 'The claim is being switched to the other volume.',
   Releasing: 'The claim is switched, and the workload may start.',
   Keeping: 'The volume that the claim has left is kept.',

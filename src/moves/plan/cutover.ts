@@ -73,12 +73,12 @@ export function planEvicting(situation: Situation): MovePlan {
 }
 
 export function planFinishing(situation: Situation): MovePlan {
-  const { data, comparesChecksums } = situation.status;
+  const { data, comparesContent } = situation.status;
   return (
     planUndisturbed(situation) ??
     planMover(situation, {
       // A claim that only one pod can mount has not been measured yet.
-      task: data ? (comparesChecksums ? 'recopy' : 'finish') : 'survey',
+      task: data ? (comparesContent ? 'recopy' : 'finish') : 'survey',
       whenDone: (figures) => enter(situation, data ? 'Verifying' : 'Finishing', figures),
     })
   );
@@ -93,9 +93,9 @@ export function planVerifying(situation: Situation): MovePlan {
       whenDiffers(message) {
         const failure = { reason: 'CopyDiffers', message };
         // A write through mmap can leave a file's size and time as they were.
-        return situation.status.comparesChecksums
+        return situation.status.comparesContent
           ? abandon(situation, failure)
-          : setBack(situation, 'Finishing', failure, { comparesChecksums: true });
+          : setBack(situation, 'Finishing', failure, { comparesContent: true });
       },
     })
   );

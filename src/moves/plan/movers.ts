@@ -20,11 +20,8 @@ const ACTIVITIES: Readonly<Record<MoverTask, readonly [reason: string, message: 
   survey: ['Surveying', 'The data and the new volume are being measured.'],
   copy: ['CopyingLive', 'The data is being copied while the workload runs.'],
   finish: ['CopyingRest', 'The workload is held off, and the rest of the data is being copied.'],
-  recopy: [
-    'CopyingByChecksum',
-    'The workload is held off, and what differs is being copied again.',
-  ],
-  verify: ['Comparing', 'The workload is held off, and the copy is being compared by checksum.'],
+  recopy: ['CopyingAgain', 'The workload is held off, and what differs is being copied again.'],
+  verify: ['Comparing', 'The workload is held off, and the copy is being compared byte for byte.'],
 };
 
 export interface MoverRun {
