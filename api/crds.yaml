@@ -3553,3 +3553,435 @@ spec:
                   type: string
                 message:
                   type: string
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: volumemoves.stowage.dev
+spec:
+  group: stowage.dev
+  names:
+    kind: VolumeMove
+    listKind: VolumeMoveList
+    plural: volumemoves
+    singular: volumemove
+  scope: Namespaced
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Claim
+          type: string
+          jsonPath: .spec.claimName
+        - name: Class
+          type: string
+          jsonPath: .status.target.storageClassName
+        - name: Size
+          type: string
+          jsonPath: .status.target.size
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Reason
+          type: string
+          jsonPath: .status.reason
+        - name: Message
+          type: string
+          jsonPath: .status.message
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          description: Moves a claim's data to a new volume, of another class or size,
+            under the same claim name.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+              properties:
+                name:
+                  type: string
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+            spec:
+              type: object
+              required:
+                - claimName
+              x-kubernetes-validations:
+                - rule: has(self.claimName) == has(oldSelf.claimName) && (!has(self.claimName) ||
+                    self.claimName == oldSelf.claimName)
+                  message: claimName cannot change; delete the move and create another
+                - rule: has(self.storageClassName) == has(oldSelf.storageClassName) &&
+                    (!has(self.storageClassName) || self.storageClassName ==
+                    oldSelf.storageClassName)
+                  message: storageClassName cannot change; delete the move and create another
+                - rule: has(self.size) == has(oldSelf.size) && (!has(self.size) || self.size ==
+                    oldSelf.size)
+                  message: size cannot change; delete the move and create another
+              properties:
+                claimName:
+                  type: string
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  description: The claim to move, in the same namespace.
+                storageClassName:
+                  description: "The new volume's class. Default: the claim's."
+                  type: string
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                size:
+                  description: "The new volume's size, which may be smaller. Default: the
+                    claim's."
+                  type: string
+                  pattern: ^(0\.\d{0,8}[1-9]\d{0,8}|[1-9]\d{0,17}(\.\d{1,9})?)([KMGTPE]i|[kMGTPE])$
+                cutover:
+                  description: "Manual copies while the workload runs, and then waits until you
+                    set Automatic. Default: Automatic."
+                  type: string
+                  enum:
+                    - Automatic
+                    - Manual
+                keepOldFor:
+                  description: "How long the old volume is kept after the cutover. Default: 72h."
+                  type: string
+                  pattern: ^[1-9]\d{0,5}(\.\d{1,3})?[hms](\d{1,2}[ms]){0,2}$
+                rollback:
+                  description: Puts the claim back on the old volume, without what was written
+                    since the cutover. Before the cutover it abandons the move.
+                  type: boolean
+            status:
+              type: object
+              properties:
+                phase:
+                  type: string
+                  enum:
+                    - Checking
+                    - Provisioning
+                    - Copying
+                    - AwaitingCutover
+                    - Holding
+                    - Evicting
+                    - Finishing
+                    - Verifying
+                    - Switching
+                    - Releasing
+                    - Keeping
+                    - Completed
+                    - Reverting
+                    - Abandoning
+                    - Refused
+                    - Failed
+                    - RolledBack
+                since:
+                  type: string
+                  format: date-time
+                  description: When this phase, or this run of a mover, began.
+                reason:
+                  type: string
+                  description: What the move waits for, or why it has ended.
+                message:
+                  type: string
+                source:
+                  type: object
+                  required:
+                    - storageClassName
+                    - size
+                  description: The volume that the claim had when the move began.
+                  properties:
+                    volumeName:
+                      type: string
+                    storageClassName:
+                      type: string
+                    size:
+                      type: string
+                      description: The claim's request.
+                    volumeAttributesClassName:
+                      type: string
+                    selectedNode:
+                      description: The node that the provisioner is told of, for a class that binds at
+                        once.
+                      type: string
+                target:
+                  type: object
+                  required:
+                    - storageClassName
+                    - size
+                  description: The new volume.
+                  properties:
+                    volumeName:
+                      type: string
+                    storageClassName:
+                      type: string
+                    size:
+                      type: string
+                      description: The claim's request.
+                    volumeAttributesClassName:
+                      type: string
+                    selectedNode:
+                      description: The node that the provisioner is told of, for a class that binds at
+                        once.
+                      type: string
+                warnings:
+                  type: array
+                  description: What may grow the claim back, or fail afterwards.
+                  items:
+                    type: object
+                    required:
+                      - reason
+                      - message
+                    properties:
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      advice:
+                        description: What to change.
+                        type: string
+                limits:
+                  type: object
+                  required:
+                    - usedPercent
+                    - inodesUsedPercent
+                  description: How full the new volume may be.
+                  properties:
+                    usedPercent:
+                      type: number
+                    inodesUsedPercent:
+                      type: number
+                mover:
+                  type: object
+                  required:
+                    - canCopyLive
+                  description: What the movers' pods take from the workload's.
+                  properties:
+                    nodeName:
+                      description: The workload's node, if it has a pod.
+                      type: string
+                    canCopyLive:
+                      type: boolean
+                      description: Whether a mover can mount the claim beside the workload.
+                    tolerations:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                          operator:
+                            type: string
+                          value:
+                            type: string
+                          effect:
+                            type: string
+                          tolerationSeconds:
+                            type: integer
+                    imagePullSecrets:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                    usesDefaultResources:
+                      description: Set where a LimitRange refuses the mover's own requests and limits.
+                      type: boolean
+                    seLinuxOptions:
+                      type: object
+                      additionalProperties:
+                        type: string
+                    user:
+                      description: The workload's user, where the namespace admits no root.
+                      type: object
+                      required:
+                        - runAsUser
+                      properties:
+                        runAsUser:
+                          type: integer
+                          minimum: 0
+                        runAsGroup:
+                          type: integer
+                          minimum: 0
+                        fsGroup:
+                          type: integer
+                          minimum: 0
+                        supplementalGroups:
+                          type: array
+                          items:
+                            type: integer
+                            minimum: 0
+                data:
+                  type: object
+                  required:
+                    - bytes
+                    - inodes
+                  description: What the claim holds.
+                  properties:
+                    bytes:
+                      type: integer
+                      minimum: 0
+                    inodes:
+                      type: integer
+                      minimum: 0
+                fileSystem:
+                  type: object
+                  required:
+                    - capacityBytes
+                    - availableBytes
+                  description: The new volume's, while it was empty.
+                  properties:
+                    capacityBytes:
+                      type: integer
+                      minimum: 0
+                    availableBytes:
+                      type: integer
+                      minimum: 0
+                    inodes:
+                      type: integer
+                      minimum: 0
+                    inodesFree:
+                      type: integer
+                      minimum: 0
+                progress:
+                  type: object
+                  required:
+                    - bytes
+                    - totalBytes
+                    - bytesPerSecond
+                  description: How far the mover that runs has come.
+                  properties:
+                    bytes:
+                      type: integer
+                      minimum: 0
+                    totalBytes:
+                      type: integer
+                      minimum: 0
+                    bytesPerSecond:
+                      type: integer
+                      minimum: 0
+                run:
+                  type: integer
+                  minimum: 0
+                  description: Numbers the movers' pods.
+                setbacks:
+                  type: integer
+                  minimum: 0
+                  description: How often a step had to be repeated.
+                comparesContent:
+                  type: boolean
+                  description: Whether the last copy has to read every file.
+                workloads:
+                  type: array
+                  description: The controllers that are woken after the hold.
+                  items:
+                    type: object
+                    required:
+                      - apiVersion
+                      - kind
+                      - name
+                      - uid
+                    properties:
+                      apiVersion:
+                        type: string
+                      kind:
+                        type: string
+                      name:
+                        type: string
+                      uid:
+                        type: string
+                copiedAt:
+                  type: string
+                  format: date-time
+                  description: When the live copy ended.
+                heldAt:
+                  type: string
+                  format: date-time
+                  description: When the hold began.
+                releasedAt:
+                  type: string
+                  format: date-time
+                  description: When the hold ended.
+                keepUntil:
+                  type: string
+                  format: date-time
+                  description: When the kept volume is disposed of.
+                failure:
+                  type: object
+                  required:
+                    - reason
+                    - message
+                  description: Why the move was refused, or is given up.
+                  properties:
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    advice:
+                      description: What to change.
+                      type: string
+                isRollback:
+                  type: boolean
+                  description: Whether the claim is going, or has gone, back.
+                rollbackFailure:
+                  type: object
+                  required:
+                    - reason
+                    - message
+                    - generation
+                  description: Why the rollback that this generation of the spec asked for did not
+                    happen.
+                  properties:
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    advice:
+                      description: What to change.
+                      type: string
+                    generation:
+                      type: integer
+                      minimum: 0
+                observedGeneration:
+                  type: integer
+                  minimum: 0
+                conditions:
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer

@@ -3,6 +3,7 @@
 --usage-source: choose the source when you install, so that it gets its rights
 --wake-kubelet: choose waking when you install, so that it gets its rights
 --require-wake-policy: choose waking when you install, so that it gets its rights
+--mover-image: choose the mover’s image when you install
 --http-endpoint: drop it, because the probes use port 8080
 --namespace: choose the namespace when you install
 -n: choose the namespace when you install

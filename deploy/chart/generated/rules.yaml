@@ -957,6 +957,217 @@ controllers:
       verbs:
         - get
         - list
+  moves:
+    - apiGroups:
+        - stowage.dev
+      resources:
+        - volumemoves
+      verbs:
+        - get
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - stowage.dev
+      resources:
+        - volumemoves/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - namespaces
+      verbs:
+        - get
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - nodes
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumes
+      verbs:
+        - get
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumeclaims
+      verbs:
+        - get
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - get
+        - list
+        - create
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - pods/eviction
+      verbs:
+        - create
+    - apiGroups:
+        - ""
+      resources:
+        - pods/log
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - create
+        - patch
+    - apiGroups:
+        - apps
+      resources:
+        - daemonsets
+        - replicasets
+        - statefulsets
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - nodes
+        - persistentvolumeclaims
+        - resourcequotas
+      verbs:
+        - list
+    - apiGroups:
+        - apps
+      resources:
+        - statefulsets
+      verbs:
+        - list
+    - apiGroups:
+        - policy
+      resources:
+        - poddisruptionbudgets
+      verbs:
+        - list
+    - apiGroups:
+        - storage.k8s.io
+      resources:
+        - csidrivers
+        - csinodes
+      verbs:
+        - get
+    - apiGroups:
+        - storage.k8s.io
+      resources:
+        - csinodes
+        - storageclasses
+      verbs:
+        - list
+    - apiGroups:
+        - stowage.dev
+      resources:
+        - claimowners
+        - growthpolicies
+      verbs:
+        - list
+    - apiGroups:
+        - admissionregistration.k8s.io
+      resources:
+        - validatingadmissionpolicies
+        - validatingadmissionpolicybindings
+      verbs:
+        - get
+      resourceNames:
+        - stowage-move-hold
+    - apiGroups:
+        - postgresql.cnpg.io
+      resources:
+        - clusters
+      verbs:
+        - get
+    - apiGroups:
+        - kafka.strimzi.io
+      resources:
+        - kafkanodepools
+      verbs:
+        - get
+    - apiGroups:
+        - kafka.strimzi.io
+      resources:
+        - kafkas
+      verbs:
+        - get
+    - apiGroups:
+        - elasticsearch.k8s.elastic.co
+      resources:
+        - elasticsearches
+      verbs:
+        - get
+    - apiGroups:
+        - acid.zalan.do
+      resources:
+        - postgresqls
+      verbs:
+        - get
+    - apiGroups:
+        - pgv2.percona.com
+      resources:
+        - perconapgclusters
+      verbs:
+        - get
+    - apiGroups:
+        - postgres-operator.crunchydata.com
+      resources:
+        - postgresclusters
+      verbs:
+        - get
+    - apiGroups:
+        - pxc.percona.com
+      resources:
+        - perconaxtradbclusters
+      verbs:
+        - get
+    - apiGroups:
+        - psmdb.percona.com
+      resources:
+        - perconaservermongodbs
+      verbs:
+        - get
+    - apiGroups:
+        - operator.victoriametrics.com
+      resources:
+        - vmclusters
+      verbs:
+        - get
+    - apiGroups:
+        - operator.victoriametrics.com
+      resources:
+        - vmsingles
+      verbs:
+        - get
+    - apiGroups:
+        - rabbitmq.com
+      resources:
+        - rabbitmqclusters
+      verbs:
+        - get
+    - apiGroups:
+        - clickhouse.altinity.com
+      resources:
+        - clickhouseinstallations
+      verbs:
+        - get
 leases:
   - apiGroups:
       - coordination.k8s.io
@@ -969,6 +1180,26 @@ leases:
       - create
       - update
       - delete
+moveLease:
+  namespace: kube-public
+  rules:
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      verbs:
+        - create
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      verbs:
+        - get
+        - list
+        - watch
+        - update
+      resourceNames:
+        - stowage-moves
 kubeletSource:
   - apiGroups:
       - ""
