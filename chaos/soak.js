@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { always, isClean, judge, proven, restored, settled, silent } from './check/rules.js';
+import { always, isClean, judge, proven, restored, settled, silent, warm } from './check/rules.js';
 import { startAgents } from './stage/agent.js';
 import { startCluster } from './stage/cluster.js';
 import { runDriverPods } from './stage/driver-pods.js';
@@ -83,7 +83,7 @@ export async function soak(options) {
 
   async function warmUp() {
     await Promise.all(users.map((user) => user.warmUp?.()));
-    if (!(await reach(settled))) return false;
+    if (!(await reach(warm))) return false;
     await fleet.whenReady();
     await fleet.scrape();
     // Several looks, since one may fall between the end of a watch and its renewal.

@@ -41,8 +41,8 @@ export const always = {
   'no process crashes': [crashes],
 };
 
-/** What must come to hold once faults and edits have ended. */
-export const settled = {
+/** What the warm-up waits for, while the first moves are under way. */
+export const warm = {
   'every accepted request ends done, or explained': [
     unfinishedClaims,
     unfinishedGrowth,
@@ -53,6 +53,10 @@ export const settled = {
     unfinishedRollouts,
   ],
   'the claims of a group or an owner end at one size': [unevenSets],
+};
+/** What must come to hold once faults and edits have ended. */
+export const settled = {
+  ...warm,
   'every move ends or keeps its volume, and leaves nothing else': [
     unfinishedMoves,
     leftoversOfMoves,

@@ -18,7 +18,7 @@ const volumeMoves = defineResource({
 });
 
 const CLASSES = ['old-kind', 'new-kind'];
-/** The first moves begin one fault apart, from this one on. The faults before it spare the operator. */
+/** The first moves go on one fault apart, from this one on. The faults before it spare the operator. */
 const FIRST_FAULT = 2;
 const SHORT_KEEP = '2s';
 const ON_THE_WAY = [
@@ -44,6 +44,8 @@ const hasReached =
     ON_THE_WAY.indexOf(status?.phase) >= ON_THE_WAY.indexOf(phase);
 const isRollbackOver = (move) =>
   isIn('Keeping')(move) && (move.status.isRollback ?? move.status.rollbackFailure);
+const MANUAL = { cutover: 'Manual' };
+const CUT_OVER = [isIn('AwaitingCutover'), { cutover: 'Automatic' }];
 const DISPOSE = { keepOldFor: SHORT_KEEP };
 /** A rollback that has failed would otherwise be tried again. */
 const ACCEPT = { ...DISPOSE, rollback: false };
@@ -53,11 +55,7 @@ const DELETE = Symbol('delete');
 const STORIES = {
   plain: () => [DISPOSE, [isIn('Keeping'), DISPOSE]],
   rolledBack: () => [{}, [isIn('Keeping'), { rollback: true }], [isRollbackOver, ACCEPT]],
-  manual: () => [
-    { cutover: 'Manual' },
-    [isIn('AwaitingCutover'), { cutover: 'Automatic' }],
-    [isIn('Keeping'), DISPOSE],
-  ],
+  manual: () => [MANUAL, CUT_OVER, [isIn('Keeping'), DISPOSE]],
   deleted: (phase) => [{}, [hasReached(phase), DELETE]],
   calledOff: (phase) => [{}, [hasReached(phase), { rollback: true }], [isRollbackOver, ACCEPT]],
 };
@@ -97,12 +95,16 @@ export async function moveUser(cluster, random, { movesEach, tally }) {
     const isFirst = owner.count === 0;
     const story = isFirst ? owner.story : random.pick(Object.keys(STORIES));
     const [first, ...steps] = STORIES[story](random.pick(ON_THE_WAY));
+    // The first ones copy during the warm-up, so that even a short run has its faults at the switch.
+    const isStaged = isFirst && !['manual', 'rolledBack'].includes(story);
+    if (isStaged) steps.unshift(CUT_OVER);
     const spec = {
       claimName: owner.claim.name,
       storageClassName: isFirst ? CLASSES[1] : random.pick(CLASSES),
       size: `${isFirst ? 1 : random.between(1, 3)}Gi`,
       keepOldFor: LONG_KEEP,
       ...first,
+      ...(isStaged && MANUAL),
     };
     const metadata = {
       namespace,
@@ -120,9 +122,7 @@ export async function moveUser(cluster, random, { movesEach, tally }) {
     // The answer to a deletion may have been lost.
     if (owner.steps.length === 0 || (move ? hasEnded(move) : owner.wasSeen)) {
       const isOver = !move || hasEnded(move) || isIn('Keeping')(move);
-      return isOver && tally.faults >= owner.firstFault && owner.count < movesEach
-        ? begin(owner)
-        : undefined;
+      return isOver && owner.count < movesEach ? begin(owner) : undefined;
     }
     if (!move) return client.create(volumeMoves, owner.wanted);
     if (claim?.metadata.annotations?.[MOVE] && !owner.isTempted) {
@@ -134,7 +134,7 @@ export async function moveUser(cluster, random, { movesEach, tally }) {
       await client.patch(persistentVolumeClaims, owner.claim, { metadata: { annotations } });
     }
     const [isDue, change] = owner.steps[0];
-    if (!isDue(move)) return undefined;
+    if (!isDue(move) || !(tally.faults >= owner.firstFault)) return undefined;
     await take(move, change);
     return owner.steps.shift();
   }
@@ -151,6 +151,14 @@ export async function moveUser(cluster, random, { movesEach, tally }) {
             await advance(owner).catch(excuseMishap);
             owner.isBusy = false;
           }),
+      ),
+    warmUp: () =>
+      Promise.all(
+        owners.map(async (owner) => {
+          await until(`${owner.claim.name} is mounted`, () => moveNode.fileSystemOf(owner.claim));
+          begin(owner);
+          await advance(owner);
+        }),
       ),
     /** No move is left to wait for its user, and no volume to grow. */
     async finish() {
