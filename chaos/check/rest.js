@@ -1,5 +1,5 @@
 const SPARE_BYTES = 8 * 2 ** 20;
-const SPARE_SOCKETS = 6;
+const SPARE_SOCKETS = 8;
 
 export const mebibytes = (bytes) => (bytes / 2 ** 20).toFixed(1);
 
