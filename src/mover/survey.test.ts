@@ -44,6 +44,7 @@ test.for([
   ['touch t/.data', /holds "\.data"/],
   ['mkdir t/lost+found; touch t/lost+found/1', /holds "lost\+found"/],
   ['mount --bind s t', /same directory/],
+  ['mkdir -p s/a/b; mount --bind s/a/b t', /lies inside the old one, at "a\/b"/],
 ] as const)('it refuses a target after: %s', async ([script, message]) => {
   const volumes = await createVolumes({ t: script });
   const before = await volumes.describe('t');

@@ -60,9 +60,15 @@ async function measure(
   const tally = new Tally();
   const mayCompress = !countsBlocksExactly(volumes.source);
   const samples = new Map<string, SourceEntry>();
+  const trial = statOf(volumes.target, TRIAL);
   let linked: SourceEntry | undefined;
   for await (const { path, source } of walk(volumes.source)) {
     if (!source) continue;
+    // As when a class makes its directories in the share that the old volume is.
+    if (path.endsWith(TRIAL) && source.ino === trial?.ino) {
+      const message = `The new volume lies inside the old one, at ${quoted(parentOf(path))}.`;
+      throw new Refusal('TargetNotEmpty', message);
+    }
     checkPreservable(volumes, { path, source });
     const isUnsure = mayCompress && source.isFile();
     tally.add(source, isUnsure ? uncompressedBytesOf(pathIn(volumes.source, path), source) : 0);

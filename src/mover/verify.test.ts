@@ -1,3 +1,4 @@
+import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import {
   FILE_SYSTEMS,
@@ -5,6 +6,8 @@ import {
   PRIVILEGED_FILES,
   useMover,
 } from '../../test/support/mover.js';
+import { Progress } from './progress.js';
+import { verify } from './verify.js';
 
 const createVolumes = useMover();
 const differs = (message: string): object => ({
@@ -62,6 +65,15 @@ test('it finds each kind of difference', async () => {
   }
   await volumes.sh(copy);
   expect(await volumes.run('verify')).toMatchObject({ outcome: 'Done' });
+});
+
+test('it finds a write that shows only after the sizes were compared', async () => {
+  const volumes = await createVolumes();
+  await volumes.sh('head -c 4096 /dev/urandom >s/log; cp -a s/. t');
+  const [source, target] = [`${volumes.folder}/s`, `${volumes.folder}/t`];
+  const progress = new Progress();
+  progress.advance = () => appendFileSync(`${source}/log`, 'late');
+  await expect(verify({ source, target }, progress)).rejects.toThrow('"log" has the size 4100');
 });
 
 test('recopy mends them all', async () => {

@@ -1,7 +1,7 @@
 import { compareContent, filesInBoth } from './content.js';
 import type { TreeSize } from './contract.js';
 import { Difference } from './failure.js';
-import { compareMetadata } from './metadata.js';
+import { compareMetadata, type MetadataComparison } from './metadata.js';
 import type { Progress } from './progress.js';
 import { firstAttributeDifference } from './rsync.js';
 import { quoted, type Volumes } from './tree.js';
@@ -21,17 +21,18 @@ export async function verify(volumes: Volumes, progress: Progress): Promise<Tree
 }
 
 async function verifyFiles(volumes: Volumes, progress: Progress): Promise<TreeSize> {
-  const { size, contentBytes } = await compareMetadata(volumes, ({ path }, how) =>
-    differenceIn(path, how),
-  );
-  progress.expect(contentBytes);
+  const compareInodes = (): Promise<MetadataComparison> =>
+    compareMetadata(volumes, ({ path }, how) => differenceIn(path, how));
+  progress.expect((await compareInodes()).contentBytes);
   await compareContent(volumes, filesInBoth(volumes), {
     progress,
     onDifference({ path }) {
       throw differenceIn(path, 'has other content in the new volume');
     },
   });
-  return size;
+  // A pod that was deleted by force may still write. And NFS shows what another node has written only
+  // once the file has been opened.
+  return (await compareInodes()).size;
 }
 
 async function verifyAttributes(volumes: Volumes, signal: AbortSignal): Promise<void> {

@@ -1,11 +1,11 @@
 import { isRecord, parseJson } from '../base/json.js';
 import { hasEnded } from '../claims/pods.js';
-import { controllerOf } from '../kube/object.js';
 import type { Pod } from '../kube/resources.js';
 import type { MoverResult } from '../mover/contract.js';
 import { findCondition } from '../runtime/conditions.js';
 import type { VolumeMove } from './kind.js';
 import { MOVER_CONTAINER } from './mover-pod.js';
+import { MOVE_UID } from './volume-marks.js';
 
 export type MoverState =
   | MoverResult
@@ -13,8 +13,9 @@ export type MoverState =
   | { readonly outcome: 'Starting'; readonly cause?: string | undefined }
   | { readonly outcome: 'Running' };
 
+/** By its label, since `kubectl delete --cascade=orphan` takes its owner away. */
 export function isMoverOf(pod: Pod, { metadata }: VolumeMove): boolean {
-  return controllerOf(pod)?.uid === metadata.uid;
+  return metadata.uid !== undefined && pod.metadata.labels?.[MOVE_UID] === metadata.uid;
 }
 
 export function taskOf({ spec }: Pod): string | undefined {

@@ -139,6 +139,43 @@ describe.runIf(kubeIsAtLeast('1.30'))('moves', () => {
       },
     );
 
+    test.concurrent('a webhook for claims that is down keeps no hold from ending', async () => {
+      const db = await stage.createDatabase();
+      const before = await db.claim();
+      stage.node.onMover.set(db.namespace, ({ task }) =>
+        task === 'verify' ? 'Running' : undefined,
+      );
+      const move = await db.move(SHRINK);
+      await move.until({ reason: 'Comparing' });
+      const resources = ['persistentvolumeclaims'];
+      const webhook = {
+        name: 'down.example.com',
+        admissionReviewVersions: ['v1'],
+        sideEffects: 'None',
+        clientConfig: { service: { namespace: db.namespace, name: 'absent' } },
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': db.namespace } },
+        rules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources }],
+      };
+      const input = JSON.stringify({
+        apiVersion: 'admissionregistration.k8s.io/v1',
+        kind: 'MutatingWebhookConfiguration',
+        metadata: { name: db.namespace },
+        webhooks: [webhook],
+      });
+      await stage.cluster.controlPlane.kubectl(['create', '-f', '-'], { input });
+      const twin = { metadata: { namespace: db.namespace, name: 'twin' }, spec: before.spec };
+      await eventually(() =>
+        client()
+          .create(persistentVolumeClaims, twin, { dryRun: true })
+          .then(
+            () => false,
+            (error) => error.code === 500,
+          ),
+      );
+      await move.delete();
+      await expectUntouched(db, before);
+    });
+
     test.concurrent(
       'deleting a move after the cutover leaves both volumes on their claims',
       async () => {

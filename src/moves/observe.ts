@@ -1,5 +1,5 @@
 import { messageOf } from '../base/errors.js';
-import { isRefusal } from '../kube/api-error.js';
+import { ApiError, isRefusal } from '../kube/api-error.js';
 import type { Client } from '../kube/client.js';
 import type { KubeObject } from '../kube/object.js';
 import type { Resource } from '../kube/resource.js';
@@ -108,9 +108,15 @@ async function probeHold(
   const settings = move.status?.mover ?? { canCopyLive: false };
   const { name, namespace = '', labels = {} } = claim.metadata;
   const twin = { metadata: { name, namespace, labels }, spec: bindingSpecOf(claim) };
-  const [isPodKeptOut, isClaimKeptOut] = await Promise.all([
-    isKeptOut(pods, moverPodOf(move, { task: 'survey', image, settings, mountsSource: true })),
-    isKeptOut(persistentVolumeClaims, twin),
-  ]);
-  return { pod: isPodKeptOut, claim: isClaimKeptOut };
+  try {
+    const [isPodKeptOut, isClaimKeptOut] = await Promise.all([
+      isKeptOut(pods, moverPodOf(move, { task: 'survey', image, settings, mountsSource: true })),
+      isKeptOut(persistentVolumeClaims, twin),
+    ]);
+    return { pod: isPodKeptOut, claim: isClaimKeptOut };
+  } catch (error) {
+    // Without a plan, no deadline would pass and no hold would end.
+    if (error instanceof ApiError) return { error: messageOf(error) };
+    throw error;
+  }
 }

@@ -35,14 +35,21 @@ export function planHolding(situation: Situation): MovePlan {
   const due = planPreconditions(situation) ?? act(hold(situation, claimNamesOf(move)));
   if (due) return due;
   if (probe?.pod && probe.claim) return enter(situation, 'Evicting');
+  return planUnprovenHold(situation, abandon);
+}
+
+export function planUnprovenHold(situation: Situation, giveUp: typeof abandon): MovePlan {
+  const { error } = situation.probe ?? {};
+  const cause = error && `The dry run that tests the hold has failed: ${error}`;
   if (!hasLasted(situation, HOLD_DEADLINE_MS)) {
-    return wait('HoldPending', 'The API server does not enforce the hold yet.');
+    return wait('HoldPending', cause ?? 'The API server does not enforce the hold yet.');
   }
-  return abandon(situation, {
-    reason: 'HoldNotEnforced',
+  const unenforced = {
     message: 'The API server has not refused a pod and a claim that the hold should keep out.',
     advice: `Check the ValidatingAdmissionPolicy ${HOLD_POLICY} and its binding.`,
-  });
+  };
+  const texts = cause ? { message: cause } : unenforced;
+  return giveUp(situation, { reason: 'HoldNotEnforced', ...texts });
 }
 
 export function planEvicting(situation: Situation): MovePlan {

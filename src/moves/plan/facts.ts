@@ -28,9 +28,16 @@ export interface MoveFacts {
   /** Only where `checkStageOf` asks for one. */
   readonly verdict?: Verdict | undefined;
   /** Whether dry runs of a pod and a claim were refused by the hold. Only where `needsProbe`. */
-  readonly probe?: { readonly pod: boolean; readonly claim: boolean } | undefined;
+  readonly probe?: Probe | undefined;
   /** All pods that name one of the three claims, the movers among them. */
   readonly pods: readonly Pod[];
+}
+
+export interface Probe {
+  readonly pod?: boolean;
+  readonly claim?: boolean;
+  /** Why a dry run had no clear answer, as when a webhook is down. */
+  readonly error?: string;
 }
 
 export function checkStageOf(move: VolumeMove): CheckStage | undefined {

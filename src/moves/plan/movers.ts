@@ -101,5 +101,6 @@ function planDone(
   const { fileSystem = target, limits, target: volume } = situation.status;
   const data = source ?? situation.status.data;
   const noRoom = data && limits && volume && whyNoRoom({ data, fileSystem, limits, ...volume });
-  return noRoom ? abandon(situation, noRoom) : whenDone({ data, fileSystem });
+  const figures = { data, fileSystem };
+  return noRoom ? abandon(situation, noRoom, figures) : whenDone(figures);
 }

@@ -112,12 +112,15 @@ function discardPolicyOf(
   mustRetain: boolean,
 ): string {
   if (mustRetain && !from.volume) return 'Retain';
+  // Even a volume that was just made may be a directory that others use, or the old volume's own.
+  if (status.failure?.reason === 'TargetNotEmpty') return 'Retain';
+  const wasEmpty = status.fileSystem !== undefined;
   const { creationTimestamp = '', annotations } = volume.metadata;
   const wasMadeForMove =
     annotations?.['pv.kubernetes.io/provisioned-by'] !== undefined &&
     creationTimestamp >= (move.metadata.creationTimestamp ?? '');
-  // What it holds is someone else's.
-  if (!wasMadeForMove && status.failure?.reason === 'TargetNotEmpty') return 'Retain';
   // Whatever its class says, a copy of data that is still in place is worth no disk.
-  return wasMadeForMove && isIntact(claim, from.volume) ? 'Delete' : ownPolicyOf(volume);
+  return wasMadeForMove && wasEmpty && isIntact(claim, from.volume)
+    ? 'Delete'
+    : ownPolicyOf(volume);
 }

@@ -76,8 +76,8 @@ export function enter(
   return record({ phase, since: timestamp(nowMs), run: (status.run ?? 0) + 1, ...change });
 }
 
-export function abandon(situation: Situation, failure: Finding): MovePlan {
-  return enter(situation, 'Abandoning', { failure });
+export function abandon(situation: Situation, failure: Finding, change?: StatusChange): MovePlan {
+  return enter(situation, 'Abandoning', { ...change, failure });
 }
 
 /** Goes back to `phase`, unless that has happened too often. */

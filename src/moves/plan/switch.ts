@@ -16,7 +16,7 @@ import type { Finding } from '../kind.js';
 import { taskOf } from '../mover-state.js';
 import { claimNamesOf } from '../names.js';
 import { areBound, nextClaimOf } from '../volume-marks.js';
-import { HOLD_REMOVED, lacksHold, podAppeared } from './cutover.js';
+import { HOLD_REMOVED, lacksHold, planUnprovenHold, podAppeared } from './cutover.js';
 import { ownVolumeOf, type Situation } from './facts.js';
 import { CLAIM_DELETED, isIntact, WRITE_REFUSED } from './preconditions.js';
 import { planRebinding } from './rebind.js';
@@ -58,6 +58,8 @@ function planCommit(situation: Situation, claim: PersistentVolumeClaim): MovePla
   }
   const writers = writersIn(situation);
   if (writers.length > 0) return revert(situation, podAppeared(writers));
+  // The claim could not be created again either.
+  if (probe?.error) return planUnprovenHold(situation, revert);
   const isMarked = moveNameOf(claim) === move.metadata.name;
   if (lacksHold(situation) || !probe?.pod || !probe.claim || !isMarked) {
     return revert(situation, HOLD_REMOVED);
@@ -80,10 +82,14 @@ function planCommit(situation: Situation, claim: PersistentVolumeClaim): MovePla
 
 /** Puts the name back on the volume that it had, since the copy can no longer be trusted. */
 export function planReverting(situation: Situation): MovePlan {
-  const { move, claim, from } = situation;
+  const { move, claim, from, to } = situation;
   if (isOn(claim, from.volume)) {
     // This changes the claim's version, so a deletion that is still on its way will fail.
     return act(unmarkClaim(situation, claim)) ?? enter(situation, 'Abandoning');
+  }
+  // Someone has finished by hand, and the workload may have written to that volume ever since.
+  if (isOn(claim, to.volume) && lacksHold(situation)) {
+    return enter(situation, 'Releasing', { failure: undefined });
   }
   const [old, next] = ownVolumesOf(situation);
   const spec = old && nextClaimOf(old)?.spec;
@@ -101,10 +107,12 @@ export function planReverting(situation: Situation): MovePlan {
 }
 
 function planWithoutRecord(situation: Situation): MovePlan {
-  const { move, namespace, status, from } = situation;
+  const { move, namespace, status, claim, from } = situation;
   const [old] = ownVolumesOf(situation);
+  // As from a backup. The move has no better volume to offer, so it must not hold the workload off.
+  const isReplaced = claim?.status?.phase === 'Bound' && lacksHold(situation);
   // A volume with the label and no record has never lost its claim to this move.
-  if (old ?? namespace.metadata.deletionTimestamp) {
+  if (old || isReplaced || namespace.metadata.deletionTimestamp) {
     return abandon(situation, claimDeleted(situation));
   }
   return (
