@@ -18,11 +18,11 @@ export function planKeeping(situation: Situation): MovePlan {
   const { keepOldFor = DEFAULT_KEEP_OLD_FOR, rollback } = move.spec;
   const { spare: kept } = from;
   if (move.metadata.deletionTimestamp) return { type: 'rest' };
-  if (wantsRollback(move)) return planRollback(situation);
-  if (!kept) return enter(situation, status.isRollback ? 'RolledBack' : 'Completed');
-
   const untilMs = Date.parse(status.releasedAt ?? status.since ?? '') + parseDuration(keepOldFor);
   const keepUntil = timestamp(untilMs);
+  if (wantsRollback(move)) return planNewDeadline(situation, keepUntil) ?? planRollback(situation);
+  if (!kept) return enter(situation, status.isRollback ? 'RolledBack' : 'Completed');
+
   if (status.keepUntil !== keepUntil) return record({ keepUntil });
   if (rollback && status.rollbackFailure) {
     const { message, ...failure } = status.rollbackFailure;
@@ -37,6 +37,14 @@ export function planKeeping(situation: Situation): MovePlan {
   const obstacle = whyKeep(situation, kept);
   if (obstacle) return stall(obstacle);
   return act(deleteClaim(kept)) ?? wait('Disposing', `The claim ${name} is being deleted.`);
+}
+
+/** Whoever shortens `keepOldFor` to be rid of the old volume does not ask to try a failed rollback again. */
+function planNewDeadline({ move, status }: Situation, keepUntil: string): MovePlan | undefined {
+  const { generation = 0 } = move.metadata;
+  const { rollbackFailure, keepUntil: before = keepUntil } = status;
+  if (rollbackFailure?.generation !== generation - 1 || before === keepUntil) return undefined;
+  return record({ keepUntil, rollbackFailure: { ...rollbackFailure, generation } });
 }
 
 function planRollback(situation: Situation): MovePlan {

@@ -158,6 +158,20 @@ test.each([
   expect(summaryOf(planAfter(moment, minutes, ...changes))).toBe(expected);
 });
 
+test.each([
+  [{ cutover: 'Automatic' }, 2, 'Holding'],
+  [{ keepOldFor: '1s' }, 2, 'stays: DisruptionBudget'],
+  // It was withdrawn in between.
+  [{ keepOldFor: '1s' }, 3, 'Holding'],
+])('after a failed rollback, %o in generation %d leads to %s', (edit, generation, expected) => {
+  const plan = planAfter('Keeping/KeepingOldVolume', 0, askRollback, ({ facts, status }) => {
+    status.rollbackFailure = { reason: 'DisruptionBudget', message: '', generation: 1 };
+    Object.assign(facts.move.spec, edit);
+    Object.assign(facts.move.metadata, { generation });
+  });
+  expect(summaryOf(plan)).toBe(expected);
+});
+
 // A class can put a new volume on a directory that exists, even on the old volume's.
 test.each([
   ['was empty', 'Abandoned', true, 'Retain', 'Delete'],
