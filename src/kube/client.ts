@@ -87,6 +87,8 @@ export interface DeleteOptions extends CallOptions {
   readonly resourceVersion?: string | undefined;
   /** Default: `Background`. */
   readonly propagation?: 'Background' | 'Foreground' | 'Orphan';
+  /** @internal With 0, a pod goes without waiting for its kubelet. Default: the pod's own. */
+  readonly gracePeriodSeconds?: number | undefined;
 }
 
 const patchContentTypes = {
@@ -258,12 +260,22 @@ export class Client {
 
   /** Resolves to false if the object was gone already. */
   async delete(resource: Resource, ref: ObjectRef, options: DeleteOptions = {}): Promise<boolean> {
-    const { uid, resourceVersion, propagation = 'Background', ...call } = options;
+    const {
+      uid,
+      resourceVersion,
+      propagation = 'Background',
+      gracePeriodSeconds,
+      ...call
+    } = options;
     const deleted = this.text({
       ...call,
       method: 'DELETE',
       path: objectPath(resource, ref),
-      body: { preconditions: { uid, resourceVersion }, propagationPolicy: propagation },
+      body: {
+        preconditions: { uid, resourceVersion },
+        propagationPolicy: propagation,
+        gracePeriodSeconds,
+      },
     });
     return (await unlessNotFound(deleted)) !== undefined;
   }

@@ -44,7 +44,13 @@ export async function takeStep(
     case 'delete': {
       const { metadata } = step.object;
       const resourceVersion = step.resource === pods ? undefined : metadata.resourceVersion;
-      await client.delete(step.resource, metadata, { uid: metadata.uid, resourceVersion, signal });
+      const { gracePeriodSeconds } = step;
+      await client.delete(step.resource, metadata, {
+        uid: metadata.uid,
+        resourceVersion,
+        gracePeriodSeconds,
+        signal,
+      });
       return;
     }
     case 'evict':

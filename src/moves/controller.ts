@@ -9,7 +9,7 @@ import { differsOnlyInStatus, wakeOn } from '../runtime/source.js';
 import { takeStep } from './act.js';
 import type { MoveStatus, VolumeMove } from './kind.js';
 import { observe } from './observe.js';
-import { isAtWork, phaseOfMove } from './phases.js';
+import { isAtWork, isHeld, phaseOfMove } from './phases.js';
 import { planMove } from './plan/plan.js';
 import { WRITE_REFUSED } from './plan/preconditions.js';
 import type { MovePlan, StatusChange, Wait } from './plan/steps.js';
@@ -188,12 +188,12 @@ function lastLookAt({ status }: VolumeMove, nowMs: number): Outcome {
   return leftMs > 0 ? { requeueAfterMs: Math.min(leftMs, LATE_WRITE_MS) } : {};
 }
 
-/** A fiftieth of the time that the wait has taken, so that polling never adds much to it. */
+/** A small share of the time that the wait has taken, so that polling never adds much to it. */
 function pollIntervalOf(move: VolumeMove, nowMs: number): number {
   const { since = '', keepUntil } = move.status ?? {};
   const waitedMs = nowMs - Date.parse(keepUntil ?? since) || 0;
   if (keepUntil && waitedMs < 0) return Math.min(-waitedMs, IDLE_POLL_MS);
   const isIdle = !isAtWork(move) || phaseOfMove(move) === 'AwaitingCutover';
   const [leastMs, mostMs] = isIdle ? [1000, IDLE_POLL_MS] : [100, 2000];
-  return Math.min(Math.max(waitedMs / 50, leastMs), mostMs);
+  return Math.min(Math.max(waitedMs / (isHeld(move) ? 250 : 50), leastMs), mostMs);
 }

@@ -110,7 +110,12 @@ export function moverPodOf(move: VolumeMove, options: MoverPodOptions): Pod {
   };
 }
 
-export function capabilitiesFor(task: MoverTask): string[] {
+export function claimsTargetReadOnly({ spec }: Pod): boolean {
+  const target = spec?.volumes?.find(({ name }) => name === 'target');
+  return target?.persistentVolumeClaim?.readOnly === true;
+}
+
+function capabilitiesFor(task: MoverTask): string[] {
   return task === 'verify' ? ['DAC_OVERRIDE'] : ROOT_CAPABILITIES;
 }
 

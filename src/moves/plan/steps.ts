@@ -11,12 +11,20 @@ import {
 } from '../../kube/resources.js';
 import { holdPatch } from '../hold.js';
 import type { Finding, MoveStatus, Workload } from '../kind.js';
+import { claimsTargetReadOnly } from '../mover-pod.js';
+import { moverStateOf } from '../mover-state.js';
 import type { Phase } from '../phases.js';
 import type { Situation } from './facts.js';
 
 /** One write. A patch or a deletion is guarded by the version of `object`, and a pod's by its UID. */
 export type Step =
-  | { readonly type: 'create' | 'delete'; readonly resource: Resource; readonly object: KubeObject }
+  | { readonly type: 'create'; readonly resource: Resource; readonly object: KubeObject }
+  | {
+      readonly type: 'delete';
+      readonly resource: Resource;
+      readonly object: KubeObject;
+      readonly gracePeriodSeconds?: number;
+    }
   | {
       readonly type: 'patch';
       readonly resource: Resource;
@@ -122,6 +130,20 @@ export function deleteMovers(movers: readonly Pod[]): Step[] {
   return movers
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .map((object) => ({ type: 'delete', resource: pods, object }));
+}
+
+/**
+ * Kubelet takes two seconds to let a pod go, and unmounts its volumes meanwhile. It then mounts an
+ * attached volume only after its next report, up to ten seconds later. The workload need not wait for
+ * either, but it must not inherit a volume that was mounted read-only.
+ */
+export function dismissMovers(movers: readonly Pod[]): Step[] {
+  const mayGoAtOnce = (pod: Pod): boolean =>
+    moverStateOf(pod).outcome === 'Done' && !claimsTargetReadOnly(pod);
+  return [
+    ...deleteMovers(movers.filter((pod) => !mayGoAtOnce(pod))),
+    ...deleteMovers(movers.filter(mayGoAtOnce)).map((step) => ({ ...step, gracePeriodSeconds: 0 })),
+  ];
 }
 
 /** The API server lets a pod that waits or has ended go, whatever its disruption budget says. */

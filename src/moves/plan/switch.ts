@@ -20,7 +20,7 @@ import { HOLD_REMOVED, lacksHold, planUnprovenHold, podAppeared } from './cutove
 import { ownVolumeOf, type Situation } from './facts.js';
 import { CLAIM_DELETED, isIntact, WRITE_REFUSED } from './preconditions.js';
 import { planRebinding } from './rebind.js';
-import { abandon, act, deleteMovers, enter, hold, stall } from './steps.js';
+import { abandon, act, deleteMovers, dismissMovers, enter, hold, stall } from './steps.js';
 import { unmarkClaim, type MovePlan } from './steps.js';
 import { noteNextClaim, retain } from './volume-steps.js';
 
@@ -73,7 +73,7 @@ function planCommit(situation: Situation, claim: PersistentVolumeClaim): MovePla
   const successor = { metadata: lastingMetadataOf(move, claim), spec: bindingSpecOf(to.spare) };
   return (
     act(retain(situation, old), retain(situation, next)) ??
-    act(noteNextClaim(old, kept), noteNextClaim(next, successor), ...deleteMovers(movers)) ?? {
+    act(noteNextClaim(old, kept), noteNextClaim(next, successor), ...dismissMovers(movers)) ?? {
       type: 'act',
       steps: [{ type: 'delete', resource: persistentVolumeClaims, object: claim }],
     }
