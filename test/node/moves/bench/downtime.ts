@@ -34,11 +34,12 @@ test.for(sizes)('%s GiB', async (gibibytes) => {
   const measure = measurementsOf(cluster, disks, ledger, storage);
   const samples = [];
   while (samples.length < runs) {
+    const share = (samples.length + 0.5) / runs;
     samples.push({
       read: await measure.read(),
-      restart: await measure.restart(),
-      stopAndCopy: await measure.stopAndCopy(),
-      move: await measure.move(),
+      restart: await measure.restart(share),
+      stopAndCopy: await measure.stopAndCopy(share),
+      move: await measure.move(share),
     });
   }
   console.log(describeDowntime(gibibytes, samples).join('\n'));

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { persistentVolumeClaims, pods } from '../../../../src/index.js';
 import { volumeMoves } from '../../../../src/moves/resources.js';
@@ -11,9 +12,17 @@ const COPY = 'rsync -aHAXS --numeric-ids /source/ /target/ && sync -f /target';
 /** Takes files out of the page cache, and leaves the rest of it alone. */
 const FORGET = 'for file; do sync "$file"; dd if="$file" iflag=nocache count=0 status=none; done';
 
-/** Each gives milliseconds, and starts with none of the data in memory. */
+/** Kubelet mounts an attached volume only once it has reported it, which it does this often. */
+const REPORT_PERIOD_MS = 10_200;
+
+/**
+ * Each gives milliseconds, and starts with none of the data in memory. `share`, from 0 to 1, is how far
+ * into kubelet's period the workload is stopped.
+ */
 export function measurementsOf({ client }, disks, ledger, storage) {
   const { namespace, runs } = ledger;
+  /** A start that has waited for a report, and so shows when those are. */
+  let [reference] = runs;
 
   /** A volume is cached twice: as its files, and as the file behind its loop device. */
   async function dropCaches() {
@@ -25,8 +34,10 @@ export function measurementsOf({ client }, disks, ledger, storage) {
   }
 
   /** From the client's last acknowledgement before `interrupt` to its first afterwards. */
-  async function outage(interrupt) {
+  async function outage(share, interrupt) {
     await dropCaches();
+    const passedMs = Date.now() - reference.firstAtMs + (1 - share) * REPORT_PERIOD_MS;
+    await sleep(REPORT_PERIOD_MS - (passedMs % REPORT_PERIOD_MS));
     const count = runs.length;
     await interrupt();
     await ledger.untilRun(count + 1, 900_000);
@@ -55,11 +66,14 @@ export function measurementsOf({ client }, disks, ledger, storage) {
     return Number(await ledger.onNode(script));
   }
 
-  const restart = async () =>
-    (await outage(() => client.delete(pods, { namespace, name: POD }))).ms;
+  async function restart(share) {
+    const { ms } = await outage(share, () => client.delete(pods, { namespace, name: POD }));
+    reference = runs.at(-1);
+    return ms;
+  }
 
   /** The workload comes back on its old volume, so no time goes to giving it the new one. */
-  async function stopAndCopy() {
+  async function stopAndCopy(share) {
     const metadata = { namespace, name: 'copy' };
     const resources = { requests: { storage } };
     const spec = { accessModes: ['ReadWriteOnce'], storageClassName: 'new', resources };
@@ -70,7 +84,7 @@ export function measurementsOf({ client }, disks, ledger, storage) {
       const when = (holds) => new Promise((done) => informer.subscribe(() => holds() && done()));
       const find = (name) => informer.get(`${namespace}/${name}`);
       const ending = () => find('copy')?.status.containerStatuses?.[0].state.terminated;
-      return outage(async () => {
+      return outage(share, async () => {
         await Promise.all([when(() => !find(POD)), scale(0)]);
         await Promise.all([when(ending), client.create(pods, copierPod(metadata))]);
         expect(ending()).toMatchObject({ exitCode: 0 });
@@ -82,7 +96,7 @@ export function measurementsOf({ client }, disks, ledger, storage) {
   }
 
   /** Also gives the part of the outage that each phase had. */
-  async function move() {
+  async function move(share) {
     const { storageClassName } = (await ledger.claim()).spec;
     const otherClass = storageClassName === 'old' ? 'new' : 'old';
     await ledger.startMove({ storageClassName: otherClass, cutover: 'Manual', keepOldFor: '1h' });
@@ -92,7 +106,7 @@ export function measurementsOf({ client }, disks, ledger, storage) {
       informer.subscribe(({ object: { status } }) => {
         if (status.phase !== starts.at(-1)?.[0]) starts.push([status.phase, Date.now()]);
       });
-      return outage(() => ledger.editMove({ cutover: 'Automatic' }));
+      return outage(share, () => ledger.editMove({ cutover: 'Automatic' }));
     });
     await ledger.editMove({ keepOldFor: '1s' });
     await ledger.untilMove({ phase: 'Completed' });
