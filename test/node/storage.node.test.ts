@@ -388,7 +388,8 @@ test('no container of Stowage has restarted, and none of its requests was refuse
   expect(requests).toContainEqual(
     expect.objectContaining({ resource: 'usagereports', verb: 'patch' }),
   );
-  expect(requests.filter(({ code }) => code === 403)).toEqual([]);
+  // A move learns that its hold works from dry runs that are refused.
+  expect(requests.filter(({ code, uri }) => code === 403 && !uri.includes('dryRun='))).toEqual([]);
 });
 
 test('the default installation says that it does not trust these kubelets, which the other sources can read', async () => {
