@@ -207,7 +207,8 @@ function expectAtRest(model) {
     ['db-0', 'Running'],
   ]);
   expect(model.claim().metadata.labels).toEqual({ app: 'db' });
-  expect(model.claim().metadata.annotations ?? {}).toEqual({});
+  const annotations = Object.keys(model.claim().metadata.annotations ?? {});
+  expect(annotations.filter((it) => it !== 'pv.kubernetes.io/bind-completed')).toEqual([]);
   for (const { metadata, status } of model.all('persistentvolumes')) {
     const marks = Object.keys({ ...metadata.labels, ...metadata.annotations });
     expect(marks.filter((it) => [MOVE_UID, NEXT_CLAIM, RECLAIM_POLICY].includes(it))).toEqual([]);

@@ -5,10 +5,20 @@ import {
 } from '../../kube/resources.js';
 import { areBound, moveUidOf } from '../volume-marks.js';
 import { hasLasted, namesClaim, type Situation } from './facts.js';
-import { act, deleteClaim, evict, namesOf, stall, wait, type MovePlan } from './steps.js';
+import {
+  act,
+  deleteClaim,
+  evict,
+  namesOf,
+  stall,
+  wait,
+  type MovePlan,
+  type Step,
+} from './steps.js';
 import { reserve } from './volume-steps.js';
 
 const SLOW_REBIND_MS = 60_000;
+const BIND_COMPLETED = 'pv.kubernetes.io/bind-completed';
 
 /**
  * Takes a retained volume of this move from the claim that it has to the one that is wanted. Gives
@@ -28,7 +38,8 @@ export function planRebinding(
   if (holder && (holder !== named || holder.metadata.deletionTimestamp)) {
     return planRemoval(situation, holder);
   }
-  if (holder) return holder.status?.phase === 'Bound' ? undefined : binding;
+  if (holder?.status?.phase === 'Bound') return undefined;
+  if (holder) return act(completeBinding(holder, volume)) ?? binding;
   const isReserved = claimRef?.name === name && !claimRef.uid;
   if (!named) {
     if (!isReserved) return act(reserve(volume, wanted));
@@ -46,6 +57,17 @@ export function planRebinding(
     message: `Someone else has created a claim named ${name}, which is not on the volume ${volume.metadata.name} that has the data.`,
     advice: 'Save whatever was written to that claim, and delete it with its pods.',
   });
+}
+
+/**
+ * The binder's two workers often collide on the volume's phase, and the claim then waits up to 15
+ * seconds for the next resync. This is the write that the binder would have made next, and wakes it.
+ */
+function completeBinding(claim: PersistentVolumeClaim, volume: PersistentVolume): Step | undefined {
+  const isHalfDone = volume.status?.phase === 'Bound' && areBound(claim, volume);
+  if (!isHalfDone || claim.metadata.annotations?.[BIND_COMPLETED]) return undefined;
+  const patch = { metadata: { annotations: { [BIND_COMPLETED]: 'yes' } } };
+  return { type: 'patch', resource: persistentVolumeClaims, object: claim, patch };
 }
 
 /** Such a claim holds nothing that its deletion would lose. */
