@@ -5,6 +5,10 @@ export function hasEnded({ status }: Pod): boolean {
   return status?.phase === 'Succeeded' || status?.phase === 'Failed';
 }
 
+export function isReady({ status }: Pod): boolean {
+  return status?.conditions?.some((it) => it.type === 'Ready' && it.status === 'True') ?? false;
+}
+
 /** A pod that waits to be scheduled holds no volume. */
 export function isOnNode({ spec }: Pod): boolean {
   return Boolean(spec?.nodeName);

@@ -1,5 +1,6 @@
 import { stowageCommand, type Scope } from '../grow/scope.js';
 import { pods } from '../kube/resources.js';
+import { findingText } from '../moves/check/finding.js';
 import type { VolumeMove } from '../moves/kind.js';
 import { keptClaimNameOf } from '../moves/names.js';
 import { phaseOfMove } from '../moves/phases.js';
@@ -8,7 +9,7 @@ import { awaitBudget, awaitReady, followMove } from './follow.js';
 import type { Display, Job } from './job.js';
 import { patiently } from './patience.js';
 import { start } from './start.js';
-import { findingText, roughly, volumeText } from './words.js';
+import { roughly, volumeText } from './words.js';
 import { podsOn } from './workload.js';
 
 export interface Result {

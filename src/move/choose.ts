@@ -44,6 +44,11 @@ export function choose(
   if (verb === 'Move') return chooseMove(wish, subject, move, moves);
   if (!move)
     return { skipped: `has no move${verb === 'Follow' ? ': give --class or --size' : ''}` };
+  const { claim } = subject;
+  if (claim && !isUnderWay(move) && !move.status?.failure && !isOnVolumeOf(claim, move)) {
+    const cure = verb === 'Rollback' ? ': roll back any later move first' : '';
+    return { skipped: `is no longer on the volume that ${nameOf(move)} gave it${cure}` };
+  }
   if (verb === 'Rollback') return chooseRollback(move, moves);
   if (verb === 'Cutover' && (move.spec.rollback || move.status?.failure)) {
     return { conflict: `cannot be cut over, since ${nameOf(move)} ${fateOf(move)}` };
@@ -145,9 +150,9 @@ function freeName(
   }
 }
 
-function isOnVolumeOf(claim: PersistentVolumeClaim | undefined, move: VolumeMove): boolean {
+function isOnVolumeOf(claim: PersistentVolumeClaim, move: VolumeMove): boolean {
   const volume = move.status?.[isCutOver(move) ? 'target' : 'source'];
-  return volume?.volumeName === claim?.spec?.volumeName;
+  return volume?.volumeName === claim.spec?.volumeName;
 }
 
 function fateOf(move: VolumeMove): string {

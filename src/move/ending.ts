@@ -1,8 +1,8 @@
+import { findingText } from '../moves/check/finding.js';
 import type { VolumeMove } from '../moves/kind.js';
 import { isOver, phaseOfMove } from '../moves/phases.js';
 import { ABANDONED } from '../moves/plan/preconditions.js';
 import { isUnderWay } from './choose.js';
-import { findingText } from './words.js';
 
 /** Where a move has come to rest. */
 export type Ending =

@@ -1,6 +1,6 @@
 import { UserError } from '../base/errors.js';
 import { hasEnded } from '../claims/pods.js';
-import { listIfAllowed, stowageCommand, type Scope } from '../grow/scope.js';
+import { listIfAllowed, type Scope } from '../grow/scope.js';
 import { note, warning, type Remark } from '../grow/work.js';
 import {
   pods as podResource,
@@ -10,13 +10,14 @@ import {
 } from '../kube/resources.js';
 import type { VolumeMove } from '../moves/kind.js';
 import { volumeMoves } from '../moves/resources.js';
+import { commandFor } from './carry-out.js';
 import { checkJobs, type Measure } from './check.js';
 import { choose, isUnderWay } from './choose.js';
 import { findClaims } from './find.js';
 import { changesSomething, isBehindFollowed, sharesWorkload, type Job } from './job.js';
 import type { MoveRequest } from './request.js';
 import { enablingAdvice } from './start.js';
-import { isReady, podsOn, setOf, workloadOf, workloadsOf } from './workload.js';
+import { podsOn, setOf, staysReady, workloadOf, workloadsOf } from './workload.js';
 
 export interface Plan extends Pick<MoveRequest, 'parallel' | 'waits'> {
   /** What is under way or done comes first, since the rest must wait for it. */
@@ -93,8 +94,8 @@ export async function planMoves(
   };
 }
 
-function followingAdvice(scope: Scope, { metadata }: VolumeMove): string {
-  return `To follow that move, run: ${stowageCommand(scope, 'move', `volumemove/${metadata.name}`)}. To call it off, add --rollback.`;
+function followingAdvice(scope: Scope, move: VolumeMove): string {
+  return `To follow that move, or with --rollback to undo it, run: ${commandFor(scope, move)}`;
 }
 
 function checkApart(
@@ -142,10 +143,14 @@ function remarkOnUnready(changes: readonly Job[], pods: readonly Pod[]): Remark[
     ),
   );
   return pods
-    .filter((pod) => workloads.has(workloadOf(pod)) && !hasEnded(pod) && !isReady(pod))
-    .map((pod) =>
-      warning(
-        `pod/${pod.metadata.name} of ${workloadOf(pod)} is not Ready now. Mend that first: an eviction may stop the whole workload, and a StatefulSet makes no pod while an earlier one is not Ready.`,
-      ),
-    );
+    .filter((pod) => workloads.has(workloadOf(pod)) && !hasEnded(pod) && !staysReady(pod))
+    .map((pod) => {
+      const workload = workloadOf(pod);
+      const order = workload.startsWith('StatefulSet/')
+        ? ', and a StatefulSet makes no pod while an earlier one is not Ready'
+        : '';
+      return warning(
+        `pod/${pod.metadata.name} of ${workload} is not Ready now. Mend that first: an eviction may stop the whole workload${order}.`,
+      );
+    });
 }

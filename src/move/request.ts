@@ -1,4 +1,3 @@
-import { parseDuration } from '../base/duration.js';
 import { messageOf, UserError } from '../base/errors.js';
 import { quote } from '../base/text.js';
 import { CLAIM, NAME, selectorOf, SET, splitTarget } from '../grow/target.js';
@@ -72,8 +71,10 @@ function verbOf(flags: RequestFlags): MoveRequest['verb'] {
     );
   }
   if ((flags.class ?? flags.size) !== undefined) return 'Move';
-  if (given) throw new UserError(`${given} is for a new move: give --class or --size too`);
-  return 'Follow';
+  if (!given) return 'Follow';
+  const edit =
+    given === '--keep-old-for' ? ', or change spec.keepOldFor in the VolumeMove that exists' : '';
+  throw new UserError(`${given} is for a new move: give --class or --size too${edit}`);
 }
 
 function parseTarget(words: readonly string[], { selector, template }: RequestFlags): Target {
@@ -104,9 +105,8 @@ function parseWish({ class: name, size, keepOldFor, manualCutover }: RequestFlag
   }
   if (size !== undefined) checkFlag('--size', () => parseClaimSize(size));
   if (keepOldFor !== undefined && !duration.safeParse(keepOldFor).success) {
-    checkFlag('--keep-old-for', () => parseDuration(keepOldFor));
     throw new UserError(
-      `--keep-old-for: ${quote(keepOldFor)} must be at least 1s, in h, m and s: write it like 72h`,
+      `--keep-old-for: ${quote(keepOldFor)} is not a duration of at least 1s, in h, m and s: write it like 72h`,
     );
   }
   return {

@@ -2,12 +2,12 @@ import { withDeadline } from '../base/deadline.js';
 import { messageOf, toError, UserError } from '../base/errors.js';
 import { counted } from '../base/text.js';
 import type { Scope } from '../grow/scope.js';
+import { findingText } from '../moves/check/finding.js';
 import { carryOut, commandFor, type JobOptions, type Result } from './carry-out.js';
 import { changesSomething, sharesWorkload, type Job } from './job.js';
 import type { Plan } from './plan.js';
 import { runInTurn } from './schedule.js';
 import { enablingAdvice, Unanswered } from './start.js';
-import { findingText } from './words.js';
 
 /** What `stowage move -o json` prints. */
 export interface MoveReport {

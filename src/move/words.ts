@@ -2,11 +2,8 @@ import { formatDuration } from '../base/duration.js';
 import { groupBy } from '../base/groups.js';
 import { readableBytes } from '../claims/readable-size.js';
 import { nameClaims } from '../grow/work.js';
+import { findingText } from '../moves/check/finding.js';
 import type { Finding, MoveStatus, MoveVolume } from '../moves/kind.js';
-
-export function findingText({ message, advice }: Finding): string {
-  return advice ? `${message} ${advice}` : message;
-}
 
 /** What several claims have in common is said once. */
 export function findingLines(

@@ -1,6 +1,6 @@
 // What the pods on a claim say about its workload.
 import { moveNameOf } from '../claims/moving.js';
-import { hasEnded } from '../claims/pods.js';
+import { hasEnded, isReady } from '../claims/pods.js';
 import { stemOf, templateOfClaim } from '../growth/stateful-sets/plan.js';
 import { controllerOf } from '../kube/object.js';
 import type { PersistentVolumeClaim, Pod, StatefulSet } from '../kube/resources.js';
@@ -46,9 +46,8 @@ export function workloadOf(pod: Pod): string {
   return isDeployments ? `Deployment/${name.slice(0, -suffix.length)}` : `${kind}/${name}`;
 }
 
-export function isReady({ metadata, status }: Pod): boolean {
-  const isServing = findCondition(status?.conditions, 'Ready')?.status === 'True';
-  return isServing && !metadata.deletionTimestamp;
+export function staysReady(pod: Pod): boolean {
+  return isReady(pod) && !pod.metadata.deletionTimestamp;
 }
 
 export type Readiness = { readonly waitsFor: string } | { readonly readyAtMs: number | undefined };
@@ -60,7 +59,7 @@ export function readinessOf(
   expectsPod: boolean,
 ): Readiness {
   const pods = podsOn(claimName, all);
-  const late = pods.find((pod) => !isReady(pod));
+  const late = pods.find((pod) => !staysReady(pod));
   if (late) return { waitsFor: `pod/${late.metadata.name} is not Ready (${stateOf(late)})` };
   if (pods.length > 0) {
     const times = pods.map(({ status }) =>

@@ -172,7 +172,7 @@ describe('what the commands say of a move', () => {
     for (const it of waiting.explained) {
       expect(it.reason).toBe('MoveAwaitsCutover');
       expect(commandsOf(it)).toEqual([
-        `stowage move pvc/data-db-0 --cutover -n ${namespace}`,
+        `stowage move volumemove/data-db-0 --cutover -n ${namespace}`,
         `kubectl delete volumemove move -n ${namespace}`,
       ]);
     }
@@ -185,7 +185,9 @@ describe('what the commands say of a move', () => {
     const { explained } = await look(namespace, { subjects: [...subjectsOf(kept), keptClaim] });
     for (const it of explained) {
       expect(it.needsAction).toBe(false);
-      expect(commandsOf(it)).toContain(`stowage move pvc/data-db-0 --rollback -n ${namespace}`);
+      expect(commandsOf(it)).toContain(
+        `stowage move volumemove/data-db-0 --rollback -n ${namespace}`,
+      );
     }
     const [status, explain] = await Promise.all([
       stowage(namespace, 'status'),

@@ -128,6 +128,11 @@ test.each([
   expect(troubleOf([moveIn('Failed', 2, { failure: NO_ROOM }), other]).reason).toBe(reason);
 });
 
+test('a rollback names its move, since the claim may have a later one', () => {
+  const { next } = troubleOf([moveIn('Keeping', 600, keeping(-60))]);
+  expect(next.at(-1).command).toBe('stowage move volumemove/m --rollback -n shop');
+});
+
 test.each([
   ['a new, empty volume', {}, {}],
   [

@@ -1,3 +1,4 @@
+import { findingText } from '../../moves/check/finding.js';
 import type { VolumeMove } from '../../moves/kind.js';
 import { isAtWork, isHeld, isOver, phaseOfMove } from '../../moves/phases.js';
 import { findCondition } from '../../runtime/conditions.js';
@@ -93,9 +94,7 @@ function newsOf(move: VolumeMove, successor: VolumeMove | undefined): Verdict {
     return { reason: 'MoveSuperseded', summary, details };
   }
   if (phase === 'Refused' || phase === 'Failed') return { reason: 'MoveCalledOff', summary };
-  const details = isRollback
-    ? []
-    : warnings.map(({ message, advice }) => (advice ? `${message} ${advice}` : message));
+  const details = isRollback ? [] : warnings.map(findingText);
   if (phase === 'Keeping' || isOver(move)) {
     return { reason: isRollback ? 'MoveRolledBack' : 'Moved', summary, details };
   }

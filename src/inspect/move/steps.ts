@@ -32,7 +32,7 @@ export function ordinarySteps(move: VolumeMove): Step[] {
   const callOff = deleteStep('Call it off. The claim stays as it is, and the copy goes', move);
   if (phase !== 'AwaitingCutover' || spec.cutover !== 'Manual') return [callOff];
   const why = 'Cut over. The workload is down for the last copy and its comparison';
-  return [moveStep(why, claimOf(move), '--cutover'), callOff];
+  return [requestStep(why, move, '--cutover'), callOff];
 }
 
 export function mendingSteps(move: VolumeMove): Step[] {
@@ -68,12 +68,25 @@ function keepingSteps(move: VolumeMove): Step[] {
   if (status?.isRollback) return [end];
   const back = spec.rollback
     ? patchStep('Withdraw the rollback', WORD, move, { rollback: false })
-    : moveStep(
+    : requestStep(
         'Go back to the old volume. All that was written since the cutover is lost',
-        claimOf(move),
+        move,
         '--rollback',
       );
   return [end, back];
+}
+
+/** It names the move, since the claim would stand for its latest. */
+function requestStep(why: string, { metadata }: VolumeMove, flag: string): Step {
+  return step(
+    why,
+    'stowage',
+    'move',
+    `${WORD}/${metadata.name}`,
+    flag,
+    '-n',
+    metadata.namespace ?? '',
+  );
 }
 
 function deleteStep(why: string, move: VolumeMove): Step {

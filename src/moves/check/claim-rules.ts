@@ -42,7 +42,7 @@ function whyNotInPlace({ claim, volume }: CheckFacts): Finding | undefined {
   return finding(
     'ClaimNotBound',
     `The claim ${name} is not bound to a volume, so it has no data to move.`,
-    `To see why, run: stowage explain pvc/${name}`,
+    `To see why, run: ${explainCommand(claim)}`,
   );
 }
 
@@ -123,7 +123,7 @@ function whyBusy({ stage, claim, volume }: CheckFacts): Finding | undefined {
     return finding(
       'ClaimResizing',
       `The claim ${name} is being resized to ${request.text}.`,
-      `Let that end first. To see where it stands, run: stowage explain pvc/${name}`,
+      `Let that end first. To see where it stands, run: ${explainCommand(claim)}`,
     );
   }
   const { volumeAttributesClassName: wanted = '' } = claim.spec ?? {};
@@ -132,8 +132,12 @@ function whyBusy({ stage, claim, volume }: CheckFacts): Finding | undefined {
   return finding(
     'ClaimModifying',
     `The claim ${name} is changing its VolumeAttributesClass.`,
-    `Let that end first, or take it back. To see where it stands, run: stowage explain pvc/${name}`,
+    `Let that end first, or take it back. To see where it stands, run: ${explainCommand(claim)}`,
   );
+}
+
+function explainCommand({ metadata }: PersistentVolumeClaim): string {
+  return `stowage explain pvc/${metadata.name} -n ${metadata.namespace ?? ''}`;
 }
 
 /** Both claims are deleted at the switch. */

@@ -40,7 +40,7 @@ export function estimateFit(facts: UsageFacts, size: string): FitEstimate | unde
   const leastData = Number(used) - MOST_OWN_USE * Number(usage.capacityBytes);
   const isCertain = leastData * 100 > bytes * limits.usedPercent;
   const outlook = isCertain ? 'does not fit' : 'may not fit, in bytes or in inodes,';
-  const message = `The volume holds ${readableBytes(used)}, which ${outlook} into ${size} with room to spare: the new file system may be ${limits.usedPercent}% full.`;
+  const message = `The volume holds ${readableBytes(used)}, which ${outlook} into ${size} with room to spare: the new file system may be at most ${limits.usedPercent}% full.`;
   const advice = `Move to ${formatQuantity(roundedSize(needed))} or more, or delete data first.`;
   return { finding: finding(isCertain ? 'DoesNotFit' : 'MayNotFit', message, advice), isCertain };
 }

@@ -114,8 +114,15 @@ export function livePodsOf({ pods = [] }: Pick<CheckFacts, 'pods'>): kinds.Pod[]
   return pods.filter((pod) => !hasEnded(pod) && !pod.metadata.deletionTimestamp);
 }
 
-/** The nodes on which the workload has the claim, in the order in which the planner picks one. */
-export function nodeNamesOf({ pods = [], claim }: Pick<CheckFacts, 'pods' | 'claim'>): string[] {
-  const users = pods.filter((pod) => !hasEnded(pod) && namesClaim(pod, claim.metadata.name));
-  return [...new Set(users.flatMap(({ spec }) => spec?.nodeName ?? []))].sort();
+/**
+ * The nodes on which the workload has the claim, the best for a mover first. A pod that has not
+ * started may be waiting for the volume to leave another node, as a mover beside it would.
+ */
+export function nodeNamesOf({ pods = [], move }: Pick<CheckFacts, 'pods' | 'move'>): string[] {
+  const users = pods.filter((pod) => !hasEnded(pod) && namesClaim(pod, move.spec.claimName));
+  const running = users.filter(({ status }) => status?.phase === 'Running');
+  const names = [running, users].flatMap((some) =>
+    some.flatMap(({ spec }) => spec?.nodeName ?? []).sort(),
+  );
+  return [...new Set(names)];
 }

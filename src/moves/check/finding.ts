@@ -9,3 +9,7 @@ export interface Findings {
 export function finding(reason: string, message: string, advice: string): Finding {
   return { reason, message, advice };
 }
+
+export function findingText({ message, advice }: Finding): string {
+  return advice ? `${message} ${advice}` : message;
+}

@@ -191,6 +191,18 @@ test('a plain move gets its terms and its mover', () => {
   });
 });
 
+test('the mover joins the pod that runs, and not one that waits for its volume', () => {
+  const waiting = podOf({ metadata: { name: 'next' }, status: { phase: 'Pending' } });
+  const pods = [waiting, podOf({ spec: { nodeName: 'b' } })];
+  const { mover, terms } = judge({ pods, nodes: [nodeOf('a'), nodeOf('b')] });
+  expect([mover.nodeName, terms.target.selectedNode]).toEqual(['b', 'b']);
+});
+
+test.each([{ status: { phase: 'Pending' } }, { spec: sized('11Gi') }, { spec: gold.spec }])(
+  'the command that explains a claim with %j names its namespace',
+  (claim) => expect(judge({ claim }).refusals[0].advice).toMatch(/pvc\/data-db-0 -n shop$/),
+);
+
 test('a refused move gets neither', () => {
   expect(Object.keys(judge(finalized))).toEqual(['refusals', 'warnings']);
 });

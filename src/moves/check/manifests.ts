@@ -78,6 +78,6 @@ function staleTemplate(facts: CheckFacts): Finding | undefined {
   return finding(
     'TemplateDiffers',
     `A new replica of the StatefulSet ${set.metadata.name} will not get ${stale}, since its template ${name} stays as it is.`,
-    `After the move, change the template${applier ? ` in what ${applier} applies` : ''}, delete the StatefulSet with --cascade=orphan, and create it again.`,
+    `After the move, change the template in ${applier ? `what ${applier} applies` : 'its manifest'}, delete the StatefulSet with --cascade=orphan, and create it again.`,
   );
 }

@@ -1,10 +1,9 @@
 // Whether all pods on the claim can be stopped at once, and will come back.
 import { counted } from '../../base/text.js';
-import { hasEnded } from '../../claims/pods.js';
+import { hasEnded, isReady } from '../../claims/pods.js';
 import { controllerOf } from '../../kube/object.js';
 import type { Pod, PodDisruptionBudget } from '../../kube/resources.js';
 import { matchesSelector } from '../../kube/selectors.js';
-import { findCondition } from '../../runtime/conditions.js';
 import { HOLD_POLICY } from '../hold.js';
 import type { Finding } from '../kind.js';
 import { namesOf } from '../plan/steps.js';
@@ -99,8 +98,4 @@ function letsUnhealthyGo({ spec, status }: PodDisruptionBudget): boolean {
     spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' ||
     (desiredHealthy > 0 && currentHealthy >= desiredHealthy)
   );
-}
-
-function isReady({ status }: Pod): boolean {
-  return findCondition(status?.conditions, 'Ready')?.status === 'True';
 }

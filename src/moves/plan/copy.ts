@@ -1,9 +1,9 @@
 // The phases in which the workload runs undisturbed.
 import { timestamp } from '../../base/clock.js';
-import { hasEnded } from '../../claims/pods.js';
+import { nodeNamesOf } from '../check/facts.js';
 import { whyUnreachable } from '../check/reach.js';
 import { phaseOfMove } from '../phases.js';
-import { hasLasted, namesClaim, type Situation } from './facts.js';
+import { hasLasted, type Situation } from './facts.js';
 import { planMover } from './movers.js';
 import { ABANDONED, planPreconditions } from './preconditions.js';
 import { abandon, act, deleteMovers, enter, stall, wait, type MovePlan } from './steps.js';
@@ -81,10 +81,7 @@ function planCutoverStart(situation: Situation): MovePlan {
 function planPlacement(situation: Situation): MovePlan | undefined {
   const { move, status, foreignPods, node, to } = situation;
   const { mover } = status;
-  const nodeNames = foreignPods
-    .filter((pod) => namesClaim(pod, move.spec.claimName) && !hasEnded(pod))
-    .flatMap(({ spec }) => spec?.nodeName ?? [])
-    .sort();
+  const nodeNames = nodeNamesOf({ pods: foreignPods, move });
   const [nodeName] = nodeNames;
   if (mover && nodeName && !nodeNames.includes(mover.nodeName ?? '')) {
     return enter(situation, phaseOfMove(move), { mover: { ...mover, nodeName } });
