@@ -172,7 +172,7 @@ describe('what the commands say of a move', () => {
     for (const it of waiting.explained) {
       expect(it.reason).toBe('MoveAwaitsCutover');
       expect(commandsOf(it)).toEqual([
-        `stowage move volumemove/data-db-0 --cutover -n ${namespace}`,
+        `stowage move volumemove/move --cutover -n ${namespace}`,
         `kubectl delete volumemove move -n ${namespace}`,
       ]);
     }
@@ -185,9 +185,7 @@ describe('what the commands say of a move', () => {
     const { explained } = await look(namespace, { subjects: [...subjectsOf(kept), keptClaim] });
     for (const it of explained) {
       expect(it.needsAction).toBe(false);
-      expect(commandsOf(it)).toContain(
-        `stowage move volumemove/data-db-0 --rollback -n ${namespace}`,
-      );
+      expect(commandsOf(it)).toContain(`stowage move volumemove/move --rollback -n ${namespace}`);
     }
     const [status, explain] = await Promise.all([
       stowage(namespace, 'status'),
@@ -222,10 +220,15 @@ describe('what the commands say of a move', () => {
     const phases = new Set();
     const watch = watcherOf(namespace, phases);
     const isFailed = ({ phase }) => phase === 'Failed';
-    await drive(db, move, isFailed, (it) => (isFailed(it.status) ? undefined : watch(it)));
+    const { status } = await drive(db, move, isFailed, (it) =>
+      isFailed(it.status) ? undefined : watch(it),
+    );
     expect([...phases]).toEqual(['Reverting', 'Abandoning']);
     const { code, stdout } = await stowage(namespace, 'status');
-    expect([code, stdout]).toEqual([2, expect.stringMatching(/MoveFailed .* removed the hold/)]);
+    expect([code, stdout]).toEqual([2, expect.stringContaining('MoveFailed')]);
+    // Without the hold, the StatefulSet may make its pod before the move looks again.
+    expect(status.failure.reason).toMatch(/^(HoldRemoved|PodAppeared)$/);
+    expect(stdout).toContain(status.failure.message);
     expect(stdout).toContain(`explain volumemove/move -n ${namespace}`);
 
     const again = await db.move({ size: '2Gi', rollback: true }, 'again');
