@@ -8,6 +8,8 @@ export const MOVER_TASKS = [
   'survey',
   /** Copies while the workload writes, until a pass is short. */
   'copy',
+  /** Does nothing until it is stopped, which keeps both volumes mounted. */
+  'anchor',
   /** Copies what has changed since, from a source that nothing writes to, and syncs. */
   'finish',
   /** Like `finish`, but compares every file's content. */

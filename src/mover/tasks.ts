@@ -13,6 +13,7 @@ type Task = (volumes: Volumes, progress: Progress) => Promise<TreeSize | undefin
 const TASKS: Readonly<Record<MoverTask, Task>> = {
   survey,
   copy: copyLive,
+  anchor: () => new Promise(() => undefined),
   finish: (volumes, progress) => copyRest(volumes, progress, { readsAll: false }),
   recopy: (volumes, progress) => copyRest(volumes, progress, { readsAll: true }),
   verify,

@@ -34,7 +34,9 @@ export async function takeStep(
   const { signal } = request;
   switch (step.type) {
     case 'create':
-      await client.create(step.resource, step.object, { signal });
+      await client.create(step.resource, step.object, { signal }).catch((error: unknown) => {
+        if (!step.mayFail || !isRefusal(error)) throw error;
+      });
       return;
     case 'patch': {
       const { resource, object, patch } = step;

@@ -7,13 +7,13 @@ import type { Outcome } from '../runtime/queue.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { differsOnlyInStatus, wakeOn } from '../runtime/source.js';
 import { takeStep } from './act.js';
-import type { MoveStatus, VolumeMove } from './kind.js';
+import type { VolumeMove } from './kind.js';
 import { observe } from './observe.js';
 import { isAtWork, isHeld, phaseOfMove } from './phases.js';
 import { planMove } from './plan/plan.js';
 import { WRITE_REFUSED } from './plan/preconditions.js';
 import type { MovePlan, StatusChange, Wait } from './plan/steps.js';
-import { progressOf } from './progress.js';
+import { ProgressReader } from './progress.js';
 import { statusAfter, writeStatus } from './report.js';
 import { volumeMoves } from './resources.js';
 
@@ -21,7 +21,6 @@ const MOST_ROUNDS = 50;
 const IDLE_POLL_MS = 120_000;
 /** The API server gives up on a request after a minute. */
 const LATE_WRITE_MS = 70_000;
-const PROGRESS_INTERVAL_MS = 2000;
 /** How long a wait may go by the pods that are known, without a list of the namespace. */
 const POD_LIST_INTERVAL_MS = 10_000;
 /** A quota learns of a deleted claim a moment late, so a refusal is no news until it has lasted. */
@@ -35,7 +34,7 @@ export interface MoveControllerOptions {
 interface Memory {
   /** The pods that the last plan waited on, and when they were listed. */
   waiting?: { readonly podNames: readonly string[]; readonly listedAtMs: number } | undefined;
-  progressReadAtMs?: number;
+  progress?: ProgressReader;
   refusedSinceMs?: number | undefined;
 }
 
@@ -100,8 +99,11 @@ export class MoveController implements Runnable {
     memory.refusedSinceMs = undefined;
     if (plan.type === 'rest') return lastLookAt(move, clock.now());
     if (plan.type === 'wait') {
-      const progress = await this.#progress(move, plan.wait, memory, request);
-      await this.#report(move, { wait: plan.wait, change: { progress } }, request);
+      const { wait } = plan;
+      memory.progress ??= new ProgressReader(client);
+      const change =
+        wait.mover && (await memory.progress.read(wait.mover, move.status ?? {}, request));
+      await this.#report(move, { wait, change }, request);
       return { requeueAfterMs: pollIntervalOf(move, clock.now()) };
     }
     // A refusal that stayed in the status would count against the steps that follow.
@@ -125,26 +127,6 @@ export class MoveController implements Runnable {
     const isWorthIt = plan.type === 'wait' && podNames.length <= 10;
     memory.waiting = isWorthIt ? { podNames, listedAtMs: clock.monotonic() } : undefined;
     return plan;
-  }
-
-  async #progress(
-    { status }: VolumeMove,
-    { mover }: Wait,
-    memory: Memory,
-    { signal, log }: ReconcileRequest,
-  ): Promise<MoveStatus['progress']> {
-    const { client, clock } = this.#runtime;
-    if (!mover) return undefined;
-    const sinceMs = clock.monotonic() - (memory.progressReadAtMs ?? -Infinity);
-    if (sinceMs < PROGRESS_INTERVAL_MS) return status?.progress;
-    try {
-      return (await progressOf(client, mover, signal)) ?? status?.progress;
-    } catch (error) {
-      log.debug({ error: messageOf(error) }, "cannot read the mover's progress");
-      return status?.progress;
-    } finally {
-      memory.progressReadAtMs = clock.monotonic();
-    }
   }
 
   async #reportRefusal(

@@ -127,10 +127,12 @@ const status = z
       .object({ bytes: count, totalBytes: count, bytesPerSecond: count })
       .describe('How far the mover that runs has come.'),
     run: count.describe("Numbers the movers' pods."),
+    hungRun: count.describe('The last run whose mover has fallen silent.'),
     setbacks: count.describe('How often a step had to be repeated.'),
     comparesContent: z.boolean().describe('Whether the last copy has to read every file.'),
     workloads: z.array(workload).describe('The controllers that are woken after the hold.'),
     copiedAt: time.describe('When the live copy ended.'),
+    anchoredAt: time.describe('When a pod was asked to keep both volumes mounted for the cutover.'),
     heldAt: time.describe('When the hold began.'),
     releasedAt: time.describe('When the hold ended.'),
     keepUntil: time.describe('When the kept volume is disposed of.'),

@@ -49,7 +49,7 @@ export function moverPodOf(move: VolumeMove, options: MoverPodOptions): Pod {
   const onlyReads = task === 'verify';
   const target = {
     name: 'target',
-    mount: { mountPath: TARGET_PATH, readOnly: onlyReads },
+    mount: { mountPath: TARGET_PATH, readOnly: onlyReads || task === 'anchor' },
     // Some plugins would mount the device itself read-only, and could not replay its journal.
     // So this is set only where kubelet would otherwise apply an fsGroup to the finished copy.
     claim: {
@@ -116,6 +116,7 @@ export function claimsTargetReadOnly({ spec }: Pod): boolean {
 }
 
 function capabilitiesFor(task: MoverTask): string[] {
+  if (task === 'anchor') return [];
   return task === 'verify' ? ['DAC_OVERRIDE'] : ROOT_CAPABILITIES;
 }
 

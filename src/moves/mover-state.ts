@@ -22,6 +22,10 @@ export function taskOf({ spec }: Pod): string | undefined {
   return spec?.containers.find(({ name }) => name === MOVER_CONTAINER)?.args?.[0];
 }
 
+export function isAnchor(pod: Pod): boolean {
+  return taskOf(pod) === 'anchor';
+}
+
 /** It goes by the container and not by the pod's phase, which comes later and waits for any sidecar. */
 export function moverStateOf(pod: Pod): MoverState {
   const { containerStatuses, conditions, message, reason } = pod.status ?? {};

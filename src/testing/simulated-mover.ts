@@ -67,7 +67,7 @@ export function withMovers(source: PodSource, options: SimulatedMoverOptions): P
     if (!step || !isResult(step)) {
       const job = await jobOf(pod, signal);
       if (!job) return;
-      step = await run(job);
+      step = job.task === 'anchor' ? 'Running' : await run(job);
       steps.set(uid, { key: keyOf(pod), step });
     }
     if (!isResult(step) && pod.status?.phase === 'Running') return;

@@ -2,6 +2,7 @@
 // so that a seeded schedule can put them in any order.
 import { MOVE } from '../../src/claims/moving.js';
 import { holdsIn } from '../../src/moves/hold.js';
+import { isAnchor } from '../../src/moves/mover-state.js';
 import { namesClaim } from '../../src/moves/plan/facts.js';
 
 export const NAMESPACE = 'shop';
@@ -201,7 +202,8 @@ export class MoveModel {
     if (metadata.deletionTimestamp) {
       return () => this.patch('pods', pod, { status: { phase: 'Failed' } });
     }
-    if (status.phase === 'Running') return isMover && (() => this.#runMover(pod));
+    const isAtWork = isMover && !isAnchor(pod);
+    if (status.phase === 'Running') return isAtWork && (() => this.#runMover(pod));
     const claims = spec.volumes.flatMap(({ persistentVolumeClaim: it }) =>
       it ? [this.claim(it.claimName)] : [],
     );

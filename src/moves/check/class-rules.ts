@@ -7,7 +7,7 @@ import { changeOf, nextClassOf, nextVolumeOf, type CheckFacts } from './facts.js
 import { finding, type Findings } from './finding.js';
 
 /** The provisioner fills these in from the claim of the copy, and the volume keeps the result. */
-const OF_THE_CLAIM = /\$\{pvc\.(name\}|annotations[^}]*\}?)/;
+const OF_THE_CLAIM = /\$\{\.?pvc\.(name\}|(annotations|labels)[^}]*\}?)/i;
 
 export function whyNoClass(facts: CheckFacts): Finding | undefined {
   const { storageClassName: name } = nextVolumeOf(facts);
@@ -38,8 +38,8 @@ function whyBoundToName({ metadata, parameters = {} }: StorageClass): Finding | 
     if (placeholder === undefined) continue;
     return finding(
       'ClassUsesClaimName',
-      `The parameter ${key} of the StorageClass ${metadata.name} uses ${placeholder}, and the new volume is made for a claim with another name and no annotations.`,
-      "Move to a class whose parameters do not depend on the claim's name or annotations.",
+      `The parameter ${key} of the StorageClass ${metadata.name} uses ${placeholder}, and the new volume is made for a claim with another name, and no labels or annotations.`,
+      "Move to a class whose parameters do not depend on the claim's name, labels or annotations.",
     );
   }
   return undefined;

@@ -236,6 +236,7 @@ table('the class', [
   ['none', { claim: { spec: { storageClassName: '' } } }, 'ClassNotFound'],
   ["a Secret by the claim's name", { storageClass: { parameters: { key: '${pvc.name}-key' } } }, 'ClassUsesClaimName'],
   ['a Secret by annotation', { storageClass: { parameters: { key: "${pvc.annotations['a']}" } } }, 'ClassUsesClaimName'],
+  ['a directory by label', { storageClass: { parameters: { pathPattern: '${.PVC.labels.app}' } } }, 'ClassUsesClaimName'],
   ['a Secret by namespace', { storageClass: { parameters: { key: '${pvc.namespace}' } } }, ''],
   ['attributes', { ...toFast, claim: gold }, 'AttributesClassDropped?'],
   ['that retains', { storageClass: { reclaimPolicy: 'Retain' } }, 'ReclaimPolicyDiffers?'],

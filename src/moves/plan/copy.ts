@@ -2,7 +2,9 @@
 import { timestamp } from '../../base/clock.js';
 import { nodeNamesOf } from '../check/facts.js';
 import { whyUnreachable } from '../check/reach.js';
+import { moverNameOf } from '../names.js';
 import { phaseOfMove } from '../phases.js';
+import { planAnchor } from './anchor.js';
 import { hasLasted, type Situation } from './facts.js';
 import { planMover } from './movers.js';
 import { ABANDONED, planPreconditions } from './preconditions.js';
@@ -54,10 +56,12 @@ export function planCopying(situation: Situation): MovePlan {
 }
 
 export function planAwaiting(situation: Situation): MovePlan {
+  const { move, verdict, movers } = situation;
+  const anchorName = verdict?.refusals.length === 0 && moverNameOf(move, 'anchor');
   return (
     planPreconditions(situation) ??
     planPlacement(situation) ??
-    act(...deleteMovers(situation.movers)) ??
+    act(...deleteMovers(movers.filter(({ metadata }) => metadata.name !== anchorName))) ??
     planCutoverStart(situation)
   );
 }
@@ -72,9 +76,9 @@ function planCutoverStart(situation: Situation): MovePlan {
   if (refusal) return stall(refusal);
   const mover = verdict.mover?.nodeName ? verdict.mover : status.mover;
   if (mover?.canCopyLive && hasLasted(situation, FRESH_COPY_MS, status.copiedAt)) {
-    return enter(situation, 'Copying', { mover });
+    return enter(situation, 'Copying', { mover, anchoredAt: undefined });
   }
-  return enter(situation, 'Holding', { mover, heldAt: timestamp(nowMs) });
+  return planAnchor(situation) ?? enter(situation, 'Holding', { mover, heldAt: timestamp(nowMs) });
 }
 
 /** The mover follows the workload, whose pod could not attach the volume on another node meanwhile. */

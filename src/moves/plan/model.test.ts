@@ -87,7 +87,8 @@ function factsOf(model, { canCopyLive }, meanwhile) {
   };
 }
 
-function take(model, { type, resource, object, patch }) {
+function take(model, { type, resource, object, patch, mayFail }) {
+  if (mayFail) return model.create(resource.plural, object) || true;
   if (type === 'wake') return true;
   if (type === 'evict') return model.delete('pods', object);
   return model[type](resource.plural, object, patch);

@@ -2,8 +2,9 @@ import { pods, type Pod } from '../../kube/resources.js';
 import type { MoverResult, MoverTask } from '../../mover/contract.js';
 import { whyNoRoom } from '../check/fit.js';
 import { admitsNoRoot } from '../check/mover-settings.js';
+import type { Finding } from '../kind.js';
 import { moverPodOf } from '../mover-pod.js';
-import { moverStateOf } from '../mover-state.js';
+import { isAnchor, moverStateOf } from '../mover-state.js';
 import { moverNameOf } from '../names.js';
 import { isHeld, phaseOfMove } from '../phases.js';
 import { hasLasted, type Situation } from './facts.js';
@@ -14,9 +15,13 @@ import type { MovePlan, StatusChange } from './steps.js';
 const START_DEADLINE_MS = 15 * 60_000;
 /** The workload is down meanwhile. */
 const HELD_START_DEADLINE_MS = 5 * 60_000;
+/** After this the anchor may be what takes up the mover's room, in a quota or on the node. */
+const HANDOVER_MS = 5000;
 const SLOW_START_MS = 2 * 60_000;
 
-const ACTIVITIES: Readonly<Record<MoverTask, readonly [reason: string, message: string]>> = {
+type Task = Exclude<MoverTask, 'anchor'>;
+
+const ACTIVITIES: Readonly<Record<Task, readonly [reason: string, message: string]>> = {
   survey: ['Surveying', 'The data and the new volume are being measured.'],
   copy: ['CopyingLive', 'The data is being copied while the workload runs.'],
   finish: ['CopyingRest', 'The workload is held off, and the rest of the data is being copied.'],
@@ -25,7 +30,7 @@ const ACTIVITIES: Readonly<Record<MoverTask, readonly [reason: string, message: 
 };
 
 export interface MoverRun {
-  readonly task: MoverTask;
+  readonly task: Task;
   /** Default: true. */
   readonly mountsSource?: boolean;
   /** Given the mover's figures, once they show that the data fits. */
@@ -39,18 +44,21 @@ export function planMover(situation: Situation, run: MoverRun): MovePlan {
   const { task, mountsSource = true } = run;
   const name = moverNameOf(move, task);
   const pod = movers.find(({ metadata }) => metadata.name === name);
-  const earlier = movers.filter((it) => it !== pod);
+  // The last copy takes the volumes over from the anchor. The comparison must mount them afresh.
+  const anchors = task === 'finish' ? movers.filter(isAnchor) : [];
+  const isTakenOver =
+    (pod && moverStateOf(pod).outcome !== 'Starting') || hasLasted(situation, HANDOVER_MS);
+  const handover = isTakenOver ? act(...deleteMovers(anchors)) : undefined;
+  if (handover) return handover;
+  const earlier = movers.filter((it) => it !== pod && !anchors.includes(it));
   if (!pod && earlier.length > 0) {
     const cause = `The mover ${namesOf(earlier)} has not stopped`;
     return act(...deleteMovers(earlier)) ?? planStart(situation, cause);
   }
   if (!pod) {
     const settings = status.mover ?? { canCopyLive: false };
-    // Admission would let it pass if the cluster exempts Stowage's account.
-    if (admitsNoRoot(situation) && !settings.user?.runAsUser) {
-      const message = "The namespace's Pod Security level admits no mover that runs as root.";
-      return abandon(situation, { reason: 'MoverRefused', message });
-    }
+    const obstacle = whyNoMover(situation);
+    if (obstacle) return abandon(situation, obstacle);
     const object = moverPodOf(move, { task, image, settings, mountsSource });
     return { type: 'act', steps: [{ type: 'create', resource: pods, object }] };
   }
@@ -70,6 +78,7 @@ export function planMover(situation: Situation, run: MoverRun): MovePlan {
       return planStart(situation, `The mover ${name} has not started${cause}`, pod);
     }
     case 'Running':
+      if (status.hungRun === (status.run ?? 0)) return retry('its log has been silent for minutes');
       return wait(...ACTIVITIES[task], { mover: pod });
     case 'Done':
       return planDone(situation, run, state);
@@ -80,6 +89,13 @@ export function planMover(situation: Situation, run: MoverRun): MovePlan {
     default:
       return retry(state.message);
   }
+}
+
+/** Admission would let it pass if the cluster exempts Stowage's account. */
+export function whyNoMover(situation: Situation): Finding | undefined {
+  if (!admitsNoRoot(situation) || situation.status.mover?.user?.runAsUser) return undefined;
+  const message = "The namespace's Pod Security level admits no mover that runs as root.";
+  return { reason: 'MoverRefused', message };
 }
 
 function planStart(situation: Situation, cause: string, pod?: Pod): MovePlan {

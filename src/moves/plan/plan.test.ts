@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { CLAIM, MoveModel, NAMESPACE } from '../../../test/support/move-model.js';
 import { HAS_HOLDS } from '../hold.js';
+import { taskOf } from '../mover-state.js';
 import { statusAfter } from '../report.js';
 import { checkStageOf } from './facts.js';
 import { planMove } from './plan.js';
@@ -93,8 +94,12 @@ test.each([
   ['Provisioning/MoverStarting', 1, 'waits: MoverStarting'],
   ['Provisioning/MoverStarting', 14, 'stalls: MoverStarting'],
   ['Provisioning/MoverStarting', 16, 'Abandoning: MoverNotStarted'],
-  ['Finishing/MoverStarting', 4, 'stalls: MoverStarting'],
-  ['Finishing/MoverStarting', 6, 'Abandoning: MoverNotStarted'],
+  ['AwaitingCutover/MoverStarting', 0.2, 'waits: MoverStarting'],
+  ['AwaitingCutover/MoverStarting', 0.5, 'Holding'],
+  ['Finishing/MoverStarting', 0, 'waits: MoverStarting'],
+  ['Finishing/MoverStarting', 0.2, 'delete pods'],
+  ['Verifying/MoverStarting', 4, 'stalls: MoverStarting'],
+  ['Verifying/MoverStarting', 6, 'Abandoning: MoverNotStarted'],
   ['Verifying/Comparing', 600, 'waits: Comparing'],
   ['Holding/HoldPending', 0.9, 'waits: HoldPending'],
   ['Holding/HoldPending', 1.1, 'Abandoning: HoldNotEnforced'],
@@ -128,6 +133,8 @@ test.each([
   ['another move', 'Copying', 0, 'Abandoning: AlreadyMoving', ({ old }) => (old.metadata.labels['stowage.dev/move-uid'] = 'other')],
   ['a deleted copy', 'Copying', 0, 'Abandoning: CopyDeleted', loseSpare],
   ['a deleted claim', 'Finishing', 0, 'Abandoning: ClaimDeleted', loseClaim],
+  ['a silent mover', 'Verifying/Comparing', 0, 'Verifying', ({ status }) => (status.hungRun = status.run)],
+  ['a mover that was silent before', 'Verifying/Comparing', 0, 'waits: Comparing', ({ status }) => (status.hungRun = status.run - 1)],
   ['a bare pod', 'Evicting', 0, 'Abandoning: PodWithoutController', addPod],
   ['a pod', 'Verifying', 0, 'Holding', addPod],
   ['a pod too many', 'Verifying', 0, 'Abandoning: PodAppeared', addPod, ({ status }) => (status.setbacks = 5)],
@@ -187,4 +194,10 @@ test.each([
     next.metadata.annotations['stowage.dev/reclaim-policy'] = own;
   });
   expect(steps).toMatchObject([{ patch: { spec: { persistentVolumeReclaimPolicy: expected } } }]);
+});
+
+test('the last copy starts beside the anchor, and the comparison beside no other pod', () => {
+  const tasksAt = (moment) => reach(moment).facts.pods.map(taskOf);
+  expect(tasksAt('Finishing/MoverStarting')).toEqual(['anchor', 'finish']);
+  expect(tasksAt('Verifying/MoverStarting')).toEqual(['verify']);
 });

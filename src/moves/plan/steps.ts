@@ -18,7 +18,13 @@ import type { Situation } from './facts.js';
 
 /** One write. A patch or a deletion is guarded by the version of `object`, and a pod's by its UID. */
 export type Step =
-  | { readonly type: 'create'; readonly resource: Resource; readonly object: KubeObject }
+  | {
+      readonly type: 'create';
+      readonly resource: Resource;
+      readonly object: KubeObject;
+      /** The API server's refusal counts as an answer. */
+      readonly mayFail?: boolean;
+    }
   | {
       readonly type: 'delete';
       readonly resource: Resource;

@@ -13,7 +13,7 @@ import {
   spareMetadataOf,
 } from '../claims.js';
 import type { Finding } from '../kind.js';
-import { taskOf } from '../mover-state.js';
+import { isAnchor, taskOf } from '../mover-state.js';
 import { claimNamesOf } from '../names.js';
 import { areBound, nextClaimOf } from '../volume-marks.js';
 import { HOLD_REMOVED, lacksHold, planUnprovenHold, podAppeared } from './cutover.js';
@@ -147,7 +147,7 @@ function ownVolumesOf(situation: Situation): (PersistentVolume | undefined)[] {
 
 /** A former leader's mover counts too, whether it still runs or not. */
 function writersIn({ foreignPods, movers }: Situation): Pod[] {
-  return [...foreignPods, ...movers.filter((pod) => taskOf(pod) !== 'verify')];
+  return [...foreignPods, ...movers.filter((pod) => taskOf(pod) !== 'verify' && !isAnchor(pod))];
 }
 
 function isOn(
