@@ -1,6 +1,7 @@
 import { findCondition, setConditions, type Condition } from '../runtime/conditions.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { patchStatus } from '../runtime/status.js';
+import { findingText } from './check/finding.js';
 import type { MoveStatus, VolumeMove } from './kind.js';
 import { isCutOver, isOver, phaseOfMove, type Phase } from './phases.js';
 import { ABANDONED } from './plan/preconditions.js';
@@ -42,7 +43,7 @@ export function statusAfter(
   const { failure } = next.status;
   const { reason, message } = wait ?? {
     reason: failure?.reason ?? phase,
-    message: failure ? [failure.message, failure.advice ?? []].flat().join(' ') : MESSAGES[phase],
+    message: failure ? findingText(failure) : MESSAGES[phase],
   };
   const { generation: observedGeneration } = move.metadata;
   const condition = (type: string, holds: boolean): Condition => ({

@@ -1,8 +1,7 @@
 import { timestamp } from '../../base/clock.js';
 import { parseDuration } from '../../base/duration.js';
-import { hasEnded } from '../../claims/pods.js';
+import { hasEnded, isReady } from '../../claims/pods.js';
 import type { PersistentVolumeClaim } from '../../kube/resources.js';
-import { findCondition } from '../../runtime/conditions.js';
 import type { Finding } from '../kind.js';
 import { keptClaimNameOf } from '../names.js';
 import { wantsRollback } from '../phases.js';
@@ -85,10 +84,7 @@ function whyKeep(situation: Situation, kept: PersistentVolumeClaim): Finding | u
   if (readers.length > 0) {
     return { reason: 'KeptClaimInUse', message: `The pod ${namesOf(readers)} uses ${name}.` };
   }
-  const isReady = running.some(
-    ({ status }) => findCondition(status?.conditions, 'Ready')?.status === 'True',
-  );
-  if (isReady || running.length === 0) return undefined;
+  if (running.some(isReady) || running.length === 0) return undefined;
   const message = `No pod on ${claimName} is Ready, so ${name} is kept for longer.`;
   return { reason: 'WorkloadNotReady', message, advice };
 }

@@ -9,6 +9,7 @@ import {
   type PersistentVolumeClaim,
   type Pod,
 } from '../../kube/resources.js';
+import { findingText } from '../check/finding.js';
 import { holdPatch } from '../hold.js';
 import type { Finding, MoveStatus, Workload } from '../kind.js';
 import { claimsTargetReadOnly } from '../mover-pod.js';
@@ -77,8 +78,8 @@ export function wait(reason: string, message: string, more: Partial<Wait> = {}):
   return { type: 'wait', wait: { reason, message, ...more } };
 }
 
-export function stall({ reason, message, advice }: Finding): MovePlan {
-  return wait(reason, advice ? `${message} ${advice}` : message, { isStalled: true });
+export function stall(finding: Finding): MovePlan {
+  return wait(finding.reason, findingText(finding), { isStalled: true });
 }
 
 /** A phase is recorded before any of its steps is taken. Entering it again starts a new mover. */
