@@ -3873,6 +3873,10 @@ spec:
                   type: integer
                   minimum: 0
                   description: Numbers the movers' pods.
+                hungRun:
+                  type: integer
+                  minimum: 0
+                  description: The last run whose mover has fallen silent.
                 setbacks:
                   type: integer
                   minimum: 0
@@ -3903,6 +3907,10 @@ spec:
                   type: string
                   format: date-time
                   description: When the live copy ended.
+                anchoredAt:
+                  type: string
+                  format: date-time
+                  description: When a pod was asked to keep both volumes mounted for the cutover.
                 heldAt:
                   type: string
                   format: date-time

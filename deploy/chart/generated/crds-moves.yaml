@@ -319,6 +319,10 @@
                     type: integer
                     minimum: 0
                     description: Numbers the movers' pods.
+                  hungRun:
+                    type: integer
+                    minimum: 0
+                    description: The last run whose mover has fallen silent.
                   setbacks:
                     type: integer
                     minimum: 0
@@ -349,6 +353,10 @@
                     type: string
                     format: date-time
                     description: When the live copy ended.
+                  anchoredAt:
+                    type: string
+                    format: date-time
+                    description: When a pod was asked to keep both volumes mounted for the cutover.
                   heldAt:
                     type: string
                     format: date-time
