@@ -39,16 +39,21 @@ function startSandbox(...args) {
   };
 }
 
-test('--once takes a claim from 1Gi to 5Gi, lets another grow by policy, and exits with 0', async () => {
-  const sandbox = startSandbox('--once');
-  const { code, stdout, stderr } = await sandbox.program.exited;
-  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
-  expect(stdout).toMatch(/simulated.*is Available.*1073741824 bytes.*5368709120 bytes/s);
-  expect(stdout).toMatch(
-    /writer is simulated.*has 2Gi.*has 3Gi.*has 5Gi.*reached 3Gi.*never found/s,
-  );
-  expect(sandbox.leftovers()).toEqual([]);
-});
+// CI runs the same tour from the package.
+test(
+  '--once takes a claim from 1Gi to 5Gi, lets another grow by policy, and exits with 0',
+  { tags: ['long'] },
+  async () => {
+    const sandbox = startSandbox('--once');
+    const { code, stdout, stderr } = await sandbox.program.exited;
+    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+    expect(stdout).toMatch(/simulated.*is Available.*1073741824 bytes.*5368709120 bytes/s);
+    expect(stdout).toMatch(
+      /writer is simulated.*has 2Gi.*has 3Gi.*has 5Gi.*reached 3Gi.*never found/s,
+    );
+    expect(sandbox.leftovers()).toEqual([]);
+  },
+);
 
 test('the printed lines work, and Ctrl-C leaves nothing behind', async () => {
   const sandbox = startSandbox();

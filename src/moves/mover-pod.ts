@@ -115,7 +115,7 @@ export function claimsTargetReadOnly({ spec }: Pod): boolean {
   return target?.persistentVolumeClaim?.readOnly === true;
 }
 
-function capabilitiesFor(task: MoverTask): string[] {
+export function capabilitiesFor(task: MoverTask): string[] {
   if (task === 'anchor') return [];
   return task === 'verify' ? ['DAC_OVERRIDE'] : ROOT_CAPABILITIES;
 }

@@ -285,8 +285,12 @@ describe('a bad version', () => {
         await expect.poll(() => driver.world.started.at(-1)).toBe(`a ${image}`);
         await driver.reaches(at('a', 'Probing'));
       }
-      await driver.elapse(10 * MINUTE);
-      await driver.reaches({ failure: { node: 'a' } });
+      // The status cannot tell this probe from the first version's, so its time may not have begun.
+      const failureLater = async () => {
+        await driver.elapse(10 * MINUTE);
+        return (await driver.rollout()).failure;
+      };
+      await expect.poll(failureLater, { interval: 500 }).toMatchObject({ node: 'a' });
       await driver.upgrade('disk:crash');
       await driver.reaches({ failure: { node: 'a', cause: expect.stringContaining('restarted') } });
       expect(driver.world.images().slice(1)).toEqual(['disk:1', 'disk:1', 'disk:1']);
